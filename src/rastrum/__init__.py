@@ -1,0 +1,1 @@
+"""Open optical music recognition."""

@@ -1,0 +1,176 @@
+"""The score model: staves of measures, holding what the page shows.
+
+Times are whole ticks from the start of the measure (see `durations`). Fields marked "hint" guide an engraver
+and are no part of any label.
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Clef(NamedTuple):
+    sign: str = "G"  # G, F, C, percussion, TAB or none
+    line: int = 2
+    octave: int = 0  # -1 under a tenor's treble clef
+    hidden: bool = False
+
+
+class Key(NamedTuple):
+    fifths: int = 0
+    hidden: bool = False
+
+
+class Metre(NamedTuple):
+    beats: str = "4"  # may be a sum, as in "3+2"
+    unit: int = 4
+    symbol: str = ""  # "common" or "cut"
+    hidden: bool = False
+
+
+class Harmony(NamedTuple):
+    """A chord symbol, whatever its spelling."""
+
+    root: str  # "C", "F#", "Bb"; empty for "no chord"
+    kind: str  # a MusicXML kind
+    degrees: tuple[tuple[str, int, int], ...] = ()  # (add, alter or subtract; degree; semitones)
+    bass: str = ""
+
+
+class Lyric(NamedTuple):
+    verse: int  # from 0
+    text: str
+    hyphen: bool = False  # the word goes on
+    extend: bool = False
+
+
+class Tuplet(NamedTuple):
+    """`actual` notes in the time of `normal`, over `events` events (grace notes apart)."""
+
+    actual: int
+    normal: int
+    events: int
+    numbered: bool = True
+    bracket: bool | None = None  # hint; an unnumbered tuplet with a bracket is not supported
+
+
+@dataclass(slots=True)
+class Note:
+    """One notehead."""
+
+    step: int  # white keys above C0 (middle C is 28) as printed: before any 8va line or octave clef
+    alter: int = 0  # sounding semitones
+    accidental: str = ""  # the printed one, by its MusicXML name
+    cautionary: bool = False  # the accidental is in parentheses
+    tie: bool = False  # a tie starts here
+    head: str = ""  # a MusicXML notehead, where it is not the usual one
+    hidden: bool = False
+
+
+@dataclass(slots=True)
+class Event:
+    """A note, a chord or (with no notes) a rest. Time that no event covers is a gap in the voice."""
+
+    onset: int
+    duration: int  # 0 for a grace note
+    value: int  # the plain note value in ticks, before dots and tuplets; 0 for a whole-bar rest
+    dots: int = 0
+    notes: list[Note] = field(default_factory=list)  # low to high
+    grace: str = ""  # "plain" or "slashed"
+    cue: bool = False  # printed small
+    hidden: bool = False
+    staff_shift: int = 0  # +1 when printed on the staff below its own
+    beams: int = 0  # how many beams join it to the note before
+    tuplets: tuple[Tuplet, ...] = ()  # those that start here, outermost first
+    ornaments: tuple[str, ...] = ()  # keys of `ornaments.ORNAMENTS`: articulations, fermatas, tremolos...
+    fingerings: tuple[str, ...] = ()
+    slur_starts: tuple[int, ...] = ()  # a slur's two ends share a number that is unique in the score
+    slur_stops: tuple[int, ...] = ()
+    lyrics: tuple[Lyric, ...] = ()
+    stem: str = ""  # hint: "up" or "down"
+
+
+class MarkKind(StrEnum):
+    """In the order in which marks at one onset are written."""
+
+    LINE_STOP = "line stop"  # text: a key of `lines.LINES`, as for LINE_START
+    REHEARSAL = "rehearsal"
+    SIGN = "sign"  # text: "segno" or "coda"
+    HARMONY = "harmony"  # text: a hint, the spelling of the quality to engrave
+    WORDS = "words"
+    TEMPO = "tempo"  # text: "1/4=120", or "3/8=1/4"
+    DYNAMIC = "dynamic"
+    LINE_START = "line start"  # text: crescendo, diminuendo, pedal, 8va, 8vb, 15ma, 15mb, dashes or bracket
+
+
+@dataclass(slots=True)
+class Mark:
+    """Something written above or below a staff, at a moment rather than on a note."""
+
+    onset: int
+    kind: MarkKind
+    text: str = ""
+    above: bool = False  # for anything but words, a hint
+    harmony: Harmony | None = None
+    hidden: bool = False
+    font: str = ""  # hint for words: "bold", "italic" or "bold italic"
+
+
+@dataclass(slots=True)
+class Measure:
+    """One bar of one staff. Clef, key and metre stand only where they are stated."""
+
+    length: int = 0  # the same on every staff
+    voices: list[list[Event]] = field(default_factory=list)  # the upper voice first
+    marks: list[Mark] = field(default_factory=list)
+    clefs: list[tuple[int, Clef]] = field(default_factory=list)  # by onset
+    key: Key | None = None
+    metre: Metre | None = None
+    repeat_start: bool = False
+    barline: str = "regular"  # the closing one: a MusicXML bar style, or "repeat"
+    ending: str = ""  # the numbers of an ending that starts here, as in "1,2"
+    ending_stop: str = ""  # "closed" or "open", where an ending ends with this bar
+    rest_bars: int = 0  # above 1, a multi-bar rest starts here; its other bars follow as measures
+    hidden: bool = False  # the staff is left out of this system
+
+
+class Transposition(NamedTuple):
+    """From written to sounding pitch."""
+
+    steps: int = 0
+    semitones: int = 0
+
+
+@dataclass(slots=True)
+class Staff:
+    measures: list[Measure] = field(default_factory=list)
+    name: str = ""  # printed at the first system; a braced instrument's names stand on its top staff
+    short_name: str = ""  # printed at the later ones
+    name_hidden: bool = False
+    short_name_hidden: bool = False
+    lines: int = 5
+    bars_through: bool = False  # barlines go on to the staff below
+    transposition: Transposition = field(default_factory=Transposition)
+
+
+class Group(NamedTuple):
+    """A brace or bracket from one staff to another. A brace with no name below its top is one instrument."""
+
+    symbol: str  # "brace" or "bracket"
+    first: int
+    last: int
+
+
+@dataclass(slots=True)
+class Score:
+    staves: list[Staff] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)  # outer before inner
+    titles: list[str] = field(default_factory=list)  # the title, then subtitles
+    composers: list[str] = field(default_factory=list)
+    lyricists: list[str] = field(default_factory=list)
+    rights: str = ""  # kept by conversions, never engraved or labelled
+    breaks: set[int] = field(default_factory=set)  # bars, after the first, that open a system
+
+    @property
+    def bar_count(self) -> int:
+        return len(self.staves[0].measures) if self.staves else 0

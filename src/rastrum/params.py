@@ -1,0 +1,46 @@
+"""Settings read from YAML: sections of params.yaml, and recipes."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from rastrum.errors import RastrumError
+from rastrum.text import read_text
+
+
+class Params(BaseModel):
+    """Base of all settings. A misspelt key is an error, not a silent default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+P = TypeVar("P", bound=Params)
+
+
+def load_params(kind: type[P], path: Path | None, section: str | None = None, **overrides: object) -> P:
+    """Read `section` of the YAML file (or all of it), then apply the overrides that are not None."""
+    values = _read_mapping(path, section) if path else {}
+    values |= {name: value for name, value in overrides.items() if value is not None}
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        prefix = [section] if section else []
+        causes = (f"{'.'.join(map(str, [*prefix, *cause['loc']]))}: {cause['msg']}" for cause in error.errors())
+        raise RastrumError(f"{path or 'settings'}: {'; '.join(causes)}") from error
+
+
+def _read_mapping(path: Path, section: str | None) -> dict[str, object]:
+    try:
+        # YAML 1.2, as DVC reads it: 1e-4 is a number.
+        values = YAML(typ="safe").load(read_text(path))
+    except YAMLError as error:
+        raise RastrumError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+    if section and isinstance(values, dict):
+        if section not in values:
+            raise RastrumError(f"{path}: there is no section '{section}'")
+        values = values[section]
+    if not isinstance(values, dict | None):
+        raise RastrumError(f"{path}: {section or 'the file'} must hold 'name: value' lines")
+    return values or {}
