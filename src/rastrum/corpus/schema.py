@@ -1,0 +1,125 @@
+"""What a corpus folder holds, and a reader of it that needs only pyarrow. docs/shards.md has the format."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rastrum.errors import RastrumError
+
+FORMAT_VERSION = 1
+SPLITS = ("train", "validation", "test")
+MANIFEST = "manifest.json"
+REJECTS = "rejects.jsonl"
+CARD = "README.md"
+
+Row = dict[str, Any]
+
+_IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
+_BOX = pa.list_(pa.float32())  # x0, y0, x1, y1
+_SYMBOL = pa.struct([("kind", pa.string()), ("name", pa.string()), ("x", pa.float32()), ("y", pa.float32())])
+# `datasets` shows the column as pictures, and infers the other features from their Arrow types.
+_METADATA = {
+    "huggingface": json.dumps({"info": {"features": {"image": {"_type": "Image"}}}}),
+    "rastrum_format": str(FORMAT_VERSION),
+}
+
+SYSTEM_SCHEMA = pa.schema(
+    [
+        ("image", _IMAGE),  # grey PNG
+        ("abc", pa.string()),
+        ("heading", pa.string()),
+        ("heading_box", _BOX),  # in pixels of the image; null without a heading
+        ("score_id", pa.string()),
+        ("work_id", pa.string()),
+        ("variant", pa.int32()),
+        ("page", pa.int32()),
+        ("system_index", pa.int32()),
+        ("box", _BOX),  # in fractions of the page
+        ("staff_space", pa.float32()),  # in pixels
+        ("staves", pa.list_(pa.struct([("box", _BOX), ("abc", pa.string())]))),  # in pixels of the image
+        ("symbols", pa.list_(_SYMBOL)),
+        ("source", pa.string()),
+        ("licence", pa.string()),
+        ("credit", pa.string()),
+        ("style", pa.string()),
+    ],
+    metadata=_METADATA,
+)
+
+PAGE_SCHEMA = pa.schema(
+    [
+        ("image", _IMAGE),
+        ("score_id", pa.string()),
+        ("variant", pa.int32()),
+        ("page", pa.int32()),
+        ("split", pa.string()),
+        ("staff_space", pa.float32()),
+        ("systems", pa.list_(pa.struct([("box", _BOX), ("staves", pa.list_(_BOX))]))),  # fractions of the page
+        ("licence", pa.string()),
+        ("credit", pa.string()),
+    ],
+    metadata=_METADATA,
+)
+
+
+def parse_manifest(data: bytes, name: str) -> dict[str, Any]:
+    try:
+        manifest: dict[str, Any] = json.loads(data)
+        version = manifest["format_version"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise RastrumError(f"{name}: not the manifest of a corpus") from error
+    if version != FORMAT_VERSION:
+        raise RastrumError(f"{name}: format version {version}, but this Rastrum reads {FORMAT_VERSION}")
+    return manifest
+
+
+class Corpus:
+    """A finished corpus folder. Only the files that its manifest lists belong to it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        path = folder / MANIFEST
+        if not path.is_file():
+            raise RastrumError(f"{folder}: no {MANIFEST}, so not a finished corpus; `rastrum build` makes one")
+        self.manifest = parse_manifest(path.read_bytes(), str(path))
+
+    def shards(self, split: str | None = None) -> list[Path]:
+        """The files of system rows, of one split or of all."""
+        return self._files("data/", split)
+
+    def page_shards(self, split: str | None = None) -> list[Path]:
+        return self._files("pages/", split)
+
+    def rows(self, split: str | None = None, columns: Sequence[str] | None = None) -> Iterator[Row]:
+        """System rows. Those of one engraving (`score_id` and `variant`) stand together, in order."""
+        return read_rows(self.shards(split), columns)
+
+    def pages(self, split: str | None = None, columns: Sequence[str] | None = None) -> Iterator[Row]:
+        return read_rows(self.page_shards(split), columns)
+
+    def rejects(self) -> Iterator[Row]:
+        with (self.folder / REJECTS).open(encoding="utf-8") as lines:
+            yield from map(json.loads, lines)
+
+    def _files(self, prefix: str, split: str | None) -> list[Path]:
+        if split not in (None, *SPLITS):
+            raise RastrumError(f"{self.folder}: no split '{split}'; there are {', '.join(SPLITS)}")
+        return [
+            self.folder / name
+            for name, file in self.manifest["files"].items()
+            if name.startswith(prefix) and split in (None, file["split"])
+        ]
+
+
+def read_rows(paths: Sequence[Path], columns: Sequence[str] | None = None) -> Iterator[Row]:
+    for path in paths:
+        try:
+            with pq.ParquetFile(path) as shard:
+                for batch in shard.iter_batches(batch_size=64, columns=columns):
+                    yield from batch.to_pylist()
+        except pa.ArrowInvalid as error:
+            raise RastrumError(f"{path}: not a whole Parquet file: {error}") from error
