@@ -1,0 +1,1 @@
+"""Engravers behind one interface: a score in; pages, geometry and drawn symbols out."""

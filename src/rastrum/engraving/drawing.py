@@ -1,4 +1,4 @@
-"""What any engraver returns: pages, where the staves are, and what was drawn."""
+"""What any engraver is given, and what it returns: pages, where the staves are, and what was drawn."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,6 +7,27 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from rastrum.engraving.style import Style
+from rastrum.errors import RastrumError
+from rastrum.notation.model import Score
+
+
+class Job(NamedTuple):
+    score: Score  # after `make_printed`
+    style: Style
+
+
+class EngravingError(RastrumError):
+    """One score could not be engraved."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason = reason  # engraver_timeout, engraver_crash or engraver_output
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return self.detail
 
 
 class Box(NamedTuple):
@@ -24,16 +45,19 @@ class SymbolKind(StrEnum):
     CLEF = "clef"
     ACCIDENTAL = "accidental"  # before a note or in a key signature
     METRE = "metre"
-    DOT = "dot"
+    DOT = "dot"  # of a dotted note or rest
     FLAG = "flag"
     DYNAMIC = "dynamic"
-    TEXT = "text"
+    TEXT = "text"  # words, names, tempo and rehearsal marks, headings, fingerings
+    HARMONY = "harmony"  # one chord symbol
+    LYRIC = "lyric"
+    NUMBER = "number"  # of a bar, page, tuplet, ending or multi-bar rest
     OTHER = "other"
 
 
 class Symbol(NamedTuple):
     kind: SymbolKind
-    name: str  # the SMuFL name, or for text and dynamics the characters
+    name: str  # the SMuFL name, or for dynamics, text, harmony, lyrics and numbers the characters
     x: float  # the origin, in points: for a notehead, its left edge at the height of its line or space
     y: float
 
@@ -51,6 +75,7 @@ class DrawnSystem:
     box: Box  # all of its ink, the heading apart
     staves: list[DrawnStaff]
     symbols: list[Symbol] = field(default_factory=list)
+    bar_ends: list[float] = field(default_factory=list)  # x of each drawn bar's end; a multi-bar rest is one
 
 
 @dataclass(slots=True)

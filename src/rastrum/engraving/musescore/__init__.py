@@ -1,0 +1,1 @@
+"""MuseScore 3 and 4 as an engraver."""

@@ -1,0 +1,46 @@
+"""How a score is to look. No field changes what the music says."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from rastrum.params import Params
+
+EngraverName = Literal["musescore", "verovio"]
+MusicFont = Literal["Emmentaler", "Bravura", "Gonville", "MuseJazz", "Leland", "Leipzig", "Petaluma"]
+
+POINTS_PER_MM = 72 / 25.4
+
+
+class Style(Params):
+    """An engraver that lacks a music font takes its nearest one; `engraver.resolve` says which."""
+
+    engraver: EngraverName = "musescore"
+    music_font: MusicFont = "Emmentaler"  # Gonville is Verovio's Gootville
+    text_font: str = "FreeSerif"  # an installed family
+    dynamics_font: str = ""  # a family whose bold italic letters spell dynamics; empty for the music font's
+    text_scale: float = Field(1.0, ge=0.6, le=1.6)
+
+    # In millimetres.
+    page_width: float = Field(210, ge=80, le=1000)
+    page_height: float = Field(297, ge=80, le=1000)
+    margin: float = Field(12, ge=4, le=50)
+    staff_space: float = Field(1.75, ge=0.5, le=4)  # made smaller where a system would not fit the page
+
+    # In staff spaces.
+    staff_line_width: float = Field(0.1, ge=0.04, le=0.3)
+    ledger_line_width: float = Field(0.16, ge=0.04, le=0.4)
+    stem_width: float = Field(0.12, ge=0.04, le=0.3)
+    barline_width: float = Field(0.16, ge=0.04, le=0.5)
+    beam_width: float = Field(0.5, ge=0.3, le=0.75)
+    beam_gap: float = Field(0.25, ge=0.05, le=0.5)
+    slur_width: float = Field(0.18, ge=0.08, le=0.5)  # at its middle
+    hairpin_width: float = Field(0.12, ge=0.04, le=0.3)
+    staff_distance: float = Field(6.5, ge=3, le=16)  # at least, from a bottom line to the next top line
+    system_distance: float = Field(8.5, ge=5, le=24)
+
+    spacing: float = Field(1.0, ge=0.5, le=2)  # between notes: below 1 is tight
+    hide_empty_staves: bool = False
+    bar_numbers: bool = True  # at the start of each system; drawn, never labelled
+    page_numbers: bool = True  # the same
+    wobble: float = Field(0.0, ge=0, le=1)  # how unsteady the writing hand is
