@@ -1,0 +1,1 @@
+"""The effects of `degradation`, in PyTorch. Nothing that reads music imports them."""
