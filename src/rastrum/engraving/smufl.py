@@ -1,0 +1,68 @@
+"""Names, kinds and sizes of music glyphs, from the SMuFL table that comes with Verovio."""
+
+from functools import cache
+from importlib.metadata import distribution
+from typing import NamedTuple
+
+from lxml import etree
+
+from rastrum.engraving.drawing import SymbolKind
+
+PRIVATE_USE = range(0xE000, 0xF900)
+DYNAMIC_GLYPHS = {
+    "p": "dynamicPiano",
+    "m": "dynamicMezzo",
+    "f": "dynamicForte",
+    "r": "dynamicRinforzando",
+    "s": "dynamicSforzando",
+    "z": "dynamicZ",
+    "n": "dynamicNiente",
+}
+
+_KINDS = (
+    ("noteheadParenthesis", SymbolKind.OTHER),
+    ("notehead", SymbolKind.NOTEHEAD),
+    ("noteShape", SymbolKind.NOTEHEAD),
+    ("rest", SymbolKind.REST),
+    ("accidentalParens", SymbolKind.OTHER),
+    ("accidentalBracket", SymbolKind.OTHER),
+    ("accidental", SymbolKind.ACCIDENTAL),
+    ("timeSig", SymbolKind.METRE),
+    ("augmentationDot", SymbolKind.DOT),
+    ("flag", SymbolKind.FLAG),
+    ("dynamic", SymbolKind.DYNAMIC),
+)
+
+
+class Glyph(NamedTuple):
+    name: str
+    kind: SymbolKind
+    # Bravura's ink, in ems from the origin, y downward. Other fonts differ little.
+    extent: tuple[float, float, float, float]
+
+
+@cache
+def _glyphs() -> dict[int, Glyph]:
+    table = etree.parse(str(distribution("verovio").locate_file("verovio/data/Bravura.xml")))
+    glyphs = {}
+    for entry in table.iter("g"):
+        name = entry.attrib["n"]
+        x, y, width, height = (float(entry.attrib[key]) / 1000 for key in "xywh")
+        glyphs[int(entry.attrib["c"], 16)] = Glyph(name, glyph_kind(name), (x, -y - height, x + width, -y))
+    return glyphs
+
+
+def glyph(code: int) -> Glyph:
+    """One that the table lacks is named after its code point."""
+    return _glyphs().get(code) or Glyph(f"U+{code:04X}", SymbolKind.OTHER, (0, -0.25, 0.4, 0.1))
+
+
+def glyph_name(code: int) -> str:
+    return glyph(code).name
+
+
+@cache
+def glyph_kind(name: str) -> SymbolKind:
+    if "Clef" in name:
+        return SymbolKind.CLEF
+    return next((kind for prefix, kind in _KINDS if name.startswith(prefix)), SymbolKind.OTHER)
