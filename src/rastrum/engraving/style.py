@@ -43,4 +43,3 @@ class Style(Params):
     hide_empty_staves: bool = False
     bar_numbers: bool = True  # at the start of each system; drawn, never labelled
     page_numbers: bool = True  # the same
-    wobble: float = Field(0.0, ge=0, le=1)  # how unsteady the writing hand is

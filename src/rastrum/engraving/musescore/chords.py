@@ -1,0 +1,123 @@
+"""A note, chord or rest with all that is attached to it, as MuseScore's elements."""
+
+from collections.abc import Mapping
+from functools import cache
+from xml.sax.saxutils import escape
+
+from rastrum.engraving.musescore.links import fraction
+from rastrum.engraving.musescore.tints import Role, colour
+from rastrum.engraving.smufl import ACCIDENTAL_GLYPHS, ORNAMENT_GLYPHS
+from rastrum.notation.durations import WHOLE, dotted
+from rastrum.notation.model import Event
+from rastrum.notation.ornaments import in_tremolo_pair
+
+VALUE_NAMES = {
+    WHOLE * 4 >> halvings: name
+    for halvings, name in enumerate(
+        ["long", "breve", "whole", "half", "quarter", "eighth", "16th", "32nd", "64th", "128th", "256th"]
+    )
+}
+
+_HEAD_GROUPS = {
+    "x": "cross",
+    "cross": "plus",
+    "circle-x": "xcircle",
+    "triangle": "triangle-up",
+    "inverted triangle": "triangle-down",
+    "slashed": "slashed1",
+    "back slashed": "slashed2",
+    "square": "la",
+    "so": "sol",
+    **{name: name for name in ("diamond", "slash", "do", "re", "mi", "fa", "la", "ti")},
+}
+_HEADS = {
+    **{head: f"<head>{group}</head>" for head, group in _HEAD_GROUPS.items()},
+    "none": "<visible>0</visible>",
+    "parentheses": "".join(
+        f"<Symbol><name>noteheadParenthesis{side}</name></Symbol>" for side in ("Left", "Right")
+    ),
+}
+# Where MuseScore 3 has another name than SMuFL's. Its file reader in version 4 knows that.
+_OWN_NAMES = {
+    "mordent": "ornamentMordentInverted",
+    "pralltriller": "ornamentMordent",
+    "long-mordent": "ornamentPrallMordent",
+}
+_FERMATAS = {"fermata": "above", "invertedfermata": "below"}
+_BREATHS = ("breath", "caesura")
+_SIGNS = {
+    **{
+        name: f"<Articulation><subtype>{_OWN_NAMES.get(name, glyph)}</subtype></Articulation>"
+        for name, glyph in ORNAMENT_GLYPHS.items()
+        if name not in (*_FERMATAS, *_BREATHS)
+    },
+    **{
+        f"ornament-{name}": f"<Articulation><subtype>{glyph}</subtype><color {colour(Role.ORNAMENT, True)}/></Articulation>"
+        for name, glyph in ACCIDENTAL_GLYPHS.items()
+    },
+    **{"/" * strokes: f"<Tremolo><subtype>r{4 << strokes}</subtype></Tremolo>" for strokes in range(1, 5)},
+    **{
+        name: f"<ChordLine><subtype>{number}</subtype></ChordLine>"
+        for number, name in enumerate(("falloff", "doit", "plop", "slide"), 1)
+    },
+}
+
+
+def chord_xml(event: Event, properties: str, inserts: Mapping[int, str]) -> str:
+    """`inserts` holds what else goes inside the event or a note, by its `id`: for a note, at least its pitch."""
+    xml = properties + _value(event.value, event.dots)
+    if not event.value:
+        xml += f"<duration>{fraction(event.duration)}</duration>"
+    elif event.ornaments and in_tremolo_pair(event.ornaments):
+        xml += f"<duration>{fraction(dotted(event.value, event.dots) // 2)}</duration>"
+    if event.staff_shift:
+        xml += f"<staffMove>{event.staff_shift}</staffMove>"
+    if event.cue:
+        xml += "<small>1</small>"
+    xml += inserts.get(id(event), "")
+    if not event.notes:
+        return f"<Rest>{'<visible>0</visible>' * event.hidden}{xml}</Rest>"
+    if event.stem:
+        xml += f"<StemDirection>{event.stem}</StemDirection>"
+    if event.ornaments:
+        # Nearest to the note first. A trill with a line is drawn by that line.
+        names = [
+            name for name in reversed(event.ornaments) if name != "trill" or "trill(" not in event.ornaments
+        ]
+        xml += "".join(_SIGNS.get(name, "") for name in names)
+    fingers = _fingerings(event) if event.fingerings else {}
+    for index, note in enumerate(event.notes):
+        xml += f"<Note>{inserts[id(note)]}{fingers.get(index, '')}{_HEADS.get(note.head, '')}</Note>"
+    return f"<Chord>{xml}</Chord>"
+
+
+@cache
+def _value(value: int, dots: int) -> str:
+    name = VALUE_NAMES.get(value, "measure" if not value else "256th")
+    return f"<dots>{dots}</dots>" * bool(dots) + f"<durationType>{name}</durationType>"
+
+
+def _fingerings(event: Event) -> dict[int, str]:
+    """By note. Any that are over go to the top one."""
+    texts = [
+        f"<Fingering><color {colour(Role.FINGERING, number=index % 8)}/><text>{escape(text)}</text></Fingering>"
+        for index, text in enumerate(event.fingerings)
+    ]
+    top = len(event.notes) - 1
+    return dict(enumerate([*texts[:top], "".join(texts[top:])]))
+
+
+def signs_before(event: Event) -> str:
+    return "".join(
+        f"<Fermata><subtype>{ORNAMENT_GLYPHS[name]}</subtype><placement>{side}</placement></Fermata>"
+        for name, side in _FERMATAS.items()
+        if name in event.ornaments
+    )
+
+
+def signs_after(event: Event) -> str:
+    return "".join(
+        f"<Breath><symbol>{ORNAMENT_GLYPHS[name]}</symbol></Breath>"
+        for name in _BREATHS
+        if name in event.ornaments
+    )

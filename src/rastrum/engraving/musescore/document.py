@@ -1,0 +1,155 @@
+"""A printed score in MuseScore's own format, version 3.01, which MuseScore 3 and 4 both read.
+
+MuseScore's MusicXML importer would decide much for itself: beams, accidentals, page size, which words are
+jumps. Its own format states all of that, so the picture holds what the label says, and it loads much faster.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from xml.sax.saxutils import escape
+
+from rastrum.engraving.drawing import EngravingError
+from rastrum.engraving.musescore.joins import Voices, add_joins
+from rastrum.engraving.musescore.links import fraction, move
+from rastrum.engraving.musescore.marks import MarkWriter
+from rastrum.engraving.musescore.sheet import heading_xml, style_xml
+from rastrum.engraving.musescore.signatures import barline_xml, clef_name, clef_xml, signatures_xml
+from rastrum.engraving.musescore.spelling import Speller, StaffBar
+from rastrum.engraving.musescore.tints import MAX_STAVES, Role, colour
+from rastrum.engraving.musescore.voices import VOICES, clusters, voice_xml
+from rastrum.engraving.placing import clef_at, clefs_by_bar, drawn_bars
+from rastrum.engraving.style import Style
+from rastrum.notation.model import Measure, Score
+
+_BRACKETS = {"bracket": 0, "brace": 1}
+_HIDE_NEVER, _HIDE_WITH_INSTRUMENT = 2, 3
+
+
+def write_mscx(score: Score, style: Style, space: float) -> str:
+    """`space` is the staff space in millimetres."""
+    if not score.bar_count or len(score.staves) > MAX_STAVES:
+        raise EngravingError("engraver_input", f"a score needs a bar, and at most {MAX_STAVES} staves")
+    return _Document(score, style).write(space)
+
+
+class _Document:
+    def __init__(self, score: Score, style: Style) -> None:
+        self._score, self._style = score, style
+        self._clefs = [clefs_by_bar(staff) for staff in score.staves]
+        self._voices: Voices = [
+            [[clusters(voice) for voice in measure.voices[:VOICES]] for measure in staff.measures]
+            for staff in score.staves
+        ]
+        self._openers = {bars.start for bars in drawn_bars(score)}
+        self._inserts: defaultdict[int, str] = defaultdict(str)
+        self._spell()
+        add_joins(score, self._voices, self._inserts)
+
+    def write(self, space: float) -> str:
+        score, style = self._score, self._style
+        xml = [
+            '<?xml version="1.0" encoding="UTF-8"?><museScore version="3.01"><Score><Division>480</Division>'
+        ]
+        xml.append(style_xml(style, space, len(self._openers) < score.bar_count))
+        xml += map(self._part, score.instruments())
+        for index in range(len(score.staves)):
+            marks = MarkWriter(score, index, style)
+            xml.append(f'<Staff id="{index + 1}">{"" if index else heading_xml(score, style, space)}')
+            xml += (self._measure(index, bar, marks) for bar in range(score.bar_count))
+            xml.append("</Staff>")
+        return "\n".join([*xml, "</Score></museScore>"])
+
+    def _spell(self) -> None:
+        fifths = [0] * len(self._score.staves)
+        for bar in range(self._score.bar_count):
+            staves = [StaffBar(c[bar], s.lines) for c, s in zip(self._clefs, self._score.staves, strict=True)]
+            for index, staff in enumerate(self._score.staves):
+                if key := staff.measures[bar].key:
+                    fifths[index] = key.fifths
+                speller = Speller(fifths[index], staves, index)
+                together = [cluster for voice in self._voices[index][bar] for cluster in voice]
+                for cluster in sorted(together, key=lambda cluster: cluster.main.onset):
+                    for event in cluster.in_time():
+                        for note in event.notes:
+                            self._inserts[id(note)] = speller.spell(event, note)
+
+    def _part(self, instrument: range) -> str:
+        top = self._score.staves[instrument.start]
+        return (
+            f"<Part>{''.join(map(self._staff, instrument))}<Instrument><longName>{escape(top.name)}</longName>"
+            f"<shortName>{escape(top.short_name)}</shortName><Channel/></Instrument></Part>"
+        )
+
+    def _staff(self, index: int) -> str:
+        staff, groups = self._score.staves[index], self._score.groups
+        brackets = ""
+        for position, group in enumerate(groups):
+            if group.first == index:
+                column = sum(
+                    outer.first <= group.first and group.last <= outer.last for outer in groups[:position]
+                )
+                span = group.last - group.first + 1
+                brackets += f'<bracket type="{_BRACKETS[group.symbol]}" span="{span}" col="{column}"/>'
+        # An ending would be lost with its staff.
+        hiding = _HIDE_NEVER if any(measure.ending for measure in staff.measures) else _HIDE_WITH_INSTRUMENT
+        return (
+            f'<Staff id="{index + 1}"><StaffType group="pitched"><name>stdNormal</name><lines>{staff.lines}</lines>'
+            f"</StaffType><defaultClef>{clef_name(clef_at(self._clefs[index][0], 0))}</defaultClef>"
+            f"<hideWhenEmpty>{hiding}</hideWhenEmpty>{brackets}<barLineSpan>{int(staff.bars_through)}</barLineSpan>"
+            f"<color {colour(Role.STAFF, number=index)}/></Staff>"
+        )
+
+    def _measure(self, index: int, bar: int, marks: MarkWriter) -> str:
+        measures = self._score.staves[index].measures
+        measure = measures[bar]
+        following = measures[bar + 1] if bar + 1 < len(measures) else Measure()
+        voices = []
+        for slot, voice in enumerate(self._voices[index][bar] or [[]]):
+            beamed_on = any(event.beams for later in following.voices[slot : slot + 1] for event in later[:1])
+            xml, now = voice_xml(voice, self._inserts, beamed_on)
+            if slot == 0:
+                if not voice:
+                    xml, now = _hidden_rest(measure.length), measure.length
+                opening = "" if bar else clef_xml(clef_at(self._clefs[index][0], 0))
+                xml = opening + signatures_xml(measure) + xml
+                for onset, element in [*marks.placed.get(bar, ()), *_later_signs(measure, following)]:
+                    xml += move(onset - now) + element
+                    now = onset
+            voices.append(xml)
+        if len(voices) < VOICES and (ends := marks.line_ends.get(bar)):
+            voices.append(_anchors(measure, ends))
+        body = "".join(f"<voice>{voice}</voice>" for voice in voices)
+        return f'<Measure len="{fraction(measure.length)}">{"" if index else self._bar_settings(bar)}{body}</Measure>'
+
+    def _bar_settings(self, bar: int) -> str:
+        """What MuseScore holds once for all staves."""
+        measure = self._score.staves[0].measures[bar]
+        return (
+            "<startRepeat/>" * measure.repeat_start
+            + "<endRepeat>2</endRepeat>" * (measure.barline == "repeat")
+            + "<breakMultiMeasureRest>1</breakMultiMeasureRest>" * (bar in self._openers)
+            + "<LayoutBreak><subtype>line</subtype></LayoutBreak>" * (bar + 1 in self._score.breaks)
+        )
+
+
+def _later_signs(measure: Measure, following: Measure) -> Iterator[tuple[int, str]]:
+    yield from ((onset, clef_xml(clef)) for onset, clef in measure.clefs if onset)
+    # A clef that opens a bar stands before the barline.
+    yield from ((measure.length, clef_xml(clef)) for onset, clef in following.clefs if not onset)
+    if barline := barline_xml(measure.barline):
+        yield measure.length, barline
+
+
+def _anchors(measure: Measure, line_ends: set[int]) -> str:
+    """Unseen rests for lines to end on: MuseScore would stretch a line to the end of the note under it."""
+    edges = {0, measure.length}
+    starts = {event.onset for event in measure.events()}
+    if line_ends <= edges | starts:
+        return ""
+    return "".join(_hidden_rest(stop - start) for start, stop in pairwise(sorted(line_ends | edges)))
+
+
+def _hidden_rest(ticks: int) -> str:
+    value = f"<durationType>quarter</durationType><duration>{fraction(ticks)}</duration>"
+    return f"<Rest><visible>0</visible>{value}</Rest>"

@@ -1,0 +1,163 @@
+"""Words, dynamics, chord symbols and lines, as MuseScore's elements."""
+
+from collections import defaultdict
+from itertools import count
+from xml.sax.saxutils import escape
+
+from rastrum.engraving.musescore.links import Place, link
+from rastrum.engraving.musescore.tints import Role, colour
+from rastrum.engraving.smufl import DYNAMIC_GLYPHS
+from rastrum.engraving.style import Style
+from rastrum.notation.chords import harmony_suffix, pitch_alter
+from rastrum.notation.lines import LINES, Moment, line_spans
+from rastrum.notation.model import Mark, MarkKind, Score, Staff
+
+_LINES = {
+    "crescendo": ("HairPin", "<subtype>0</subtype>"),
+    "diminuendo": ("HairPin", "<subtype>1</subtype>"),
+    **{name: ("Ottava", f"<subtype>{name}</subtype>") for name in ("8va", "8vb", "15ma", "15mb")},
+    "pedal line": ("Pedal", "<beginHookType>1</beginHookType><endHookType>1</endHookType>"),
+    "dashes": ("TextLine", "<lineStyle>2</lineStyle>"),
+    "bracket": ("TextLine", "<beginHookType>1</beginHookType><endHookType>1</endHookType>"),
+}
+_BEATS = {
+    1: "metNoteWhole",
+    2: "metNoteHalfUp",
+    4: "metNoteQuarterUp",
+    8: "metNote8thUp",
+    16: "metNote16thUp",
+    32: "metNote32ndUp",
+}
+_ROOTS = {letter: 13 + index for index, letter in enumerate("FCGDAEB")}
+
+
+class MarkWriter:
+    """One staff's marks."""
+
+    def __init__(self, score: Score, index: int, style: Style) -> None:
+        self._style, self._index = style, index
+        self._serials = count()
+        self.placed: dict[int, list[tuple[int, str]]] = defaultdict(list)  # by bar: onset and XML
+        self.line_ends: dict[int, set[int]] = defaultdict(set)  # by bar: onsets
+        staff = score.staves[index]
+        for bar, measure in enumerate(staff.measures):
+            for mark in measure.marks:
+                if xml := self._text(mark):
+                    self.placed[bar].append((mark.onset, xml))
+        for span in line_spans(score, staff):
+            if span.line in _LINES:
+                above = LINES[span.line].above if LINES[span.line].octaves else span.above
+                self._line(*_LINES[span.line], above, span.start, span.stop)
+        self._endings(staff)
+        self._trills(staff)
+
+    def _line(self, kind: str, properties: str, above: bool, start: Moment, stop: Moment) -> None:
+        properties += f"{_placement(above)}<lineColor {colour(Role.LINE, above)}/>"
+        places = Place(self._index, 0, *start), Place(self._index, 0, *stop)
+        for place, xml in zip(places, link(kind, properties, *places), strict=True):
+            self.placed[place.bar].append((place.onset, xml))
+            self.line_ends[place.bar].add(place.onset)
+
+    def _endings(self, staff: Staff) -> None:
+        start = None
+        for bar, measure in enumerate(staff.measures):
+            start = bar if measure.ending else start
+            if start is not None and (measure.ending_stop or bar == len(staff.measures) - 1):
+                text = escape(staff.measures[start].ending.replace(",", ", "))
+                hook = int(measure.ending_stop == "closed")
+                properties = f"<endHookType>{hook}</endHookType><beginText>{text}.</beginText>"
+                self._line("Volta", properties, True, (start, 0), (bar, measure.length))
+                start = None
+
+    def _trills(self, staff: Staff) -> None:
+        running: dict[int, tuple[Moment, bool]] = {}
+        for bar, measure in enumerate(staff.measures):
+            for slot, voice in enumerate(measure.voices):
+                for event in voice:
+                    if not event.ornaments:
+                        continue
+                    stops = "trill)" in event.ornaments
+                    if "trill(" in event.ornaments:
+                        if stops and slot in running:
+                            self._trill(*running.pop(slot), (bar, event.onset))
+                            stops = False
+                        running[slot] = (bar, event.onset), "trill" in event.ornaments
+                    if stops and running:
+                        start = running.pop(slot if slot in running else min(running))
+                        self._trill(*start, (bar, event.onset + event.duration))
+        for (bar, onset), signed in running.values():
+            self._trill((bar, onset), signed, (bar, staff.measures[bar].length))
+
+    def _trill(self, start: Moment, signed: bool, stop: Moment) -> None:
+        if start < stop:
+            self._line(
+                "Trill", f"<subtype>{'trill' if signed else 'prallprall'}</subtype>", True, start, stop
+            )
+
+    def _tint(self, role: Role, above: bool) -> str:
+        return f"<color {colour(role, above, next(self._serials) % 8)}/>"
+
+    def _text(self, mark: Mark) -> str:
+        # All are staff text: MuseScore would move its own tempo and rehearsal marks to the top staff.
+        match mark.kind:
+            case MarkKind.WORDS:
+                return self._words(escape(mark.text), mark.above, _font_style(mark.font))
+            case MarkKind.TEMPO:
+                return self._words(" = ".join(map(_beat, mark.text.split("="))), True, _font_style("bold"))
+            case MarkKind.REHEARSAL:
+                look = f"{_font_style('bold')}<frameType>1</frameType><framePadding>0.4</framePadding>"
+                return self._words(escape(mark.text), True, look)
+            case MarkKind.SIGN:
+                return self._words(f"<sym>{mark.text}</sym>", True, "<size>18</size>")
+            case MarkKind.DYNAMIC:
+                return self._dynamic(mark)
+            case MarkKind.HARMONY:
+                return self._harmony(mark)
+            case _ if mark.text == "pedal":
+                sign = "keyboardPedalPed" if mark.kind is MarkKind.LINE_START else "keyboardPedalUp"
+                return self._words(f"<sym>{sign}</sym>", False, "", Role.LINE)
+        return ""
+
+    def _words(self, text: str, above: bool, look: str, role: Role = Role.WORDS) -> str:
+        return f"<StaffText>{_placement(above)}{look}{self._tint(role, above)}<text>{text}</text></StaffText>"
+
+    def _dynamic(self, mark: Mark) -> str:
+        family = self._style.dynamics_font
+        if family or not set(mark.text) <= DYNAMIC_GLYPHS.keys():
+            look = f"<family>{escape(family or self._style.text_font)}</family>{_font_style('bold italic')}"
+            look += f"<size>{13 * self._style.text_scale:.1f}</size>"
+            text = escape(mark.text)
+        else:
+            look, text = "", "".join(f"<sym>{DYNAMIC_GLYPHS[letter]}</sym>" for letter in mark.text)
+        look += _placement(mark.above) + self._tint(Role.DYNAMIC, mark.above)
+        return f"<Dynamic><subtype>other-dynamics</subtype>{look}<text>{text}</text></Dynamic>"
+
+    def _harmony(self, mark: Mark) -> str:
+        harmony = mark.harmony
+        if harmony and harmony.root:
+            bass = f"<base>{_root(harmony.bass)}</base>" if harmony.bass else ""
+            chord = f"<root>{_root(harmony.root)}</root><name>{escape(mark.text or harmony_suffix(harmony))}</name>{bass}"
+        else:
+            chord = "<name>N.C.</name>"
+        return f"<Harmony>{chord}{self._tint(Role.HARMONY, True)}</Harmony>"
+
+
+def _placement(above: bool) -> str:
+    return f"<placement>{'above' if above else 'below'}</placement>"
+
+
+def _font_style(font: str) -> str:
+    return f"<bold>{int('bold' in font)}</bold><italic>{int('italic' in font)}</italic>"
+
+
+def _beat(text: str) -> str:
+    """One side of a metronome mark: a note value such as 3/8, or a number."""
+    beats, _, unit = text.partition("/")
+    if not (beats.isdigit() and unit.isdigit()):
+        return escape(text)
+    dots = int(beats).bit_length() - 1
+    return f"<sym>{_BEATS.get(int(unit) >> dots, _BEATS[1])}</sym>" + " <sym>metAugmentationDot</sym>" * dots
+
+
+def _root(name: str) -> int:
+    return _ROOTS[name[0]] + 7 * pitch_alter(name)

@@ -1,0 +1,46 @@
+"""Shades of black that say what an element is.
+
+A PDF holds only glyphs and paths. We colour what we give MuseScore, too faintly to be seen (under 5% of
+white), and read the colours back: so a lyric is told from a word, and one staff from another.
+"""
+
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
+
+
+class Role(IntEnum):
+    NONE = 0
+    STAFF = 1
+    NOTE = 2
+    WORDS = 3
+    DYNAMIC = 4
+    HARMONY = 5
+    LYRIC = 6
+    HEADING = 7
+    LINE = 8
+    PAGE_NUMBER = 9
+    ORNAMENT = 10
+    FINGERING = 11
+
+
+class Tint(NamedTuple):
+    role: Role
+    above: bool  # of its staff: between two systems, it belongs to the lower
+    number: int  # a staff's index, or a count that tells neighbouring texts apart
+
+
+MAX_STAVES = 128
+
+
+@cache
+def colour(role: Role, above: bool = False, number: int = 0) -> str:
+    """As attributes of an XML element."""
+    return f'r="{number % 16}" g="{number // 16}" b="{role * 2 + above}" a="255"'
+
+
+@cache
+def read_tint(rgb: tuple[float, ...]) -> Tint:
+    red, green, blue = (round(channel * 255) for channel in (rgb * 3)[:3])
+    role = Role(blue // 2) if blue // 2 < len(Role) else Role.NONE
+    return Tint(role, bool(blue % 2), green * 16 + red)

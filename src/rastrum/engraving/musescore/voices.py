@@ -1,0 +1,123 @@
+"""One voice of one bar, in MuseScore's order of things."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from rastrum.engraving.musescore.chords import VALUE_NAMES, chord_xml, signs_after, signs_before
+from rastrum.engraving.musescore.links import move
+from rastrum.notation.durations import FLAGS, NOTE_VALUES, dotted
+from rastrum.notation.model import Event, Tuplet
+from rastrum.notation.ornaments import in_tremolo_pair
+
+VOICES = 4  # to a staff
+
+
+class Cluster(NamedTuple):
+    """A note or rest with its grace notes. MuseScore has no grace note that stands alone."""
+
+    before: list[Event]
+    main: Event
+    after: list[Event]
+
+    def graces(self) -> list[Event]:
+        """As a file lists them."""
+        return self.before + self.after[::-1]
+
+    def in_time(self) -> list[Event]:
+        return [*self.before, self.main, *self.after]
+
+
+def clusters(voice: Sequence[Event]) -> list[Cluster]:
+    found: list[Cluster] = []
+    graces: list[Event] = []
+    for event in voice:
+        if event.grace:
+            graces += [event] * bool(event.notes)
+            continue
+        if graces and found and found[-1].main.notes and not event.notes:
+            found[-1].after.extend(graces)
+            graces = []
+        found.append(Cluster(graces if event.notes else [], event, []))
+        graces = []
+    if graces and found and found[-1].main.notes:
+        found[-1].after.extend(graces)
+    return found
+
+
+def voice_xml(voice: Sequence[Cluster], inserts: Mapping[int, str], beamed_on: bool) -> tuple[str, int]:
+    """The XML, and the time at which it leaves MuseScore.
+
+    `inserts` holds what goes inside an event or a note, by its `id`. `beamed_on`: a beam goes into the next bar.
+    """
+    mains = [cluster.main for cluster in voice]
+    xml = []
+    now = 0
+    tuplets: list[tuple[Tuplet, int]] = []  # those running, with their last event
+    for index, (cluster, beam) in enumerate(zip(voice, _beam_modes(mains, beamed_on), strict=True)):
+        event = cluster.main
+        xml.append(move(event.onset - now))
+        ticks = _written_ticks(event)
+        for tuplet in event.tuplets:
+            members = mains[index : index + tuplet.events]
+            xml.append(_tuplet_xml(tuplet, members, [running for running, _ in tuplets]))
+            tuplets.append((tuplet, index + len(members) - 1))
+        for tuplet, _ in tuplets:
+            ticks = ticks * tuplet.normal // tuplet.actual
+        if cluster.before or cluster.after:
+            xml += _graces(cluster, inserts)
+        if event.ornaments:
+            xml += (signs_before(event), chord_xml(event, beam, inserts), signs_after(event))
+        else:
+            xml.append(chord_xml(event, beam, inserts))
+        now = event.onset + ticks
+        while tuplets and tuplets[-1][1] <= index:
+            tuplets.pop()
+            xml.append("<endTuplet/>")
+    return "".join(xml), now
+
+
+def _written_ticks(event: Event) -> int:
+    if not event.value:
+        return event.duration
+    return dotted(event.value, event.dots) >> (bool(event.ornaments) and in_tremolo_pair(event.ornaments))
+
+
+def _graces(cluster: Cluster, inserts: Mapping[int, str]) -> Iterator[str]:
+    for grace, beam in zip(cluster.before, _beam_modes(cluster.before), strict=True):
+        kind = "acciaccatura" if grace.grace == "slashed" else "appoggiatura"
+        yield signs_before(grace) + chord_xml(grace, f"{beam}<{kind}/>", inserts)
+    for grace, beam in reversed(list(zip(cluster.after, _beam_modes(cluster.after), strict=True))):
+        yield signs_before(grace) + chord_xml(grace, f"{beam}<grace8after/>", inserts)
+
+
+def _beam_modes(events: Sequence[Event], beamed_on: bool = False) -> list[str]:
+    """Every mode is stated, or MuseScore would beam by the metre."""
+    modes = []
+    # The last note's flags. One in the bar before may have any number.
+    flags = max(FLAGS.values())
+    for index, event in enumerate(events):
+        if not event.notes:
+            following = next((later.beams for later in events[index:] if later.notes), beamed_on)
+            mode = "mid" if following else ""
+        elif not event.beams:
+            mode = "begin" if FLAGS[event.value] else ""
+        elif event.beams >= min(flags, FLAGS[event.value]) or index == 0:
+            mode = "mid"
+        else:
+            mode = {1: "begin32", 2: "begin64"}.get(event.beams, "mid")
+        flags = FLAGS[event.value] if event.notes else flags
+        modes.append(mode and f"<BeamMode>{mode}</BeamMode>")
+    return modes
+
+
+def _tuplet_xml(tuplet: Tuplet, members: Sequence[Event], outer: Sequence[Tuplet]) -> str:
+    ticks = sum(event.duration for event in members)
+    for around in outer:
+        ticks = ticks * around.actual // around.normal
+    value, dots = NOTE_VALUES.get(ticks // tuplet.normal, (members[0].value, 0))
+    bracket = {None: 0, True: 1, False: 2}[tuplet.bracket if tuplet.numbered else False]
+    return (
+        f"<Tuplet><numberType>{0 if tuplet.numbered else 2}</numberType><bracketType>{bracket}</bracketType>"
+        f"<normalNotes>{tuplet.normal}</normalNotes><actualNotes>{tuplet.actual}</actualNotes>"
+        f"<baseNote>{VALUE_NAMES.get(value, 'quarter')}</baseNote>{f'<baseDots>{dots}</baseDots>' * bool(dots)}</Tuplet>"
+    )
