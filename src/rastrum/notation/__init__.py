@@ -1,0 +1,1 @@
+"""The score model, with a reader and a writer for each format."""

@@ -4,8 +4,10 @@ Times are whole ticks from the start of the measure (see `durations`). Fields ma
 and are no part of any label.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 
@@ -54,6 +56,39 @@ class Tuplet(NamedTuple):
     bracket: bool | None = None  # hint; an unnumbered tuplet with a bracket is not supported
 
 
+# MusicXML's names, and one for an ordinary head in parentheses.
+NOTEHEADS = frozenset(
+    {
+        "x",
+        "cross",
+        "circle-x",
+        "diamond",
+        "triangle",
+        "inverted triangle",
+        "square",
+        "rectangle",
+        "slash",
+        "slashed",
+    }
+    | {"back slashed", "arrow up", "arrow down", "cluster", "do", "re", "mi", "fa", "so", "la", "ti", "none"}
+    | {"parentheses"}
+)
+BAR_STYLES = frozenset(
+    {
+        "regular",
+        "repeat",
+        "light-light",
+        "light-heavy",
+        "heavy-light",
+        "heavy-heavy",
+        "heavy",
+        "dashed",
+        "dotted",
+    }
+    | {"tick", "short", "none"}
+)
+
+
 @dataclass(slots=True)
 class Note:
     """One notehead."""
@@ -63,7 +98,7 @@ class Note:
     accidental: str = ""  # the printed one, by its MusicXML name
     cautionary: bool = False  # the accidental is in parentheses
     tie: bool = False  # a tie starts here
-    head: str = ""  # a MusicXML notehead, where it is not the usual one
+    head: str = ""  # one of NOTEHEADS, where it is not the usual one
     hidden: bool = False
 
 
@@ -83,6 +118,7 @@ class Event:
     beams: int = 0  # how many beams join it to the note before
     tuplets: tuple[Tuplet, ...] = ()  # those that start here, outermost first
     ornaments: tuple[str, ...] = ()  # keys of `ornaments.ORNAMENTS`: articulations, fermatas, tremolos...
+    hidden_ornaments: tuple[str, ...] = ()
     fingerings: tuple[str, ...] = ()
     slur_starts: tuple[int, ...] = ()  # a slur's two ends share a number that is unique in the score
     slur_stops: tuple[int, ...] = ()
@@ -93,14 +129,14 @@ class Event:
 class MarkKind(StrEnum):
     """In the order in which marks at one onset are written."""
 
-    LINE_STOP = "line stop"  # text: a key of `lines.LINES`, as for LINE_START
+    LINE_STOP = "line stop"
     REHEARSAL = "rehearsal"
     SIGN = "sign"  # text: "segno" or "coda"
     HARMONY = "harmony"  # text: a hint, the spelling of the quality to engrave
     WORDS = "words"
     TEMPO = "tempo"  # text: "1/4=120", or "3/8=1/4"
     DYNAMIC = "dynamic"
-    LINE_START = "line start"  # text: crescendo, diminuendo, pedal, 8va, 8vb, 15ma, 15mb, dashes or bracket
+    LINE_START = "line start"  # text: a key of `lines.LINES`: hairpins, pedal, 8va...
 
 
 @dataclass(slots=True)
@@ -127,18 +163,14 @@ class Measure:
     key: Key | None = None
     metre: Metre | None = None
     repeat_start: bool = False
-    barline: str = "regular"  # the closing one: a MusicXML bar style, or "repeat"
+    barline: str = "regular"  # the closing one: one of BAR_STYLES
     ending: str = ""  # the numbers of an ending that starts here, as in "1,2"
     ending_stop: str = ""  # "closed" or "open", where an ending ends with this bar
     rest_bars: int = 0  # above 1, a multi-bar rest starts here; its other bars follow as measures
     hidden: bool = False  # the staff is left out of this system
 
-
-class Transposition(NamedTuple):
-    """From written to sounding pitch."""
-
-    steps: int = 0
-    semitones: int = 0
+    def events(self) -> Iterator[Event]:
+        return chain.from_iterable(self.voices)
 
 
 @dataclass(slots=True)
@@ -150,7 +182,8 @@ class Staff:
     short_name_hidden: bool = False
     lines: int = 5
     bars_through: bool = False  # barlines go on to the staff below
-    transposition: Transposition = field(default_factory=Transposition)
+    transposition: int = 0  # semitones from written to sounding pitch
+    hidden: bool = False  # never printed, only played
 
 
 class Group(NamedTuple):
@@ -168,9 +201,45 @@ class Score:
     titles: list[str] = field(default_factory=list)  # the title, then subtitles
     composers: list[str] = field(default_factory=list)
     lyricists: list[str] = field(default_factory=list)
+    work: str = ""  # the catalogue's name for the whole work; never engraved or labelled
     rights: str = ""  # kept by conversions, never engraved or labelled
     breaks: set[int] = field(default_factory=set)  # bars, after the first, that open a system
 
     @property
     def bar_count(self) -> int:
         return len(self.staves[0].measures) if self.staves else 0
+
+    def systems(self) -> list[range]:
+        """The bars of each system."""
+        edges = [0, *sorted(self.breaks), self.bar_count]
+        return [range(start, stop) for start, stop in pairwise(edges)]
+
+    def instruments(self) -> list[range]:
+        """The staves of each instrument: what MusicXML calls a part."""
+        last_staff = {
+            group.first: group.last
+            for group in self.groups
+            if group.symbol == "brace"
+            and group.first < group.last
+            and not any(
+                staff.name or staff.short_name for staff in self.staves[group.first + 1 : group.last + 1]
+            )
+            and not any(
+                group.first <= other.first <= other.last <= group.last
+                for other in self.groups
+                if other != group
+            )
+        }
+        instruments = []
+        first = 0
+        while first < len(self.staves):
+            instruments.append(range(first, last_staff.get(first, first) + 1))
+            first = instruments[-1].stop
+        return instruments
+
+
+class Reading(NamedTuple):
+    """A score, with a line for everything that its reader had to mend or leave out."""
+
+    score: Score
+    repairs: list[str]

@@ -1,0 +1,1 @@
+"""MusicXML, read into the score model and written from it."""

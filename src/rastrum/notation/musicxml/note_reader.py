@@ -1,0 +1,198 @@
+"""One `<note>` element."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from rastrum.notation.accidentals import ACCIDENTALS
+from rastrum.notation.model import NOTEHEADS, Event, Lyric, Note
+from rastrum.notation.musicxml.document import Element
+from rastrum.notation.musicxml.values import TYPE_VALUES, UnsupportedError, clean_text
+from rastrum.notation.ornaments import ORNAMENTS, TREMOLO_START, in_order
+
+_STEPS = {letter: step for step, letter in enumerate("CDEFGAB")}
+_MAX_VERSES = 32
+
+# Those with an attribute come first, so that the plain one is the last resort.
+_ORNAMENTS_BY_TAG = {
+    tag: sorted(
+        ((name, o) for name, o in ORNAMENTS.items() if o.tag == tag), key=lambda entry: not entry[1].attribute
+    )
+    for tag in {ornament.tag for ornament in ORNAMENTS.values()}
+}
+_DEFAULT_TYPES = {"fermata": "upright", "tremolo": "single"}
+
+
+@dataclass(slots=True)
+class SourceEvent:
+    """An event, with what the file says of it that is settled only once its whole voice is read."""
+
+    event: Event
+    divisions: float = 0  # its length in the file's units
+    voice: str = ""
+    staff: int = 0
+    in_chord: bool = False
+    bar_rest: bool = False
+    ratio: tuple[int, int] = (1, 1)
+    beam_ends: int = 0  # beams that reach it from the left
+    beam_starts: int = 0
+    tuplets: list[tuple[Element, bool]] = field(default_factory=list)  # and whether each is hidden
+    slurs: list[tuple[str, str]] = field(default_factory=list)  # type, number
+    arpeggio: str = ""  # chords with the same number share one
+
+
+def read_note(element: Element, verses: dict[str, int], left_out: Counter[str]) -> SourceEvent:
+    event = Event(0, 0, 0)
+    source = SourceEvent(event)
+    note = None
+    for child in element:
+        tag = child.tag
+        if tag == "pitch" or tag == "unpitched":
+            note = _read_pitch(child)
+            event.notes = [note]
+        elif tag == "duration":
+            source.divisions = float(child.text or 0)
+        elif tag == "voice":
+            source.voice = child.text or ""
+        elif tag == "type":
+            event.value = TYPE_VALUES.get((child.text or "").strip(), 0)
+            event.cue = event.cue or (child.get("size") == "cue" and not event.grace)
+        elif tag == "stem":
+            event.stem = child.text if child.text in ("up", "down") else ""
+        elif tag == "staff":
+            source.staff = int(child.text or 1) - 1
+        elif tag == "beam":
+            source.beam_ends += child.text == "continue" or child.text == "end"
+            source.beam_starts += child.text == "continue" or child.text == "begin"
+        elif tag == "notations":
+            _read_notations(child, source, left_out)
+        elif tag == "chord":
+            source.in_chord = True
+        elif tag == "rest":
+            source.bar_rest = child.get("measure") == "yes"
+        elif tag == "dot":
+            event.dots += 1
+        elif tag == "accidental" and note:
+            note.accidental = ACCIDENTALS[note.alter]
+            note.cautionary = "yes" in (child.get("parentheses"), child.get("bracket"))
+        elif tag == "tie" and note:
+            note.tie = note.tie or child.get("type") == "start"
+        elif tag == "lyric":
+            _read_lyric(child, event, verses)
+        elif tag == "time-modification":
+            source.ratio = int(child.findtext("actual-notes") or 1), int(child.findtext("normal-notes") or 1)
+        elif tag == "grace":
+            event.grace = "slashed" if child.get("slash") == "yes" else "plain"
+        elif tag == "cue":
+            event.cue = not event.grace
+        elif tag == "notehead" and note:
+            head = (child.text or "").strip()
+            note.head = (
+                head if head in NOTEHEADS else "parentheses" if child.get("parentheses") == "yes" else ""
+            )
+    if element.get("print-object") == "no":
+        event.hidden = True
+        if note:
+            note.hidden = True
+    return source
+
+
+def add_to_chord(chord: SourceEvent, member: SourceEvent) -> None:
+    event, other = chord.event, member.event
+    event.notes += other.notes
+    event.notes.sort(key=lambda note: (note.step, note.alter))
+    event.hidden = event.hidden and other.hidden
+    if other.ornaments:
+        event.ornaments = in_order(event.ornaments + other.ornaments)
+    event.fingerings += other.fingerings
+    event.lyrics = event.lyrics or other.lyrics
+    chord.slurs += member.slurs
+    chord.tuplets = chord.tuplets or member.tuplets
+    chord.arpeggio = chord.arpeggio or member.arpeggio
+
+
+def _read_pitch(pitch: Element) -> Note:
+    letter, octave, alter = "B", 4, 0.0  # a drum note with no place stands on the middle line
+    for child in pitch:
+        tag = child.tag
+        if tag == "step" or tag == "display-step":
+            letter = (child.text or "").strip()
+        elif tag == "octave" or tag == "display-octave":
+            octave = int(child.text or "")
+        elif tag == "alter":
+            alter = float(child.text or 0)
+    if alter not in ACCIDENTALS:
+        raise UnsupportedError("microtones and triple accidentals are not supported")
+    if letter not in _STEPS or not 0 <= octave <= 9:
+        raise UnsupportedError(f"{letter}{octave} is not a pitch")
+    return Note(7 * octave + _STEPS[letter], int(alter))
+
+
+def _read_notations(notations: Element, source: SourceEvent, left_out: Counter[str]) -> None:
+    event = source.event
+    hidden = notations.get("print-object") == "no"
+    names = []
+    for child in notations:
+        tag = child.tag
+        if tag == "slur":
+            if hidden:
+                left_out["hidden slurs"] += child.get("type") == "start"
+            else:
+                source.slurs.append((child.get("type", ""), child.get("number", "1")))
+        elif tag == "tied":
+            if event.notes and child.get("type") == "start":
+                event.notes[0].tie = True
+        elif tag == "tuplet":
+            source.tuplets.append((child, hidden))
+        elif tag == "dynamics":
+            continue  # read with the directions
+        else:
+            if tag == "arpeggiate":
+                source.arpeggio = child.get("number", "")
+            for mark in child if tag in ("articulations", "ornaments", "technical") else (child,):
+                if mark.tag == "fingering":
+                    text = clean_text(mark.text)
+                    event.fingerings += (text,) if text and not hidden else ()
+                elif name := _ornament_name(mark):
+                    names.append(name)
+                elif mark.get("type") != "continue":
+                    left_out[f"<{mark.tag!s}>"] += 1
+    if names:
+        # A tremolo between notes sets their lengths, seen or not.
+        unseen = [name for name in names if hidden and not name.startswith("trem")]
+        event.hidden_ornaments = in_order([*event.hidden_ornaments, *unseen])
+        event.ornaments = in_order([*event.ornaments, *(name for name in names if name not in unseen)])
+
+
+def _ornament_name(mark: Element) -> str:
+    tag = str(mark.tag)
+    if tag == "tremolo" and mark.get("type") == "start":
+        return TREMOLO_START
+    text = (mark.text or "").strip()
+    if tag == "tremolo":
+        text = str(min(max(int(text or 3), 1), 4))
+    for name, ornament in _ORNAMENTS_BY_TAG.get(tag, ()):
+        if ornament.text and ornament.text != text:
+            continue
+        if (
+            not ornament.attribute
+            or mark.get(ornament.attribute[0], _DEFAULT_TYPES.get(tag)) == ornament.attribute[1]
+        ):
+            return name
+    return ""
+
+
+def _read_lyric(lyric: Element, event: Event, verses: dict[str, int]) -> None:
+    syllables, hyphen, extend = [], False, False
+    for child in lyric:
+        if child.tag == "text":
+            syllables.append(clean_text(child.text))
+        elif child.tag == "syllabic":
+            hyphen = child.text in ("begin", "middle")
+        elif child.tag == "extend":
+            extend = child.get("type") != "stop"
+    text = " ".join(" ".join(syllables).split())
+    number = lyric.get("number", "1")
+    verse = int(number) - 1 if number.isdecimal() and int(number) else verses.setdefault(number, len(verses))
+    shown = text and lyric.get("print-object") != "no"
+    if shown and verse < _MAX_VERSES and all(other.verse != verse for other in event.lyrics):
+        event.lyrics = tuple(sorted((*event.lyrics, Lyric(verse, text, hyphen, extend and not hyphen))))

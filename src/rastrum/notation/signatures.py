@@ -1,0 +1,33 @@
+"""Clefs, keys and metres: which are valid, and which are in force."""
+
+from typing import NamedTuple
+
+from rastrum.notation.model import Clef, Key, Measure, Metre
+
+DEFAULT_CLEF_LINES = {"G": 2, "F": 4, "C": 3}
+_SYMBOLS = {("common", "4", 4), ("cut", "2", 2)}
+
+
+def make_metre(beats: list[int], unit: int, symbol: str = "", hidden: bool = False) -> Metre | None:
+    """None where no music could be in this metre. A symbol stays only on the metre that it stands for."""
+    if not beats or min(beats) < 1 or sum(beats) > 128 or unit not in (1, 2, 4, 8, 16, 32, 64, 128):
+        return None
+    count = "+".join(map(str, beats))
+    return Metre(count, unit, symbol if (symbol, count, unit) in _SYMBOLS else "", hidden)
+
+
+class Signatures(NamedTuple):
+    clef: Clef = Clef()
+    key: Key = Key()
+    metre: Metre | None = None
+
+    def opening(self, measure: Measure) -> "Signatures":
+        """What is in force at the first note of the measure that comes next."""
+        clef = measure.clefs[0][1] if measure.clefs and measure.clefs[0][0] == 0 else self.clef
+        return Signatures(clef, measure.key or self.key, measure.metre or self.metre)
+
+    def after(self, measure: Measure) -> "Signatures":
+        if not (measure.clefs or measure.key or measure.metre):
+            return self
+        clef = measure.clefs[-1][1] if measure.clefs else self.clef
+        return Signatures(clef, measure.key or self.key, measure.metre or self.metre)

@@ -1,0 +1,73 @@
+"""A stretch of a score as a score of its own: a system, or a part."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rastrum.notation.model import Group, Measure, Score, Staff
+from rastrum.notation.settling import nested_groups
+from rastrum.notation.signatures import Signatures
+
+
+def excerpt(score: Score, bars: range, staves: Sequence[int] | None = None) -> Score:
+    """The given bars and staves as a reader would find them on their own.
+
+    Clef and key are restated and the metre is carried as a hidden one. The heading and the full names belong to
+    the first bar alone. Measures are copies, but share their events and marks with `score`.
+    """
+    indices = list(range(len(score.staves)) if staves is None else staves)
+    part = Score(
+        [_staff_excerpt(score.staves[index], bars) for index in indices],
+        regroup(score.groups, indices),
+        breaks={bar - bars.start for bar in score.breaks if bars.start < bar < bars.stop},
+    )
+    for instrument in score.instruments():
+        kept = [position for position, index in enumerate(indices) if index in instrument]
+        if kept:
+            named, top = score.staves[instrument[0]], part.staves[kept[0]]
+            top.short_name, top.short_name_hidden = named.short_name, named.short_name_hidden
+            top.name, top.name_hidden = (
+                (top.short_name, top.short_name_hidden) if bars.start else (named.name, named.name_hidden)
+            )
+    for staff, index, below in zip(part.staves, indices, [*indices[1:], None], strict=True):
+        staff.bars_through = below is not None and all(s.bars_through for s in score.staves[index:below])
+    if bars.start == 0:
+        part.titles, part.composers, part.lyricists = (
+            list(score.titles),
+            list(score.composers),
+            list(score.lyricists),
+        )
+        part.work, part.rights = score.work, score.rights
+    return part
+
+
+def regroup(groups: list[Group], staves: Sequence[int]) -> list[Group]:
+    """The groups of a score that keeps only these staves. One that shrinks to a single staff goes."""
+    kept = []
+    for group in groups:
+        members = [position for position, index in enumerate(staves) if group.first <= index <= group.last]
+        if len(members) > 1 or (members and group.first == group.last):
+            kept.append(Group(group.symbol, members[0], members[-1]))
+    return nested_groups(kept)
+
+
+def _staff_excerpt(staff: Staff, bars: range) -> Staff:
+    measures = [replace(measure) for measure in staff.measures[bars.start : bars.stop]]
+    first = measures[0]
+    opening = _signatures_before(staff.measures, bars.start).opening(first)
+    first.clefs = [(0, opening.clef), *(entry for entry in first.clefs if entry[0])]
+    first.key = opening.key
+    if opening.metre and not first.metre:
+        first.metre = opening.metre._replace(hidden=True)
+    return replace(staff, measures=measures)
+
+
+def _signatures_before(measures: list[Measure], bar: int) -> Signatures:
+    def earlier() -> Iterator[Measure]:
+        return (measures[index] for index in range(bar - 1, -1, -1))
+
+    default = Signatures()
+    return Signatures(
+        next((measure.clefs[-1][1] for measure in earlier() if measure.clefs), default.clef),
+        next((measure.key for measure in earlier() if measure.key), default.key),
+        next((measure.metre for measure in earlier() if measure.metre), None),
+    )
