@@ -1,0 +1,110 @@
+"""`rastrum annotate`."""
+
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rastrum.errors import RastrumError
+
+_folder = click.option(
+    "--folder",
+    type=Path,
+    default="annotation",
+    show_default=True,
+    help="Holds the labels and the local server's data.",
+)
+
+
+def _place_options(function: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--token", envvar="LABEL_STUDIO_API_KEY", show_envvar=True, help="That server's token."),
+        click.option("--url", envvar="LABEL_STUDIO_URL", show_envvar=True, help="An existing server to use."),
+        click.option(
+            "--project", default="Systems and staves", show_default=True, help="The project's title."
+        ),
+        _folder,
+    ):
+        function = option(function)
+    return function
+
+
+@click.group()
+def command() -> None:
+    """Correct the detector's boxes in Label Studio."""
+
+
+@command.command()
+@_folder
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 takes a free one."
+)
+def serve(folder: Path, port: int) -> None:
+    """Install Label Studio if need be, and run it for this machine only, until Ctrl-C."""
+    from rastrum.layout.annotation import server
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), server.serve(folder, port) as running:
+        click.echo(f"Label Studio is at {running.login.url}")
+        click.echo(f"Log in as {running.login.username}, with the password in {server.login_file(folder)}")
+        running.process.wait()
+        raise RastrumError(f"{running.log}: Label Studio has stopped; this log says why")
+
+
+@command.command()
+@click.argument("inputs", metavar="IN...", nargs=-1, required=True, type=Path)
+@click.option(
+    "--detector", type=Path, help="A detector.onnx of `rastrum detector`, in place of the shipped one."
+)
+@click.option(
+    "--sample", type=click.IntRange(1), default=20, show_default=True, help="Pages to take from a corpus."
+)
+@click.option("--limit", type=click.IntRange(1), help="Add only this many pages, the least certain ones.")
+@click.option("--annotators", type=click.IntRange(1), help="How many people see each page.  [default: 1]")
+@_place_options
+def push(
+    inputs: tuple[Path, ...],
+    detector: Path | None,
+    sample: int,
+    limit: int | None,
+    annotators: int | None,
+    **place: Any,
+) -> None:
+    """Add PDFs, pictures, folders or a corpus's engraved pages, with the detector's boxes drawn in."""
+    from rastrum.cli._failures import failures_at_end
+    from rastrum.layout.annotation.push import push
+    from rastrum.layout.annotation.studio import Place
+    from rastrum.layout.detector import Detector
+
+    with failures_at_end() as report:
+        pushed = push(
+            inputs,
+            Place(**place),
+            Detector(detector),
+            sample=sample,
+            limit=limit,
+            annotators=annotators,
+            on_error=report,
+        )
+        click.echo(f"Pages added: {pushed.added}; there already: {pushed.known}. Annotate at {pushed.url}")
+
+
+@command.command()
+@_place_options
+def pull(**place: Any) -> None:
+    """Check the submitted annotations, and add them to FOLDER/labels."""
+    from rastrum.layout.annotation.pull import pull
+    from rastrum.layout.annotation.studio import Place
+
+    pulled = pull(Place(**place))
+    for kind, lines in (("Not trained on", pulled.faults), ("Disagreement", pulled.disagreements)):
+        for line in lines:
+            click.echo(f"{kind}: {line}")
+    foreign = f"; not pushed by Rastrum: {pulled.foreign}" if pulled.foreign else ""
+    click.echo(
+        f"New or changed annotations: {pulled.stored}. Pages to train on: {pulled.usable}; "
+        f"skipped: {pulled.skipped}; untouched: {pulled.untouched}{foreign}."
+    )

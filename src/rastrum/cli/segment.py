@@ -1,0 +1,30 @@
+"""`rastrum segment`."""
+
+import json
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("inputs", metavar="IN...", nargs=-1, required=True, type=Path)
+@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each page.")
+@click.option("--overlay", type=Path, metavar="DIR", help="Also draw what was found on each page, into DIR.")
+@click.option(
+    "--detector", type=Path, help="A detector.onnx of `rastrum detector`, in place of the shipped one."
+)
+def command(inputs: tuple[Path, ...], as_json: bool, overlay: Path | None, detector: Path | None) -> None:
+    """Find the systems and staves in PDFs, pictures and folders of them."""
+    from rastrum.cli._failures import failures_at_end
+    from rastrum.layout.detector import Detector
+    from rastrum.layout.overlay import save_overlay
+    from rastrum.layout.segmentation import segment_files
+
+    with failures_at_end() as report:
+        for page, layout in segment_files(inputs, Detector(detector), report):
+            if as_json:
+                click.echo(json.dumps({"file": str(page.file), "page": page.number} | layout.to_json()))
+            else:
+                click.echo(f"{click.format_filename(page.file)}, page {page.number}: {layout.summary()}")
+            if overlay:
+                save_overlay(page, layout, overlay)

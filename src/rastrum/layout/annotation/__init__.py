@@ -1,0 +1,1 @@
+"""The Label Studio round trip: serve, push pages, pull labels."""

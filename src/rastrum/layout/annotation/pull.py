@@ -1,0 +1,103 @@
+"""Annotations out of Label Studio, checked, and added to the labels on disk."""
+
+import base64
+import re
+from dataclasses import dataclass, field
+from itertools import combinations
+from pathlib import Path
+
+from tqdm import tqdm
+
+from rastrum.errors import RastrumError
+from rastrum.layout.annotation.push import PICTURE_PREFIX
+from rastrum.layout.annotation.regions import from_regions
+from rastrum.layout.annotation.studio import Place, Project, Task, open_project
+from rastrum.layout.labels import (
+    FORMAT_VERSION,
+    PICTURE,
+    Annotation,
+    LabelledPage,
+    add_annotation,
+    add_file,
+    difference,
+    read_labelled_page,
+)
+
+
+@dataclass
+class Pulled:
+    stored: int = 0  # annotations that are new, changed or withdrawn
+    usable: int = 0  # pages that the detector can train on
+    skipped: int = 0
+    untouched: int = 0
+    foreign: int = 0  # tasks that `push` did not make
+    faults: list[str] = field(default_factory=list)
+    disagreements: list[str] = field(default_factory=list)
+
+
+def pull(place: Place) -> Pulled:
+    """Reads only: nothing changes on the server, and on disk files are only added."""
+    pulled = Pulled()
+    with open_project(place) as project:
+        tasks = project.tasks("meta", "created_at", "annotations")
+        for task in tqdm(tasks, "Pulling", unit="task", delay=2, leave=False):
+            meta = task.get("meta") or {}
+            # The name becomes a path, and anyone with an account can make tasks.
+            if "rastrum_format" not in meta or not re.fullmatch("[0-9a-f]{16}", str(meta.get("page"))):
+                pulled.foreign += 1
+            elif meta["rastrum_format"] != FORMAT_VERSION:
+                raise RastrumError(
+                    f"{project.url}: task {task['id']} has format version {meta['rastrum_format']}, "
+                    f"but this Rastrum reads {FORMAT_VERSION}"
+                )
+            else:
+                _pull_task(project, task, place.labels / meta["page"], pulled)
+    return pulled
+
+
+def _pull_task(project: Project, task: Task, folder: Path, pulled: Pulled) -> None:
+    name = f"{task['id']}@{task['created_at']:%Y-%m-%dT%H:%M:%S.%f}"
+    submitted = [_annotation(task, name, each) for each in task["annotations"] if not each["was_cancelled"]]
+    if submitted and not (folder / PICTURE).exists():
+        add_file(
+            folder / PICTURE,
+            base64.b64decode(project.task_data(task["id"])["image"].removeprefix(PICTURE_PREFIX)),
+        )
+    deleted = [
+        stored.model_copy(update={"withdrawn": True})
+        for stored in read_labelled_page(folder).annotations
+        if stored.task == name and stored.name not in {each.name for each in submitted}
+    ]
+    pulled.stored += sum(add_annotation(folder, annotation) for annotation in submitted + deleted)
+    if submitted:
+        _review(read_labelled_page(folder), f"task {task['id']} ({submitted[0].source})", pulled)
+    elif task["annotations"]:
+        pulled.skipped += 1
+    else:
+        pulled.untouched += 1
+
+
+def _annotation(task: Task, task_name: str, given: Task) -> Annotation:
+    systems, faults = from_regions(given["result"] or [])
+    return Annotation(
+        source=str(task["meta"].get("source")),
+        task=task_name,
+        name=f"{given['id']}@{given['created_at']}",
+        annotator=f"user {given['completed_by']}",  # labels are shared, so they hold no e-mail address
+        updated=given["updated_at"],
+        systems=systems,
+        faults=faults,
+        drawn=given["result"] or [],
+    )
+
+
+def _review(page: LabelledPage, title: str, pulled: Pulled) -> None:
+    settled = page.settled
+    pulled.usable += settled is not None
+    for annotation in page.annotations:
+        if annotation.faults and not annotation.withdrawn:
+            pulled.faults.append(f"{title}, {annotation.annotator}: {'; '.join(annotation.faults)}")
+    for one, other in combinations(page.sound, 2):
+        if cause := difference(one.systems, other.systems):
+            outcome = "the majority is used" if settled else "left out until they agree"
+            pulled.disagreements.append(f"{title}, {one.annotator} and {other.annotator}: {cause}; {outcome}")

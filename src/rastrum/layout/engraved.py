@@ -1,0 +1,32 @@
+"""The whole pages that a corpus keeps."""
+
+from collections import Counter
+from collections.abc import Iterator
+from random import Random
+
+import cv2
+import numpy as np
+
+from rastrum.corpus.schema import Corpus, Row
+from rastrum.imaging.crops import Grey
+
+
+def count_pages(corpus: Corpus, split: str) -> int:
+    return sum(1 for _ in corpus.pages(split, ["page"]))
+
+
+def sample_pages(corpus: Corpus, split: str, count: int, seed: int, repeat: bool = False) -> Iterator[Row]:
+    """`count` pages from all over a split. Of a smaller one all, and with `repeat` each several times."""
+    total = count_pages(corpus, split)
+    if not total:
+        return
+    rounds, rest = divmod(count if repeat else min(count, total), total)
+    extra = Counter(Random(seed).sample(range(total), rest))
+    for index, row in enumerate(corpus.pages(split)):
+        yield from [row] * (rounds + extra[index])
+
+
+def page_picture(row: Row) -> Grey:
+    return np.asarray(
+        cv2.imdecode(np.frombuffer(row["image"]["bytes"], np.uint8), cv2.IMREAD_GRAYSCALE), np.uint8
+    )

@@ -1,0 +1,46 @@
+"""A page with what was found drawn on it."""
+
+from itertools import count
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from rastrum.imaging.crops import Grey
+from rastrum.imaging.frames import Points, corners
+from rastrum.imaging.pages import Page
+from rastrum.layout.model import LINES, PageLayout
+
+_SYSTEM, _STAFF, _ASIDE = (0, 114, 178), (213, 94, 0), (0, 158, 115)
+
+
+def draw_overlay(image: Grey, layout: PageLayout) -> Image.Image:
+    """Systems are blue and numbered in reading order, staff lines orange, and asides green."""
+    canvas = cv2.cvtColor(image // 2 + 128, cv2.COLOR_GRAY2RGB)
+    pen = max(1, round(1 / layout.frame.scale))
+
+    def draw(points: Points, colour: tuple[int, int, int], closed: bool, width: int) -> None:
+        sixteenths = np.round((layout.frame.to_page(points) - 0.5) * 16).astype(np.int32)
+        cv2.polylines(canvas, [sixteenths], closed, colour, width, cv2.LINE_AA, shift=4)
+
+    for number, system in enumerate(layout.systems, 1):
+        draw(corners(system.box), _SYSTEM, True, 3 * pen)
+        x, y = layout.frame.to_page(np.add(system.box[:2], (6, 28))).astype(int).tolist()
+        cv2.putText(canvas, str(number), (x, y), cv2.FONT_HERSHEY_SIMPLEX, pen, _SYSTEM, 2 * pen, cv2.LINE_AA)
+    staves = [(staff, _STAFF) for system in layout.systems for staff in system.staves]
+    for staff, colour in staves + [(aside, _ASIDE) for aside in layout.asides]:
+        for line in LINES:
+            draw(np.add(staff.middle, (0, line * staff.space)), colour, False, pen)
+    return Image.fromarray(canvas)
+
+
+def save_overlay(page: Page, layout: PageLayout, folder: Path) -> Path:
+    """Under a name that is free: the folder may hold inputs, and two inputs may share a stem."""
+    folder.mkdir(parents=True, exist_ok=True)
+    names = (
+        f"{page.file.stem}-{page.number}{f'.{copy}' if copy > 1 else ''}.overlay.jpg" for copy in count(1)
+    )
+    path = next(folder / name for name in names if not (folder / name).exists())
+    draw_overlay(page.image, layout).save(path, quality=85)
+    return path

@@ -1,0 +1,59 @@
+"""From pages to their systems and staves."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from rastrum.errors import RastrumError
+from rastrum.imaging.crops import Grey
+from rastrum.imaging.pages import Page, read_inputs
+from rastrum.layout.detector import Detection, Detector, Kind
+from rastrum.layout.levelling import LevelPage, level_page
+from rastrum.layout.lines import LineMaps
+from rastrum.layout.model import PageLayout
+from rastrum.layout.orientation import clef_vote, detector_vote
+from rastrum.layout.staves import find_staves
+from rastrum.layout.systems import group_staves, split_asides
+from rastrum.layout.tracing import trace_staves
+
+_CLEARLY_UPRIGHT = 0.7
+_BENEFIT_OF_DOUBT = 0.2  # most pages are given the right way up
+
+
+def segment_files(
+    inputs: Sequence[Path], detector: Detector, on_error: Callable[[RastrumError], object] | None = None
+) -> Iterator[tuple[Page, PageLayout]]:
+    """PDFs, pictures and folders of them. With `on_error`, an unreadable file does not stop the rest."""
+    for page in tqdm(read_inputs(inputs, on_error), "Finding systems", unit="page", delay=2, leave=False):
+        yield page, segment_page(page.image, detector)
+
+
+def segment_page(image: Grey, detector: Detector) -> PageLayout:
+    page = level_page(image)
+    layout, upright = _look(page, detector)
+    if upright >= _CLEARLY_UPRIGHT or not layout.systems:
+        return layout
+    turned, turned_upright = _look(page.half_turned(), detector)
+    margin = (upright - turned_upright) / 2 + _BENEFIT_OF_DOUBT * (layout.rotation == 0)
+    chosen = layout if margin >= 0 else turned
+    return replace(chosen, confidence=min(chosen.confidence, abs(margin)))
+
+
+def _look(page: LevelPage, detector: Detector) -> tuple[PageLayout, float]:
+    maps, detections = LineMaps(page), detector.detect(page.ink)
+    layout = assemble(maps, detections)
+    staves = [staff for system in layout.systems for staff in system.staves]
+    return layout, detector_vote(detections) + clef_vote(maps, staves)
+
+
+def assemble(maps: LineMaps, detections: list[Detection]) -> PageLayout:
+    """The layout of a level page, from its ink and from whatever the detector saw on it."""
+    found = find_staves(maps, trace_staves(maps), [d for d in detections if d.kind == Kind.STAFF])
+    staves, asides = split_asides(found)
+    systems = group_staves(maps, staves, [d for d in detections if d.kind != Kind.STAFF])
+    without_music = 1 - max((d.score for d in detections), default=0.0)
+    return PageLayout(
+        maps.page.frame, systems, asides, min((s.confidence for s in systems), default=without_music)
+    )

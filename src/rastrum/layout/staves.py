@@ -1,0 +1,131 @@
+"""The staves of a page: the detector's boxes and the ink's traces, each making up for the other's faults."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from rastrum.layout.detector import Detection
+from rastrum.layout.levelling import SPACE
+from rastrum.layout.lines import STRIP, LineMaps
+from rastrum.layout.model import Staff, overlap
+from rastrum.layout.tracing import accumulate, comb
+
+# Lengths are in staff spaces.
+_MIN_WIDTH = 7
+_WORN_GAP = 12
+_SURE = 0.4  # the detector's score from which a box counts as a staff
+_SIGHTINGS = 8  # on a trace that the detector has missed
+_WORN_COVERAGE = 0.3
+
+
+def find_staves(maps: LineMaps, traces: list[Staff], detections: list[Detection]) -> list[Staff]:
+    """From the top down."""
+    sure = [found for found in detections if found.score >= _SURE]
+    staves = []
+    for staff in _mend(maps, traces, sure):
+        match = next((found for found in detections if _shows(found, staff)), None)
+        score = match.score if match else 0.0
+        if staff.width >= _MIN_WIDTH * staff.space and (score >= _SURE or _is_plain_staff(maps, staff)):
+            whole = continued(maps, staff, match.box[0], match.box[2]) if match else staff
+            staves.append(replace(whole, confidence=0.5 + score / 2))
+    for found in sure:
+        if not any(_collide(found, staff) for staff in staves):
+            staff = _snap_box(maps, found)
+            if maps.coverage(staff, staff.left, staff.right) >= _WORN_COVERAGE:
+                staves.append(staff)
+    return sorted(_without_doubles(staves), key=lambda staff: staff.level)
+
+
+def continued(maps: LineMaps, staff: Staff, left: float, right: float, sure: bool = False) -> Staff:
+    """The staff, longer at either end where its lines have faded but their remains reach that far.
+
+    Where the ends are `sure`, as those of its system are, only a closing barline stops it short of them.
+    """
+    slack = 3 * staff.space
+
+    def end(own: float, offered: float, outward: int) -> float:
+        if (offered - own) * outward <= slack:
+            return own
+        steps = pairwise(sorted(np.linspace(own, offered, 4)))
+        worn = all(maps.coverage(staff, *step) >= _WORN_COVERAGE for step in steps)
+        return offered if worn or (sure and not maps.has_barline(staff, own)) else own
+
+    return staff.between(end(staff.left, left, -1), end(staff.right, right, 1))
+
+
+def _shows(found: Detection, staff: Staff) -> bool:
+    x0, y0, x1, y1 = found.box
+    on_staff = abs((y0 + y1) / 2 - staff.y_at((x0 + x1) / 2)) < 2 * staff.space
+    return bool(on_staff) and overlap(x0, x1, staff.left, staff.right) > 0.5
+
+
+def _collide(found: Detection, staff: Staff) -> bool:
+    x0, y0, x1, y1 = found.box
+    return overlap(y0, y1, staff.box[1], staff.box[3]) > 0 and overlap(x0, x1, staff.left, staff.right) > 0.2
+
+
+def _is_plain_staff(maps: LineMaps, staff: Staff) -> bool:
+    """Five clear lines, and not five of the many on ruled paper or in a table."""
+    beyond = maps.along(staff, np.arange(staff.left, staff.right, 2), np.array([-4, -3, 3, 4]))
+    return len(maps.sighted(staff)) >= _SIGHTINGS and int(np.count_nonzero(beyond.mean(axis=0) > 0.85)) < 2
+
+
+def _mend(maps: LineMaps, traces: list[Staff], sure: list[Detection]) -> list[Staff]:
+    staves: list[Staff] = []
+    for piece in sorted(traces, key=lambda trace: trace.left):
+        for index, staff in reversed(list(enumerate(staves))):
+            if _goes_on(maps, staff, piece, sure):
+                space = max(staff, piece, key=lambda part: part.width).space
+                middle = np.vstack([staff.middle, piece.middle[piece.middle[:, 0] > staff.right]])
+                staves[index] = Staff(middle, space, 1.0).between(staff.left, middle[-1, 0])
+                break
+        else:
+            staves.append(piece)
+    return staves
+
+
+def _goes_on(maps: LineMaps, staff: Staff, piece: Staff, sure: list[Detection]) -> bool:
+    """Is the gap between these two wear, and not the end of one system and the start of the next?"""
+    gap = (piece.left - staff.right) / staff.space
+    step = abs(piece.middle[0, 1] - staff.y_at(piece.left)) / staff.space
+    if step > min(0.5 + 0.02 * max(gap, 0), 1.5) or abs(piece.space / staff.space - 1) > 0.2:
+        return False
+    if gap < 1:
+        return True
+    bridge = Staff(np.vstack([staff.middle, piece.middle]), staff.space, 1.0)
+    if maps.coverage(bridge, staff.right, piece.left) >= _WORN_COVERAGE:
+        return True
+    if maps.has_barline(staff, staff.right) or maps.has_barline(piece, piece.left):
+        return False
+    return gap < _WORN_GAP or any(_shows(found, staff) and _shows(found, piece) for found in sure)
+
+
+def _snap_box(maps: LineMaps, found: Detection) -> Staff:
+    """The best five lines in a box, however faint, where the tracer saw none."""
+    x0, y0, x1, y1 = found.box
+    strips, height = maps.thin.shape
+    first, top = int(np.clip(x0 // STRIP, 0, strips - 1)), int(np.clip(y0 - SPACE, 0, height - 1))
+    window = np.s_[first : max(first + 1, int(x1 // STRIP)), top : max(top + 1, int(y1 + SPACE))]
+    ridges = maps.ridges[window] / (maps.ridges[window].max() + 1e-6)
+    spaces = (y1 - y0) / 4 * np.linspace(0.7, 1.15, 16)
+    fits = [comb(ridges, np.ones_like(ridges), space) for space in spaces]
+    best = int(np.argmax([fit.sum(axis=0).max() for fit in fits]))
+    rows = (accumulate(fits[best]) + accumulate(fits[best][::-1])[::-1]).argmax(axis=1)
+    x = (first + np.arange(len(rows)) + 0.5) * STRIP
+    course = maps.snap(x, top + rows + 0.5, float(spaces[best]))
+    return replace(course.between(x0, x1), confidence=found.score / 2)
+
+
+def _without_doubles(staves: list[Staff]) -> list[Staff]:
+    """Ledger lines can pass for a short staff that lies across a real one."""
+    kept: list[Staff] = []
+    for staff in sorted(staves, key=lambda staff: -staff.width):
+        centre = (staff.left + staff.right) / 2
+        if not any(
+            overlap(staff.left, staff.right, other.left, other.right) > 0.3
+            and abs(staff.y_at(centre) - other.y_at(centre)) < 2.4 * (staff.space + other.space)
+            for other in kept
+        ):
+            kept.append(staff)
+    return kept

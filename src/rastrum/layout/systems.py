@@ -1,0 +1,130 @@
+"""Staves into systems, by the lines that join them and by the detector's boxes, and systems into order."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from rastrum.imaging.frames import bounds
+from rastrum.layout.detector import Detection
+from rastrum.layout.lines import LineMaps
+from rastrum.layout.model import Box, Staff, System, overlap
+from rastrum.layout.staves import continued
+
+_SOLID = 0.93  # of the gap between two staves: a line this whole joins them, whatever the detector says
+_MARGIN = 3.0  # staff spaces around a system that the detector has no box for
+
+
+def split_asides(staves: list[Staff]) -> tuple[list[Staff], list[Staff]]:
+    """The music's own staves, and those both smaller and much shorter than the nearest of full size."""
+    if not staves:
+        return [], []
+    usual = np.average([staff.space for staff in staves], weights=[staff.width for staff in staves])
+    full = [staff for staff in staves if staff.space > 0.88 * usual]
+
+    def is_aside(staff: Staff) -> bool:
+        nearest = min(full, key=lambda other: (not _stacked(staff, other), abs(other.level - staff.level)))
+        return staff not in full and staff.width < 0.7 * nearest.width
+
+    asides = [staff for staff in staves if is_aside(staff)]
+    return [staff for staff in staves if staff not in asides], asides
+
+
+def group_staves(maps: LineMaps, staves: list[Staff], detections: list[Detection]) -> list[System]:
+    """`staves` come from the top down, and systems go out in reading order."""
+    groups: list[list[Staff]] = []
+    doubts: dict[Staff, float] = {}
+    for index, staff in enumerate(staves):
+        above = next((other for other in reversed(staves[:index]) if _stacked(staff, other)), None)
+        group = next((group for group in groups if group[-1] is above), None)
+        chance = _chance_of_joining(maps, above, staff, detections) if above and group else 0.0
+        doubts[staff] = 2 * min(chance, 1 - chance)
+        if group and chance > 0.5:
+            group.append(staff)
+        else:
+            groups.append([staff])
+    return _in_reading_order([_system(maps, group, staves, detections, doubts) for group in groups])
+
+
+def _stacked(one: Staff, other: Staff) -> bool:
+    return overlap(one.left, one.right, other.left, other.right) > 0.5
+
+
+def _holds(box: Box, staff: Staff) -> bool:
+    return box[1] < staff.level < box[3] and overlap(box[0], box[2], staff.left, staff.right) > 0.5
+
+
+def _chance_of_joining(maps: LineMaps, upper: Staff, lower: Staff, detections: list[Detection]) -> float:
+    held = [(_holds(found.box, upper) + _holds(found.box, lower), found.score) for found in detections]
+    together, apart = (max((score for count, score in held if count == n), default=0.0) for n in (2, 1))
+    line = max(_opening_line(maps, upper, lower), _barlines(maps, upper, lower))
+    odds = 5 * (line - 0.6) + 3 * (together - apart) + 2 * (line >= _SOLID)
+    return float(1 / (1 + np.exp(-odds)))
+
+
+def _opening_line(maps: LineMaps, upper: Staff, lower: Staff) -> float:
+    """How much of the gap is crossed by the barline, bracket or brace that opens a system."""
+    ends = upper.left, lower.left
+    if abs(ends[0] - ends[1]) > 3 * upper.space:  # one of them is indented, or its start has faded
+        ends = min(ends), min(ends)
+    top, bottom = upper.middle[0, 1] + 2.3 * upper.space, lower.middle[0, 1] - 2.3 * lower.space
+    y = np.arange(top, max(bottom, top + 1))
+    x = np.linspace(*ends, len(y))[:, None] + np.arange(-1.2 * upper.space, 0.6 * upper.space)
+    return float(maps.inked(x, y[:, None]).any(axis=1).mean())
+
+
+def _barlines(maps: LineMaps, upper: Staff, lower: Staff) -> float:
+    """1 if barlines run through both staves and the gap. One alone could be a crease, or stems that touch."""
+    x = np.arange(max(upper.left, lower.left) + upper.space, min(upper.right, lower.right) + upper.space / 2)
+    if not len(x):
+        return 0.0
+    y = np.linspace(upper.y_at(x) - 1.5 * upper.space, lower.y_at(x) + 1.5 * lower.space, 48)
+    crossed = cv2.dilate(maps.inked(x, y).astype(np.uint8), np.ones((1, 5), np.uint8)).mean(axis=0) > 0.97
+    count = np.count_nonzero(np.diff(x[crossed], prepend=-np.inf) > 3 * upper.space)
+    return min(1.0, 0.6 * int(count))
+
+
+def _system(
+    maps: LineMaps,
+    group: list[Staff],
+    staves: list[Staff],
+    detections: list[Detection],
+    doubts: dict[Staff, float],
+) -> System:
+    def fits(found: Detection) -> bool:
+        return {staff for staff in staves if _holds(found.box, staff)} == set(group)
+
+    match = next(filter(fits, detections), None)
+    left, right = min(staff.left for staff in group), max(staff.right for staff in group)
+    whole = [continued(maps, staff, left, right, sure=True) for staff in group]
+    x0, y0, x1, y1 = bounds([staff.box for staff in whole])
+    margin = _MARGIN * group[0].space
+    box = bounds([(x0, y0, x1, y1), match.box if match else (x0 - margin, y0 - margin, x1, y1 + margin)])
+    confidence = min(
+        0.5 + match.score / 2 if match else 0.4,
+        *(min(staff.confidence, 1 - doubts[staff]) for staff in group),
+    )
+    return System(box, whole, confidence)
+
+
+def _in_reading_order(systems: Sequence[System]) -> list[System]:
+    """Page by page where a gutter runs between all of them, as in a spread; otherwise row by row."""
+    spans = {system: bounds([staff.box for staff in system.staves]) for system in systems}
+
+    def runs(among: Sequence[System], axis: int) -> list[list[System]]:
+        found: list[list[System]] = []
+        end = -np.inf
+        for system in sorted(among, key=lambda system: spans[system][axis]):
+            if spans[system][axis] > end:
+                found.append([])
+            found[-1].append(system)
+            end = max(end, spans[system][axis + 2])
+        return found
+
+    return [
+        system
+        for column in runs(systems, 0)
+        for row in runs(column, 1)
+        for cell in runs(row, 0)
+        for system in sorted(cell, key=lambda system: system.staves[0].level)
+    ]

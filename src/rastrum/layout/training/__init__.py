@@ -1,0 +1,1 @@
+"""Training the detector. Only this part of layout needs PyTorch and Ultralytics."""

@@ -1,0 +1,137 @@
+"""Pages whose boxes are known, prepared just as pages are when they are read."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+
+import cv2
+import numpy as np
+import torch
+
+from rastrum.corpus.schema import Corpus, Row
+from rastrum.imaging.crops import Grey, cut, rescale
+from rastrum.imaging.degradation import degrade
+from rastrum.imaging.frames import Points, bounds
+from rastrum.imaging.pages import read_pages
+from rastrum.imaging.scan_recipe import ScanRecipe
+from rastrum.layout.detector import Kind
+from rastrum.layout.engraved import page_picture, sample_pages
+from rastrum.layout.labels import PICTURE, LabelledPage, SystemBoxes
+from rastrum.layout.levelling import LevelPage, level_page
+from rastrum.layout.model import Box
+
+_SPACES = 5.0, 8.0  # pixels a staff space at which pages are degraded
+# What real collections hold and an engraver's pages do not, as shares of the training pages.
+_INVERTED = 0.2
+_WITHOUT_MUSIC = 0.03
+_SPREADS = 0.05
+_TRIMMED = 0.3
+_SIDE = np.linspace(0, 1, 7)
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    page: LevelPage
+    boxes: list[tuple[Kind, Box]]  # in pixels of the level page
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    image: Grey
+    kinds: list[Kind]
+    outlines: Points  # [box, point, 2]: boxes bend with the paper
+
+
+def engraved_examples(
+    corpus: Corpus, split: str, count: int, recipe: ScanRecipe, seed: int, varied: bool = False
+) -> Iterator[Example]:
+    """Degraded pages. `varied` ones are for training: there are `count` of them however small the corpus."""
+    random = Random(f"{seed} {split}")
+    previous = None
+    for number, row in enumerate(sample_pages(corpus, split, count, seed, repeat=varied)):
+        space = random.uniform(*_SPACES)
+        sheet = _sheet(rescale(page_picture(row), space / row["staff_space"]), _systems(row), space)
+        if varied:
+            sheet, previous = _vary(sheet, previous, space, random)
+        outlines = torch.from_numpy(sheet.outlines.reshape(1, -1, 2))
+        worn = degrade(torch.tensor(sheet.image)[None], space, recipe, random.getrandbits(32), outlines)
+        assert worn.points is not None
+        sheet = _Sheet(worn.images[0].numpy(), sheet.kinds, worn.points.numpy().reshape(sheet.outlines.shape))
+        yield _example(f"engraved-{split}-{number}", sheet, inverted=varied and random.random() < _INVERTED)
+
+
+def annotated_examples(pages: Sequence[LabelledPage]) -> Iterator[Example]:
+    for page in pages:
+        if annotation := page.settled:
+            picture = next(read_pages(page.folder / PICTURE)).image
+            yield _example(
+                f"annotated-{page.folder.name}", _sheet(picture, annotation.systems), inverted=False
+            )
+
+
+def _systems(row: Row) -> list[SystemBoxes]:
+    return [SystemBoxes.model_validate(system) for system in row["systems"]]
+
+
+def _sheet(image: Grey, systems: Sequence[SystemBoxes], space: float = 0.0) -> _Sheet:
+    kinds, outlines = [], []
+    for system in systems:
+        for kind, box in [(Kind.SYSTEM, system.box), *((Kind.STAFF, staff) for staff in system.staves)]:
+            x0, y0, x1, y1 = np.multiply(box, image.shape[::-1] * 2)
+            if y1 - y0 < space:  # a one-line staff takes the room of five
+                y0, y1 = y0 - 2 * space, y1 + 2 * space
+            kinds.append(kind)
+            outlines.append([(x0 + (x1 - x0) * along, y) for y in (y0, y1) for along in _SIDE])
+    return _Sheet(image, kinds, np.array(outlines, float).reshape(-1, 2 * len(_SIDE), 2))
+
+
+def _vary(sheet: _Sheet, previous: _Sheet | None, space: float, random: Random) -> tuple[_Sheet, _Sheet]:
+    """What to train on, and the plain sheet, which may face the next one in a spread."""
+    chance = random.random()
+    if chance < _WITHOUT_MUSIC or not sheet.kinds:
+        return _prose(sheet, space, random), sheet
+    if chance < _WITHOUT_MUSIC + _SPREADS and previous:
+        return _spread(sheet, previous), sheet
+    if chance > 1 - _TRIMMED:
+        return _trimmed(sheet, space, random), sheet
+    return sheet, sheet
+
+
+def _prose(sheet: _Sheet, space: float, random: Random) -> _Sheet:
+    image = np.full_like(sheet.image, 255)
+    height, width = image.shape
+    size, top = space * random.uniform(0.05, 0.12), random.uniform(0.05, 0.4) * height
+    for y in np.arange(top, random.uniform(top, height), size * random.uniform(34, 60)):
+        words = "".join(random.choices("aaeeiioulnrstmhdgpb    ", k=round(0.045 * width / size)))
+        cv2.putText(
+            image, words, (width // 10, round(y)), cv2.FONT_HERSHEY_COMPLEX, size, (0,), 1, cv2.LINE_AA
+        )
+    return _Sheet(image, [], sheet.outlines[:0])
+
+
+def _spread(left: _Sheet, right: _Sheet) -> _Sheet:
+    height, width = left.image.shape
+    factor = height / right.image.shape[0]
+    facing = rescale(right.image, factor)
+    outlines = np.vstack([left.outlines, right.outlines * factor + (width, 0)])
+    return _Sheet(np.hstack([left.image, facing]), left.kinds + right.kinds, outlines)
+
+
+def _trimmed(sheet: _Sheet, space: float, random: Random) -> _Sheet:
+    """With other margins: from almost none to those of a page on a large scanner bed."""
+    x0, y0, x1, y1 = bounds(sheet.outlines)
+    left, top, right, bottom = (space * (3 + 35 * random.random() ** 3) for _ in range(4))
+    box = round(x0 - left), round(y0 - top), round(x1 + right), round(y1 + bottom)
+    return _Sheet(cut(sheet.image, box), sheet.kinds, sheet.outlines - box[:2])
+
+
+def _example(name: str, sheet: _Sheet, inverted: bool) -> Example:
+    page = level_page(sheet.image)
+    if inverted:
+        page = page.half_turned()
+    kinds = [Kind.INVERTED_SYSTEM if inverted and kind == Kind.SYSTEM else kind for kind in sheet.kinds]
+    boxes = map(bounds, page.frame.to_level(sheet.outlines).clip(0, page.frame.size))
+    return Example(
+        name, page, [(kind, box) for kind, box in zip(kinds, boxes, strict=True) if box[3] > box[1]]
+    )
