@@ -57,7 +57,7 @@ def degrade(
             ink, places[chosen] = _apply(ink, places[chosen], look, space, random, generator)
             result[chosen] = ink[:, 0].mul_(-255).add_(255.5).clamp_(0, 255).to(torch.uint8)
     if boxes is not None:
-        outlines = places[:, given.shape[1] :].unflatten(1, (boxes.shape[1], 4 * _SIDE_POINTS))
+        outlines = places[:, given.shape[1] :].reshape(*boxes.shape[:2], 4 * _SIDE_POINTS, 2)
         boxes = torch.cat([outlines.amin(2), outlines.amax(2)], -1)
     return Degraded(result, None if points is None else places[:, : given.shape[1]], boxes)
 

@@ -88,9 +88,9 @@ def jpeg(ink: Tensor, dose: Dose) -> Tensor:
     basis = torch.cos((order + 0.5) * order[:, None] * pi / 8)
     basis /= basis.norm(dim=1, keepdim=True)
     transform = torch.kron(basis, basis)  # [64, 64]
-    blocks = padded.unflatten(3, (-1, 8)).unflatten(2, (-1, 8)).transpose(3, 4)  # [B, 1, rows, columns, 8, 8]
+    blocks = padded.unfold(2, 8, 8).unfold(3, 8, 8)  # [B, 1, rows, columns, 8, 8]
     step = (0.1 + 0.07 * (order + order[:, None])).flatten() * dose.amount[..., None] + 1e-4
-    rounded = (blocks.flatten(4) @ transform.T).div_(step).round_().mul_(step) @ transform
+    rounded: Tensor = (blocks.flatten(4) @ transform.T).div_(step).round_().mul_(step) @ transform
     return rounded.view(blocks.shape).transpose(3, 4).reshape(padded.shape)[..., :height, :width].clamp(0, 1)
 
 

@@ -1,0 +1,85 @@
+"""One engraving's score and style, from the recipes and a seed."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import fields, replace
+from operator import attrgetter
+from random import Random
+from typing import Any, TypeVar
+
+from rastrum.engraving.drawing import Job
+from rastrum.engraving.recipes import Recipes
+from rastrum.engraving.variations import marks, music, wording
+from rastrum.engraving.variations.recipe import VariationRecipe
+from rastrum.imaging.recipe_files import seeded
+from rastrum.notation.model import Event, Mark, Measure, Note, Score
+from rastrum.notation.settling import settle
+
+T = TypeVar("T")
+_VALUES: dict[type, Callable[[Any], Any]] = {
+    kind: attrgetter(*(field.name for field in fields(kind))) for kind in (Note, Event, Mark, Measure)
+}
+
+
+def make_variant(recipes: Recipes, score: Score, seed: int, score_id: str, variant: int) -> Job:
+    """A varied copy of a printed score, and its style. The same arguments give the same result."""
+    style = recipes.styles.draw(seeded(seed, score_id, variant, "style"))
+    copy = _copied(score)
+    if seeded(seed, score_id, variant, "unchanged").random() < recipes.variations.unchanged:
+        return Job(copy, style)
+    return Job(_vary(copy, recipes.variations, (seed, score_id, variant)), style)
+
+
+def _vary(score: Score, recipe: VariationRecipe, key: tuple[object, ...]) -> Score:
+    def drawn(name: str, chance: float) -> Random | None:
+        # A generator for each change, so that editing one leaves the others' draws as they were.
+        random = seeded(*key, name)
+        return random if random.random() < chance else None
+
+    if random := drawn("part", recipe.part):
+        score = music.extract_part(score, random)
+    if drawn("tuplets", recipe.hidden_tuplet_numbers):
+        music.hide_tuplet_numbers(score)
+    if random := drawn("chords", recipe.chord_spelling):
+        music.respell_chords(score, random)
+    if vocabulary := recipe.vocabulary:
+        for chance, rewrite in (
+            (recipe.heading, wording.replace_heading),
+            (recipe.names, wording.replace_names),
+            (recipe.words, wording.replace_words),
+        ):
+            if random := drawn(rewrite.__name__, chance):
+                rewrite(score, vocabulary, random)
+        if recipe.added_words and (random := drawn("added words", recipe.added_words.chance)):
+            wording.add_words(score, recipe.added_words, vocabulary, random)
+    changes: list[tuple[Any, Callable[[Score, Any, Random], None]]] = [
+        (recipe.transposition, music.change_key),
+        (recipe.hairpins, marks.add_hairpins),
+        (recipe.dynamics, marks.add_dynamics),
+        (recipe.pedal, marks.add_pedal),
+        (recipe.ornaments, marks.add_ornaments),
+        (recipe.articulations, marks.add_articulations),
+        (recipe.fingerings, marks.add_fingerings),
+        (recipe.slurs, marks.add_slurs),
+    ]
+    for settings, change in changes:
+        if settings and (random := drawn(change.__name__, settings.chance)):
+            change(score, settings, random)
+    settle(score)
+    return score
+
+
+def _shallow(thing: T) -> T:
+    return type(thing)(*_VALUES[type(thing)](thing))
+
+
+def _copied(score: Score) -> Score:
+    """`copy.deepcopy` would take longer than engraving does."""
+    staves = [replace(staff, measures=list(map(_shallow, staff.measures))) for staff in score.staves]
+    for staff in staves:
+        for measure in staff.measures:
+            measure.clefs, measure.marks = list(measure.clefs), list(map(_shallow, measure.marks))
+            measure.voices = [list(map(_shallow, voice)) for voice in measure.voices]
+            for event in measure.events():
+                event.notes = list(map(_shallow, event.notes))
+    return replace(deepcopy(replace(score, staves=[])), staves=staves)

@@ -1,0 +1,113 @@
+"""What MEI sets beside the notes: words, dynamics, lines, slurs and ties."""
+
+from rastrum.engraving.verovio.signs import Element, add, add_text, chord_symbol, metronome, reference
+from rastrum.engraving.verovio.timing import Beats
+from rastrum.notation.lines import Span, line_spans
+from rastrum.notation.model import Event, Mark, MarkKind, Score
+from rastrum.notation.ties import find_ties
+
+_LINES = {
+    "crescendo": ("hairpin", {"form": "cres"}),
+    "diminuendo": ("hairpin", {"form": "dim"}),
+    "8va": ("octave", {"dis": "8", "dis.place": "above"}),
+    "8vb": ("octave", {"dis": "8", "dis.place": "below"}),
+    "15ma": ("octave", {"dis": "15", "dis.place": "above"}),
+    "15mb": ("octave", {"dis": "15", "dis.place": "below"}),
+    "dashes": ("dir", {"extender": "true"}),
+    "bracket": ("bracketSpan", {"func": "uspecified", "lform": "solid"}),
+}
+
+
+class ControlWriter:
+    def __init__(self, score: Score, bars: dict[int, Element], beats: Beats) -> None:
+        self._score, self._bars, self._beats = score, bars, beats
+        # Bars under a multi-bar rest have no element of their own.
+        self._drawn = sorted(bars)
+        self._order = {bar: index for index, bar in enumerate(self._drawn)}
+        for bar in range(score.bar_count):
+            self._order.setdefault(bar, self._order.get(bar - 1, 0))
+
+    def write(self) -> None:
+        events = [
+            (index, bar, event)
+            for index, staff in enumerate(self._score.staves)
+            for bar, measure in enumerate(staff.measures)
+            for event in measure.events()
+        ]
+        self._slurs(events)
+        self._ties(events)
+        for index, staff in enumerate(self._score.staves):
+            for bar, measure in enumerate(staff.measures):
+                for mark in measure.marks:
+                    self._text(bar, mark, self._where(index, bar, mark.onset, mark.above))
+            for span in line_spans(self._score, staff):
+                if span.line != "pedal":
+                    self._line(index, span)
+
+    def _add(self, bar: int, tag: str, **attributes: str) -> Element:
+        return add(self._bars[self._drawn[self._order[bar]]], tag, attributes)
+
+    def _where(self, staff: int, bar: int, onset: int, above: bool) -> dict[str, str]:
+        beat = self._beats.at(staff, bar, onset)
+        return {"staff": str(staff + 1), "tstamp": str(beat), "place": "above" if above else "below"}
+
+    def _slurs(self, events: list[tuple[int, int, Event]]) -> None:
+        stops = {number: event for _, _, event in events for number in event.slur_stops}
+        for _, bar, event in events:
+            for number in event.slur_starts:
+                if number in stops:
+                    self._add(bar, "slur", startid=reference(event), endid=reference(stops[number]))
+
+    def _ties(self, events: list[tuple[int, int, Event]]) -> None:
+        homes = {id(note): home for home in events for note in home[2].notes}
+        for start, stop, _ in find_ties(self._score):
+            staff, bar, event = homes[id(start)]
+            if stop:
+                self._add(
+                    bar, "tie", startid=reference(event, start), endid=reference(homes[id(stop)][2], stop)
+                )
+            else:
+                end = self._beats.at(staff, bar, event.onset + event.duration)
+                self._add(bar, "lv", startid=reference(event, start), tstamp2=f"0m+{end}")
+
+    def _line(self, staff: int, span: Span) -> None:
+        (first, start), (last, stop) = span.start, span.stop
+        where = self._where(staff, first, start, span.above)
+        if span.line == "pedal line":
+            self._add(first, "pedal", dir="down", form="line", **where)
+            self._add(last, "pedal", dir="up", form="line", **self._where(staff, last, stop, span.above))
+            return
+        tag, attributes = _LINES[span.line]
+        if tag == "octave":
+            # It covers the notes that start before its end.
+            onsets = [event.onset for event in self._score.staves[staff].measures[last].events()]
+            stop = max((onset for onset in onsets if onset < stop), default=0)
+        end = self._beats.at(staff, last, stop)
+        if first == last:
+            end = max(end, self._beats.at(staff, first, start) + 0.01)
+        bars = self._order[last] - self._order[first]
+        self._add(first, tag, tstamp2=f"{bars}m+{end}", **attributes, **where)
+
+    def _text(self, bar: int, mark: Mark, where: dict[str, str]) -> None:
+        match mark.kind:
+            case MarkKind.DYNAMIC:
+                self._add(bar, "dynam", **where).text = mark.text
+            case MarkKind.WORDS:
+                style = "italic" if "italic" in mark.font else "normal"
+                weight = "bold" if "bold" in mark.font else "normal"
+                words = add(self._add(bar, "dir", **where), "rend", fontstyle=style, fontweight=weight)
+                add_text(words, mark.text)
+            case MarkKind.TEMPO:
+                add_text(self._add(bar, "tempo", **where | {"place": "above"}), metronome(mark.text))
+            case MarkKind.REHEARSAL:
+                box = add(self._add(bar, "reh", **where | {"place": "above"}), "rend")
+                if mark.text.isdigit():
+                    box.set("rend", "box")  # which tells it from a bar number
+                add_text(box, mark.text)
+            case MarkKind.SIGN:
+                self._add(bar, "repeatMark", func=mark.text, **where | {"place": "above"})
+            case MarkKind.HARMONY:
+                self._add(bar, "harm", **where | {"place": "above"}).text = chord_symbol(mark)
+            case MarkKind.LINE_START | MarkKind.LINE_STOP if mark.text == "pedal":
+                direction = "down" if mark.kind is MarkKind.LINE_START else "up"
+                self._add(bar, "pedal", dir=direction, vgrp=where["staff"], **where | {"place": "below"})

@@ -1,0 +1,37 @@
+"""The outlines and sizes of Verovio's music fonts, in thousandths of the font's size with y upward."""
+
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+from lxml import etree
+
+_DATA = Path(str(files("verovio") / "data"))
+
+
+class Glyph(NamedTuple):
+    outline: str  # SVG path data
+    x: float
+    y: float
+    width: float
+    height: float
+    advance: float
+
+
+@cache
+def _metrics(font: str) -> dict[int, dict[str, str]]:
+    root = etree.parse(_DATA / f"{font}.xml").getroot()
+    return {int(entry.attrib["c"], 16): dict(entry.attrib) for entry in root.iterchildren("g")}
+
+
+@cache
+def find_glyph(font: str, code: int) -> Glyph | None:
+    """From the font or, in Verovio's own order, from those that stand in for it."""
+    for name in (font, "Leipzig", "Bravura"):
+        if metrics := _metrics(name).get(code):
+            paths = etree.parse(_DATA / name / f"{code:04X}.xml").iter("path")
+            x, y, width, height = (float(metrics[key]) for key in "xywh")
+            outline = " ".join(path.attrib["d"] for path in paths)
+            return Glyph(outline, x, y, width, height, float(metrics.get("h-a-x", width)))
+    return None

@@ -1,0 +1,66 @@
+"""A style as Verovio's options."""
+
+from rastrum.engraving.style import Style
+from rastrum.engraving.verovio.lettering import breadth
+
+SPACE = 180  # a staff space in the SVG's units, of which page sizes count tens
+
+
+def font_name(style: Style) -> str:
+    return "Gootville" if style.music_font == "Gonville" else style.music_font
+
+
+def text_size(style: Style) -> float:
+    """Verovio measures all text in Times, so it is told of a larger size for a broader typeface."""
+    return _within(4.5 * style.text_scale * breadth(style.text_font), 2, 8)
+
+
+def _within(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+def options(style: Style) -> dict[str, object]:
+    def page(millimetres: float) -> int:
+        return round(millimetres / style.staff_space * SPACE / 10)
+
+    width, height = (page(side - 2 * style.margin) for side in (style.page_width, style.page_height))
+    distance = round(2 * style.staff_distance)
+    return {
+        "font": font_name(style),
+        # The canvas adds the margins.
+        "pageWidth": max(width, 100),
+        "pageHeight": max(height, 100),
+        **{f"pageMargin{side}": 0 for side in ("Top", "Bottom", "Left", "Right")},
+        # Verovio counts in half spaces, and ignores a value beyond its limits.
+        "ledgerLineThickness": _within(2 * style.ledger_line_width, 0.1, 0.5),
+        "stemWidth": _within(2 * style.stem_width, 0.1, 0.5),
+        "barLineWidth": _within(2 * style.barline_width, 0.1, 0.8),
+        "slurMidpointThickness": _within(2.6 * style.slur_width, 0.2, 1.2),
+        "tieMidpointThickness": _within(2.4 * style.slur_width, 0.2, 1),
+        "hairpinThickness": _within(2 * style.hairpin_width, 0.1, 0.8),
+        "hairpinSize": 2.4,
+        "lyricSize": text_size(style),
+        "spacingStaff": distance,
+        "spacingBraceGroup": distance,
+        "spacingBracketGroup": distance,
+        "spacingSystem": round(2 * style.system_distance),
+        "spacingLinear": 0.25 * style.spacing,
+        "spacingNonLinear": _within(0.5 + 0.08 * style.spacing, 0, 0.6),
+        "justifyVertically": True,
+        "justificationMaxVertical": 0.1,
+        "minLastJustification": 0.4,
+        "condense": "encoded" if style.hide_empty_staves else "none",
+        "systemDivider": "none",
+        "header": "encoded",
+        "footer": "none",
+        "bottomMarginHeader": 8,
+        "multiRestStyle": "block",
+        "octaveNoSpanningParentheses": True,
+        "dynamSingleGlyphs": True,
+        "inputFrom": "mei",
+        "smuflTextFont": "none",
+        "svgAdditionalAttribute": ["staff@n"],
+        "svgFormatRaw": True,
+        "svgRemoveXlink": True,
+        "xmlIdSeed": 1,
+    }

@@ -1,0 +1,87 @@
+"""MEI's names for the model's signs."""
+
+import re
+
+from lxml import etree
+
+from rastrum.notation.chords import harmony_suffix
+from rastrum.notation.durations import WHOLE
+from rastrum.notation.model import Clef, Event, Mark, Note
+from rastrum.notation.tempo import beat_value
+
+Element = etree._Element
+add = etree.SubElement
+ID = "{http://www.w3.org/XML/1998/namespace}id"
+
+ACCIDENTALS = {"flat-flat": "ff", "flat": "f", "natural": "n", "sharp": "s", "double-sharp": "x"}
+HEADS = {
+    "": {},
+    "x": {"head.shape": "x"},
+    "cross": {"head.shape": "+"},
+    "diamond": {"head.shape": "diamond"},
+    "slash": {"head.shape": "slash"},
+    "parentheses": {"head.mod": "paren"},
+    "none": {"head.visible": "false"},
+}
+BARLINES = {
+    "regular": "single",
+    "repeat": "rptend",
+    "light-light": "dbl",
+    "light-heavy": "end",
+    "heavy-heavy": "dblheavy",
+    "heavy": "heavy",
+    "dashed": "dashed",
+    "dotted": "dotted",
+    "none": "invis",
+}
+_BEATS = {WHOLE >> halvings: glyph for halvings, glyph in enumerate("\ueca2\ueca3\ueca5\ueca7\ueca9\uecab")}
+_DOT = "\uecb7"
+_SPECIAL = re.compile("([\ue000-\uf8ff]+|\n)")
+
+
+def name_of(thing: Event | Note) -> str:
+    return f"e{id(thing)}"
+
+
+def reference(event: Event, note: Note | None = None) -> str:
+    """A lone note is one element with its event."""
+    return f"#{name_of(note if note and len(event.notes) > 1 else event)}"
+
+
+def add_clef(parent: Element, clef: Clef) -> None:
+    shape = {"percussion": "perc", "none": "G"}.get(clef.sign, clef.sign)
+    element = add(parent, "clef", shape=shape, line=str(clef.line if shape in "GFC" else 3))
+    if clef.octave:
+        element.set("dis", str(7 * abs(clef.octave) + 1))
+        element.set("dis.place", "above" if clef.octave > 0 else "below")
+    if clef.hidden or clef.sign == "none":
+        element.set("visible", "false")
+
+
+def add_text(parent: Element, text: str) -> None:
+    """Line breaks and glyphs of the music font may stand among its letters."""
+    parent.text, *parts = _SPECIAL.split(text)
+    for special, after in zip(parts[::2], parts[1::2], strict=True):
+        if special == "\n":
+            add(parent, "lb").tail = after
+        else:
+            element = add(parent, "rend", {"glyph.auth": "smufl"})
+            element.text, element.tail = special, after
+
+
+def metronome(text: str) -> str:
+    """From "3/8=60" to a dotted quarter, an equals sign and the number."""
+
+    def beat(match: re.Match[str]) -> str:
+        value, dots = beat_value(match[0]) or (0, 0)
+        return _BEATS[value] + _DOT * dots if value in _BEATS else match[0]
+
+    return re.sub(r"\d+/\d+", beat, text).replace("=", " = ")
+
+
+def chord_symbol(mark: Mark) -> str:
+    harmony = mark.harmony
+    if not harmony or not harmony.root:
+        return "N.C."
+    text = harmony.root + (mark.text or harmony_suffix(harmony)) + f"/{harmony.bass}" * bool(harmony.bass)
+    return text.replace("b", "♭").replace("#", "♯")

@@ -1,0 +1,3 @@
+# MuseScore with the default style: the fastest build.
+families:
+  plain: {}

@@ -1,0 +1,128 @@
+# How scores are engraved. Each engraving draws a family by weight, then each setting of its style:
+#   a number    is fixed, or drawn evenly from [low, high]
+#   a name      is fixed, drawn from a list, or drawn from names with weights
+#   a switch    is true, false, or its chance
+# Widths and distances are in staff spaces, the page and its margin in millimetres.
+# A typeface that is not installed is left out, with a warning.
+
+families:
+  # Punched and cut by hand, 1850 to 1930: crowded, with heavy beams and Didone letters.
+  engraved plate:
+    weight: 5
+    pages: &pages [[210, 297], [216, 279], [229, 305], [235, 310], [250, 330], [270, 340]]
+    system_width: [112, 158]
+    style:
+      engraver: {musescore: 1, verovio: 1}
+      music_font: {Emmentaler: 3, Bravura: 3, Leipzig: 3, Leland: 1, Gonville: 1}
+      text_font:
+        Old Standard TT: 6
+        CMU Serif: 4
+        GFS Didot: 1
+        Baskervald ADF Std: 1
+        Liberation Serif: 1
+        DejaVu Serif: 0.5
+      dynamics_font: {"": 6, CMU Serif: 2, Old Standard TT: 2, Baskervald ADF Std: 1, FreeSerif: 1}
+      text_scale: [0.9, 1.3]
+      margin: [10, 20]
+      staff_line_width: [0.08, 0.15]
+      ledger_line_width: [0.12, 0.25]
+      stem_width: [0.08, 0.15]
+      barline_width: [0.11, 0.26]
+      beam_width: [0.45, 0.62]
+      beam_gap: [0.15, 0.28]
+      slur_width: [0.13, 0.28]
+      hairpin_width: [0.07, 0.14]
+      staff_distance: [4, 8.5]
+      system_distance: [6, 11]
+      spacing: [0.6, 1]
+      hide_empty_staves: 0.2
+      bar_numbers: 0.15
+      page_numbers: 0.8
+
+  # Set by a notation program.
+  modern edition:
+    weight: 3
+    pages: *pages
+    system_width: [95, 140]
+    style:
+      engraver: {musescore: 1, verovio: 1}
+      music_font: [Emmentaler, Bravura, Gonville, Leland, Leipzig]
+      text_font:
+        FreeSerif: 3
+        Liberation Serif: 2
+        Linux Libertine O: 2
+        EB Garamond: 2
+        CMU Concrete: 1
+        DejaVu Serif: 1
+        Liberation Sans: 1
+        Linux Biolinum O: 0.5
+      dynamics_font: {"": 10, Liberation Serif: 1, Linux Libertine O: 1}
+      text_scale: [0.85, 1.15]
+      margin: [10, 20]
+      staff_line_width: [0.07, 0.14]
+      ledger_line_width: [0.12, 0.2]
+      stem_width: [0.09, 0.15]
+      barline_width: [0.12, 0.22]
+      beam_width: [0.46, 0.54]
+      beam_gap: [0.22, 0.3]
+      slur_width: [0.15, 0.3]
+      hairpin_width: [0.08, 0.16]
+      staff_distance: [5, 10]
+      system_distance: [8, 14]
+      spacing: [0.8, 1.3]
+      hide_empty_staves: 0.4
+      bar_numbers: 0.8
+      page_numbers: 0.8
+
+  # Sheet music with large notes, and oblong albums.
+  large print:
+    weight: 1.2
+    pages: [[216, 279], [250, 330], [270, 340], [148, 210], [297, 210]]
+    system_width: [78, 122]
+    style:
+      engraver: {musescore: 1, verovio: 1}
+      music_font: [Emmentaler, Bravura, Gonville, Leland, Leipzig]
+      text_font: [Old Standard TT, CMU Serif, Liberation Serif, DejaVu Serif, Goudy Bookletter 1911]
+      dynamics_font: {"": 4, CMU Serif: 1, DejaVu Serif: 1}
+      text_scale: [0.8, 1.15]
+      margin: [8, 20]
+      staff_line_width: [0.09, 0.19]
+      ledger_line_width: [0.14, 0.28]
+      stem_width: [0.1, 0.2]
+      barline_width: [0.14, 0.32]
+      beam_width: [0.42, 0.58]
+      beam_gap: [0.2, 0.32]
+      slur_width: [0.15, 0.32]
+      hairpin_width: [0.09, 0.18]
+      staff_distance: [5, 10]
+      system_distance: [7, 13]
+      spacing: [0.65, 1.2]
+      hide_empty_staves: 0.3
+      bar_numbers: 0.2
+      page_numbers: 0.8
+
+  # Fake books and copyists' parts. The `pen` look of degradations/strips.yaml adds the unsteady hand.
+  handwritten:
+    weight: 0.8
+    pages: [[210, 297], [216, 279], [229, 305]]
+    system_width: [85, 125]
+    style:
+      engraver: {musescore: 1, verovio: 1}
+      music_font: [MuseJazz, Petaluma]
+      text_font: [Comic Neue, DkgHandwriting, Dancing Script, Kaushan Script]
+      text_scale: [0.95, 1.3]
+      margin: [8, 16]
+      staff_line_width: [0.07, 0.13]
+      ledger_line_width: [0.16, 0.3]
+      stem_width: [0.12, 0.24]
+      barline_width: [0.16, 0.32]
+      beam_width: [0.36, 0.55]
+      beam_gap: [0.22, 0.38]
+      slur_width: [0.14, 0.34]
+      hairpin_width: [0.12, 0.22]
+      staff_distance: [5, 9]
+      system_distance: [7, 13]
+      spacing: [0.8, 1.4]
+      hide_empty_staves: 0.3
+      bar_numbers: 0.3
+      page_numbers: 0.5

@@ -1,0 +1,2 @@
+# No change: every engraving shows the score as its source has it.
+unchanged: 1
