@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from rastrum.notation.model import Clef, Score, Staff
 
+Clefs = Sequence[tuple[int, Clef]]  # of one bar, by onset, starting with the one in force
+
 _CLEF_STEPS = {"G": 32, "C": 28, "F": 24}
 
 
@@ -24,7 +26,7 @@ def clefs_by_bar(staff: Staff) -> list[list[tuple[int, Clef]]]:
     return bars
 
 
-def clef_at(clefs: Sequence[tuple[int, Clef]], onset: int) -> Clef:
+def clef_at(clefs: Clefs, onset: int) -> Clef:
     if len(clefs) == 1:
         return clefs[0][1]
     return next(clef for start, clef in reversed(clefs) if start <= onset)

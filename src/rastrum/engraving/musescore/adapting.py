@@ -17,22 +17,14 @@ def adapt(score: Score) -> None:
     metre = Metre()
     for measures in zip(*(staff.measures for staff in score.staves), strict=True):
         metre = next((measure.metre for measure in reversed(measures) if measure.metre), metre)
-        # Repeat signs and multi-bar rests cross all staves.
-        starts = any(measure.repeat_start for measure in measures)
-        ends = any(measure.barline == "repeat" for measure in measures)
         rest_bars = min(_rest_bars(measure, metre) for measure in measures)
         for measure in measures:
-            measure.repeat_start, measure.rest_bars = starts, rest_bars
-            measure.barline = "repeat" if ends else _NEAREST_BARLINES.get(measure.barline, measure.barline)
+            measure.rest_bars = rest_bars
+            measure.barline = _NEAREST_BARLINES.get(measure.barline, measure.barline)
             for event in measure.events():
                 for note in event.notes:
                     if note.head:
                         note.head = _NEAREST_HEADS.get(note.head, note.head)
-    for staff in score.staves:
-        for measure, following in zip(staff.measures, staff.measures[1:], strict=False):
-            # A repeat sign takes the place of the barline before it.
-            if following.repeat_start and measure.barline != "repeat":
-                measure.barline = "regular"
 
 
 def _rest_bars(measure: Measure, metre: Metre) -> int:

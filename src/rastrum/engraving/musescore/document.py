@@ -17,7 +17,7 @@ from rastrum.engraving.musescore.sheet import heading_xml, style_xml
 from rastrum.engraving.musescore.signatures import barline_xml, clef_name, clef_xml, signatures_xml
 from rastrum.engraving.musescore.spelling import Speller, StaffBar
 from rastrum.engraving.musescore.tints import MAX_STAVES, Role, colour
-from rastrum.engraving.musescore.voices import VOICES, clusters, voice_xml
+from rastrum.engraving.musescore.voices import VOICES, clusters, unseen_rest, voice_xml
 from rastrum.engraving.placing import clef_at, clefs_by_bar, drawn_bars
 from rastrum.engraving.style import Style
 from rastrum.notation.model import Measure, Score
@@ -107,10 +107,9 @@ class _Document:
         voices = []
         for slot, voice in enumerate(self._voices[index][bar] or [[]]):
             beamed_on = any(event.beams for later in following.voices[slot : slot + 1] for event in later[:1])
-            xml, now = voice_xml(voice, self._inserts, beamed_on)
+            xml = voice_xml(voice, measure.length, self._inserts, beamed_on)
             if slot == 0:
-                if not voice:
-                    xml, now = _hidden_rest(measure.length), measure.length
+                now = measure.length
                 opening = "" if bar else clef_xml(clef_at(self._clefs[index][0], 0))
                 xml = opening + signatures_xml(measure) + xml
                 for onset, element in [*marks.placed.get(bar, ()), *_later_signs(measure, following)]:
@@ -147,9 +146,4 @@ def _anchors(measure: Measure, line_ends: set[int]) -> str:
     starts = {event.onset for event in measure.events()}
     if line_ends <= edges | starts:
         return ""
-    return "".join(_hidden_rest(stop - start) for start, stop in pairwise(sorted(line_ends | edges)))
-
-
-def _hidden_rest(ticks: int) -> str:
-    value = f"<durationType>quarter</durationType><duration>{fraction(ticks)}</duration>"
-    return f"<Rest><visible>0</visible>{value}</Rest>"
+    return "".join(unseen_rest(stop - start) for start, stop in pairwise(sorted(line_ends | edges)))

@@ -60,7 +60,9 @@ def _pages(job: Job, space: float, task: Task, failure: EngravingError | None) -
     if failure:
         raise failure
     pdf, positions = task.outputs
-    yield from read_pages(pdf, positions, drawn_bars(job.score), space * POINTS_PER_MM)
+    yield from read_pages(
+        pdf, positions, drawn_bars(job.score), space * POINTS_PER_MM, job.style.margin * POINTS_PER_MM
+    )
 
 
 def to_musicxml(data: bytes, name: str, seconds: float = 120) -> bytes:

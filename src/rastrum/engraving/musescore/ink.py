@@ -18,12 +18,10 @@ _KINDS = {
     Role.LYRIC: SymbolKind.LYRIC,
 }
 _DYNAMIC_LETTERS = {name: letter for letter, name in DYNAMIC_GLYPHS.items()}
+# What the glyphs in a chord symbol read as. From U+E180 on they are MuseJazz's own.
 _CHORD_SIGNS = {
-    "accidentalFlat": "b",
-    "accidentalSharp": "#",
-    "accidentalNatural": "♮",
-    "accidentalDoubleFlat": "bb",
-    "accidentalDoubleSharp": "##",
+    **{0x03BF: "o", 0x1D12A: "##", 0x1D12B: "bb"},
+    **dict(enumerate("ma mi 11 13 dim sus + ° b # Δ add add11 sus4 o ø 0 1 2 3 4 5 6 7 8 9".split(), 0xE180)),
 }
 # How far letters go above and below their baseline, in ems.
 _ASCENT = 0.72
@@ -95,11 +93,11 @@ def _add_text(span: dict[str, Any], tint: Tint, marks: list[Ink]) -> None:
             min(last.x0, x0), min(last.y0, top), max(last.x1, x1), max(last.y1, bottom), tint, symbol
         )
     elif text.strip():
-        kind = _KINDS.get(tint.role, SymbolKind.NUMBER if is_number(text) else SymbolKind.TEXT)
+        kind = _KINDS.get(tint.role, SymbolKind.NUMBER if _is_number(text) else SymbolKind.TEXT)
         marks.append(Ink(x0, top, x1, bottom, tint, Symbol(kind, text, x, y)))
 
 
-def is_number(text: str) -> bool:
+def _is_number(text: str) -> bool:
     return not text.strip("0123456789.,:-– ")
 
 
@@ -108,7 +106,6 @@ def _follows(last: Ink, x: float, y: float, size: float) -> bool:
 
 
 def _character(code: int, role: Role) -> str:
-    if code in PRIVATE_USE:
-        names = _DYNAMIC_LETTERS if role is Role.DYNAMIC else _CHORD_SIGNS
-        return names.get(glyph(code).name, chr(code))
-    return chr(code)
+    if role is Role.DYNAMIC:
+        return _DYNAMIC_LETTERS.get(glyph(code).name, chr(code))
+    return _CHORD_SIGNS.get(code, chr(code)) if role is Role.HARMONY else chr(code)

@@ -1,6 +1,7 @@
 """Words, dynamics, chord symbols and lines, as MuseScore's elements."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import count
 from xml.sax.saxutils import escape
 
@@ -9,7 +10,9 @@ from rastrum.engraving.musescore.tints import Role, colour
 from rastrum.engraving.smufl import DYNAMIC_GLYPHS
 from rastrum.engraving.style import Style
 from rastrum.notation.chords import harmony_suffix, pitch_alter
-from rastrum.notation.lines import LINES, Moment, line_spans
+from rastrum.notation.durations import WHOLE
+from rastrum.notation.tempo import beat_value
+from rastrum.notation.lines import LINES, Moment, Span, line_spans
 from rastrum.notation.model import Mark, MarkKind, Score, Staff
 
 _LINES = {
@@ -17,16 +20,14 @@ _LINES = {
     "diminuendo": ("HairPin", "<subtype>1</subtype>"),
     **{name: ("Ottava", f"<subtype>{name}</subtype>") for name in ("8va", "8vb", "15ma", "15mb")},
     "pedal line": ("Pedal", "<beginHookType>1</beginHookType><endHookType>1</endHookType>"),
-    "dashes": ("TextLine", "<lineStyle>2</lineStyle>"),
+    "dashes": ("TextLine", "<lineStyle>6</lineStyle><dashGapLength>12</dashGapLength>"),
     "bracket": ("TextLine", "<beginHookType>1</beginHookType><endHookType>1</endHookType>"),
 }
 _BEATS = {
-    1: "metNoteWhole",
-    2: "metNoteHalfUp",
-    4: "metNoteQuarterUp",
-    8: "metNote8thUp",
-    16: "metNote16thUp",
-    32: "metNote32ndUp",
+    2 * WHOLE >> halvings: f"metNote{name}"
+    for halvings, name in enumerate(
+        ("DoubleWhole", "Whole", "HalfUp", "QuarterUp", "8thUp", "16thUp", "32ndUp")
+    )
 }
 _ROOTS = {letter: 13 + index for index, letter in enumerate("FCGDAEB")}
 
@@ -40,14 +41,18 @@ class MarkWriter:
         self.placed: dict[int, list[tuple[int, str]]] = defaultdict(list)  # by bar: onset and XML
         self.line_ends: dict[int, set[int]] = defaultdict(set)  # by bar: onsets
         staff = score.staves[index]
-        for bar, measure in enumerate(staff.measures):
-            for mark in measure.marks:
-                if xml := self._text(mark):
-                    self.placed[bar].append((mark.onset, xml))
+        self._leading_lines: set[int] = set()  # ids of the words that a line starts with
         for span in line_spans(score, staff):
             if span.line in _LINES:
+                kind, properties = _LINES[span.line]
                 above = LINES[span.line].above if LINES[span.line].octaves else span.above
-                self._line(*_LINES[span.line], above, span.start, span.stop)
+                words = self._leading_words(staff, span) if span.line == "dashes" else ""
+                self._line(kind, properties + words, above, span.start, span.stop)
+        for bar, measure in enumerate(staff.measures):
+            if measure.marks:
+                self.placed[bar] += self._texts(
+                    [m for m in measure.marks if id(m) not in self._leading_lines]
+                )
         self._endings(staff)
         self._trills(staff)
 
@@ -57,6 +62,17 @@ class MarkWriter:
         for place, xml in zip(places, link(kind, properties, *places), strict=True):
             self.placed[place.bar].append((place.onset, xml))
             self.line_ends[place.bar].add(place.onset)
+
+    def _leading_words(self, staff: Staff, span: Span) -> str:
+        """Dashes go on from their word, as in "cresc. - - -"."""
+        bar, onset = span.start
+        for mark in reversed(staff.measures[bar].marks):
+            is_there = (mark.kind, mark.onset, mark.above) == (MarkKind.WORDS, onset, span.above)
+            if is_there and id(mark) not in self._leading_lines:
+                self._leading_lines.add(id(mark))
+                text = f"<i>{escape(mark.text)}</i>" if "italic" in mark.font else escape(mark.text)
+                return f"<beginText>{escape(text)}</beginText><beginTextAlign>left,center</beginTextAlign>"
+        return ""
 
     def _endings(self, staff: Staff) -> None:
         start = None
@@ -97,18 +113,31 @@ class MarkWriter:
     def _tint(self, role: Role, above: bool) -> str:
         return f"<color {colour(role, above, next(self._serials) % 8)}/>"
 
+    def _texts(self, marks: Sequence[Mark]) -> Iterator[tuple[int, str]]:
+        """MuseScore stacks texts outward from the staff. Ours are to read from the top down."""
+        tempos = {mark.onset: mark for mark in marks if mark.kind is MarkKind.TEMPO}
+        joined = []
+        for mark in [*reversed([m for m in marks if m.above]), *(m for m in marks if not m.above)]:
+            if mark.kind is MarkKind.WORDS and mark.above and mark.onset in tempos:
+                joined.append(tempos.pop(mark.onset))
+                text = f"{escape(mark.text)}  {_metronome(joined[-1])}"
+                yield mark.onset, self._words(text, True, _font_style(mark.font))
+            elif mark.kind is not MarkKind.TEMPO and (xml := self._text(mark)):
+                yield mark.onset, xml
+        for mark in marks:
+            if mark.kind is MarkKind.TEMPO and not any(mark is other for other in joined):
+                yield mark.onset, self._words(_metronome(mark), True, _font_style("bold"))
+
     def _text(self, mark: Mark) -> str:
         # All are staff text: MuseScore would move its own tempo and rehearsal marks to the top staff.
         match mark.kind:
             case MarkKind.WORDS:
                 return self._words(escape(mark.text), mark.above, _font_style(mark.font))
-            case MarkKind.TEMPO:
-                return self._words(" = ".join(map(_beat, mark.text.split("="))), True, _font_style("bold"))
             case MarkKind.REHEARSAL:
                 look = f"{_font_style('bold')}<frameType>1</frameType><framePadding>0.4</framePadding>"
                 return self._words(escape(mark.text), True, look)
             case MarkKind.SIGN:
-                return self._words(f"<sym>{mark.text}</sym>", True, "<size>18</size>")
+                return self._words(f"<sym>{mark.text}</sym>", True, "<size>18</size>", Role.ORNAMENT)
             case MarkKind.DYNAMIC:
                 return self._dynamic(mark)
             case MarkKind.HARMONY:
@@ -150,13 +179,16 @@ def _font_style(font: str) -> str:
     return f"<bold>{int('bold' in font)}</bold><italic>{int('italic' in font)}</italic>"
 
 
+def _metronome(mark: Mark) -> str:
+    return " = ".join(map(_beat, mark.text.split("=")))
+
+
 def _beat(text: str) -> str:
     """One side of a metronome mark: a note value such as 3/8, or a number."""
-    beats, _, unit = text.partition("/")
-    if not (beats.isdigit() and unit.isdigit()):
+    value, dots = beat_value(text) or (0, 0)
+    if value not in _BEATS:
         return escape(text)
-    dots = int(beats).bit_length() - 1
-    return f"<sym>{_BEATS.get(int(unit) >> dots, _BEATS[1])}</sym>" + " <sym>metAugmentationDot</sym>" * dots
+    return f"<sym>{_BEATS[value]}</sym>" + " <sym>metAugmentationDot</sym>" * dots
 
 
 def _root(name: str) -> int:

@@ -1,6 +1,5 @@
 """MuseScore's PDF and bar positions, read into pages of systems."""
 
-from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -13,13 +12,13 @@ import pymupdf
 from lxml import etree
 from numpy.typing import NDArray
 
-from rastrum.engraving.drawing import Box, DrawnPage, DrawnStaff, DrawnSystem, EngravingError
-from rastrum.engraving.musescore.ink import Ink, PageInk, Rule, read_ink
+from rastrum.engraving.drawing import Box, DrawnPage, DrawnStaff, DrawnSystem, EngravingError, SymbolKind
+from rastrum.engraving.musescore.ink import Ink, Rule, read_ink
 from rastrum.engraving.musescore.program import RESOLUTION
+from rastrum.engraving.musescore.sharing import share_out
 from rastrum.engraving.musescore.tints import Role
 
 _POINTS_PER_UNIT = 72 / (12 * RESOLUTION)
-_SIDELESS = (Role.NONE, Role.FINGERING)
 
 
 class _Bar(NamedTuple):
@@ -31,27 +30,30 @@ class _Bar(NamedTuple):
     bars: range  # several for a multi-bar rest
 
 
-def read_pages(pdf: Path, positions: Path, drawn_bars: Sequence[range], space: float) -> Iterator[DrawnPage]:
-    """`drawn_bars` are the score's bars as they should have been drawn; `space` is in points."""
-    by_page = {
-        page: list(bars) for page, bars in groupby(_read_bars(positions, drawn_bars), lambda bar: bar.page)
-    }
+def read_pages(
+    pdf: Path, positions: Path, drawn_bars: Sequence[range], space: float, margin: float
+) -> Iterator[DrawnPage]:
+    """`drawn_bars` are the score's bars as they should have been drawn. Lengths are in points."""
+    all_bars = _read_bars(positions, drawn_bars)
+    by_page = {page: list(bars) for page, bars in groupby(all_bars, lambda bar: bar.page)}
     # The document stays open for as long as any page's `rasterise` refers to it.
     document = pymupdf.open(stream=pdf.read_bytes())
     for number, page in enumerate(document):
         ink = read_ink(page)
         rows = groupby(by_page.get(number, []), lambda bar: bar.top)
         systems = [_system(list(bars), ink.rules, space) for _, bars in rows]
-        _share_out(ink, systems, space)
-        heading = [mark for mark in ink.marks if mark.tint.role is Role.HEADING]
-        rasterise = partial(_rasterise, document, number)
+        heading = [mark.symbol for mark in ink.marks if mark.symbol and mark.tint.role is Role.HEADING]
+        marks = [m for m in ink.marks if m.tint.role is not Role.HEADING and not _is_page_number(m, margin)]
+        share_out(marks, systems, space)
+        # MuseScore lets words run off the right edge, but they are in the PDF: the paper grows to hold them.
+        width = max([page.rect.width, *(system.box.x1 + 2 * space for system in systems)])
         yield DrawnPage(
-            page.rect.width,
-            page.rect.height,
-            systems,
-            rasterise,
-            [mark.symbol for mark in heading if mark.symbol],
+            width, page.rect.height, systems, partial(_rasterise, document, number, width), heading
         )
+
+
+def _is_page_number(mark: Ink, margin: float) -> bool:
+    return mark.y0 < margin and mark.symbol is not None and mark.symbol.kind is SymbolKind.NUMBER
 
 
 def _read_bars(positions: Path, drawn_bars: Sequence[range]) -> Iterator[_Bar]:
@@ -80,47 +82,9 @@ def _system(bars: Sequence[_Bar], rules: Sequence[Rule], space: float) -> DrawnS
     return DrawnSystem(range(first.bars.start, last.bars.stop), box, staves, [], [bar.right for bar in bars])
 
 
-def _share_out(ink: PageInk, systems: Sequence[DrawnSystem], space: float) -> None:
-    """Give each system its symbols, and widen its box from its staves to all of its ink."""
-    if not systems:
-        return
-    owned: list[list[Ink]] = [[] for _ in systems]
-    # Even zones are the gaps around the systems; zone 2n + 1 is the staves of system n.
-    edges = [edge for system in systems for edge in (system.box.y0 - space, system.box.y1 + space)]
-    between = defaultdict(list)
-    for mark in ink.marks:
-        zone = bisect(edges, (mark.y0 + mark.y1) / 2)
-        if mark.tint.role is Role.HEADING or mark.tint.role is Role.PAGE_NUMBER:
-            continue
-        if zone % 2 or zone in (0, len(edges)):
-            owned[min(zone // 2, len(systems) - 1)].append(mark)
-        else:
-            between[zone // 2].append(mark)
-    for lower, marks in between.items():
-        for mark, is_lower in zip(
-            marks, _nearer_to_lower(marks, systems[lower - 1], systems[lower]), strict=True
-        ):
-            owned[lower - 1 + is_lower].append(mark)
-    for system, marks in zip(systems, owned, strict=True):
-        system.symbols = [mark.symbol for mark in marks if mark.symbol]
-        x0, y0, x1, y1 = zip(system.box, *(mark[:4] for mark in marks), strict=True)
-        system.box = Box(min(x0), min(y0), max(x1), max(y1))
-
-
-def _nearer_to_lower(marks: Sequence[Ink], upper: DrawnSystem, lower: DrawnSystem) -> list[bool]:
-    """For ink between two systems. A tint settles it; the rest goes with the nearest staff or tinted ink."""
-    boxes = np.array([mark[:4] for mark in marks])
-    tinted = [mark for mark in marks if mark.tint.role not in _SIDELESS]
-    anchors = np.array([upper.box, lower.box, *(mark[:4] for mark in tinted)])
-    sides = np.array([False, True, *(mark.tint.above for mark in tinted)])
-    gaps = np.maximum(boxes[:, None, :2] - anchors[None, :, 2:], anchors[None, :, :2] - boxes[:, None, 2:])
-    nearest = sides[np.square(gaps.clip(min=0)).sum(axis=2).argmin(axis=1)].tolist()
-    return [
-        near if mark.tint.role in _SIDELESS else mark.tint.above
-        for mark, near in zip(marks, nearest, strict=True)
-    ]
-
-
-def _rasterise(document: pymupdf.Document, number: int, scale: float) -> NDArray[np.uint8]:
-    picture = document[number].get_pixmap(matrix=pymupdf.Matrix(scale, scale), colorspace=pymupdf.csGRAY)
+def _rasterise(document: pymupdf.Document, number: int, width: float, scale: float) -> NDArray[np.uint8]:
+    page = document[number]
+    if width > page.rect.width:
+        page.set_mediabox(pymupdf.Rect(0, 0, width, page.rect.height))
+    picture = page.get_pixmap(matrix=pymupdf.Matrix(scale, scale), colorspace=pymupdf.csGRAY)
     return np.frombuffer(picture.samples_mv, np.uint8).reshape(picture.height, picture.width).copy()

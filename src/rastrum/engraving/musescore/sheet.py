@@ -27,12 +27,13 @@ _TEXT_SIZES = {
     "fingering": 7.5,
     "tuplet": 9,
     "volta": 10,
+    "textLine": 11,
     "measureNumber": 8,
     "header": 9,
 }
 
 # In staff spaces.
-_FRAME_GAP = 6
+_FRAME_GAP = 7.5
 _SYSTEM_MARGINS = 14
 _ROOM_BETWEEN_STAVES = 3.5
 _LYRIC_LINE = 2.5
@@ -94,6 +95,7 @@ def style_xml(style: Style, space: float, multi_bar_rests: bool) -> str:
         "evenHeaderL": "$p",
         "oddHeaderR": "$p",
         "automaticCapitalization": 0,
+        "minVerticalDistance": 1.0,
     }
     if style.music_font == "MuseJazz":
         settings |= {"chordStyle": "jazz", "chordDescriptionFile": "chords_jazz.xml"}
@@ -101,7 +103,7 @@ def style_xml(style: Style, space: float, multi_bar_rests: bool) -> str:
         settings |= {f"{text}FontFace": style.text_font, f"{text}FontSize": size * style.text_scale}
     settings |= {"headerFontSpatiumDependent": 1, "Spatium": space}
     body = "".join(f"<{name}>{escape(str(value))}</{name}>" for name, value in settings.items())
-    return f"<Style><headerColor {colour(Role.PAGE_NUMBER)}/>{body}</Style>"
+    return f'<Style><headerOffset x="0" y="{-min(6, style.margin - 1)}"/>{body}</Style>'
 
 
 def _heading_rows(score: Score, style: Style) -> list[tuple[str, str, float, float]]:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rastrum.engraving.musescore.tints import Role, colour
-from rastrum.engraving.placing import clef_at, staff_position
+from rastrum.engraving.placing import Clefs, clef_at, staff_position
 from rastrum.engraving.smufl import ACCIDENTAL_GLYPHS
 from rastrum.notation.accidentals import ALTERS, KEY_ALTERS
-from rastrum.notation.model import Clef, Event, Note
+from rastrum.notation.model import Event, Note
 
 _SEMITONES = (0, 2, 4, 5, 7, 9, 11)
 _FIFTHS = (0, 2, 4, -1, 1, 3, 5)  # of each white key, from C
@@ -21,7 +21,7 @@ _C_IN_MUSESCORE = 14
 class StaffBar(NamedTuple):
     """What places a note on one staff in one bar."""
 
-    clefs: Sequence[tuple[int, Clef]]  # by onset, from 0
+    clefs: Clefs
     lines: int
 
 

@@ -19,9 +19,8 @@ class Role(IntEnum):
     LYRIC = 6
     HEADING = 7
     LINE = 8
-    PAGE_NUMBER = 9
-    ORNAMENT = 10
-    FINGERING = 11
+    ORNAMENT = 9
+    FINGERING = 10
 
 
 class Tint(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rastrum.engraving.musescore.chords import VALUE_NAMES, chord_xml, signs_after, signs_before
-from rastrum.engraving.musescore.links import move
+from rastrum.engraving.musescore.links import fraction, move
 from rastrum.notation.durations import FLAGS, NOTE_VALUES, dotted
 from rastrum.notation.model import Event, Tuplet
 from rastrum.notation.ornaments import in_tremolo_pair
@@ -44,10 +44,18 @@ def clusters(voice: Sequence[Event]) -> list[Cluster]:
     return found
 
 
-def voice_xml(voice: Sequence[Cluster], inserts: Mapping[int, str], beamed_on: bool) -> tuple[str, int]:
-    """The XML, and the time at which it leaves MuseScore.
+def unseen_rest(ticks: int, under_beam: bool = False) -> str:
+    """A gap. Left empty, MuseScore would fill it with rests that show, or that break a beam."""
+    if ticks <= 0:
+        return move(ticks)
+    value = f"<durationType>eighth</durationType><duration>{fraction(ticks)}</duration>"
+    return f"<Rest><visible>0</visible>{'<BeamMode>mid</BeamMode>' * under_beam}{value}</Rest>"
 
-    `inserts` holds what goes inside an event or a note, by its `id`. `beamed_on`: a beam goes into the next bar.
+
+def voice_xml(voice: Sequence[Cluster], length: int, inserts: Mapping[int, str], beamed_on: bool) -> str:
+    """To the end of a bar of this `length`. `beamed_on`: a beam goes into the next bar.
+
+    `inserts` holds what goes inside an event or a note, by its `id`.
     """
     mains = [cluster.main for cluster in voice]
     xml = []
@@ -55,7 +63,7 @@ def voice_xml(voice: Sequence[Cluster], inserts: Mapping[int, str], beamed_on: b
     tuplets: list[tuple[Tuplet, int]] = []  # those running, with their last event
     for index, (cluster, beam) in enumerate(zip(voice, _beam_modes(mains, beamed_on), strict=True)):
         event = cluster.main
-        xml.append(move(event.onset - now))
+        xml.append(unseen_rest(event.onset - now, event.beams > 0))
         ticks = _written_ticks(event)
         for tuplet in event.tuplets:
             members = mains[index : index + tuplet.events]
@@ -73,7 +81,7 @@ def voice_xml(voice: Sequence[Cluster], inserts: Mapping[int, str], beamed_on: b
         while tuplets and tuplets[-1][1] <= index:
             tuplets.pop()
             xml.append("<endTuplet/>")
-    return "".join(xml), now
+    return "".join(xml) + unseen_rest(length - now, beamed_on)
 
 
 def _written_ticks(event: Event) -> int:

@@ -1,0 +1,1 @@
+"""Checks each label against what the engraver drew."""

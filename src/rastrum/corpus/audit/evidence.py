@@ -1,0 +1,77 @@
+"""A label and its picture's symbols, side by side, and how a difference between them is reported."""
+
+from bisect import bisect
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from operator import attrgetter
+from typing import TypeVar
+
+from rastrum.engraving.drawing import DrawnSystem, Symbol, SymbolKind
+from rastrum.engraving.placing import drawn_bars
+from rastrum.notation.model import Event, Mark, Measure, Score
+
+T = TypeVar("T", bound=Hashable)
+
+_MOST_NAMED = 6
+
+
+class MismatchError(Exception):
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason, self.detail = reason, detail
+
+
+def require_same(reason: str, labelled: Counter[T], drawn: Counter[T], where: str = "") -> None:
+    if labelled != drawn:
+        sides = (("not drawn", labelled - drawn), ("not labelled", drawn - labelled))
+        detail = "; ".join(f"{side}: {_listed(things)}" for side, things in sides if things)
+        raise MismatchError(reason, f"{where}{detail}")
+
+
+def _listed(things: Counter[T]) -> str:
+    return ", ".join(f"{thing} x{n}" if n > 1 else str(thing) for thing, n in things.most_common(_MOST_NAMED))
+
+
+class Evidence:
+    def __init__(self, label: Score, system: DrawnSystem) -> None:
+        self.label, self.system = label, system
+        self.space = system.staves[0].space
+        self.bars = drawn_bars(label)
+        # By kind, from left to right.
+        self.symbols: dict[SymbolKind, list[Symbol]] = defaultdict(list)
+        for symbol in sorted(system.symbols, key=attrgetter("x")):
+            self.symbols[symbol.kind].append(symbol)
+        boxes = [staff.box for staff in system.staves]
+        self._midways = [(upper.y1 + lower.y0) / 2 for upper, lower in zip(boxes, boxes[1:], strict=False)]
+
+    def measures(self) -> Iterator[Measure]:
+        return (measure for staff in self.label.staves for measure in staff.measures)
+
+    def events(self) -> Iterator[Event]:
+        return (event for measure in self.measures() for voice in measure.voices for event in voice)
+
+    def marks(self) -> Iterator[Mark]:
+        return (mark for measure in self.measures() for mark in measure.marks)
+
+    def by_bar(self, kind: SymbolKind) -> list[list[Symbol]]:
+        """For each drawn bar."""
+        bars: list[list[Symbol]] = [[] for _ in self.bars]
+        inner_barlines = self.system.bar_ends[:-1]
+        for symbol in self.symbols[kind]:
+            bars[bisect(inner_barlines, symbol.x)].append(symbol)
+        return bars
+
+    def nearest_staff(self, symbol: Symbol) -> int:
+        return bisect(self._midways, symbol.y)
+
+    def height(self, staff: int, position: int) -> float:
+        """The y of a line or space, counted from the bottom line."""
+        return self.system.staves[staff].box.y1 - position * self.space / 2
+
+    def courtesy_edge(self) -> float:
+        """Signatures to the right of this announce the next system's. They are drawn, but not labelled."""
+        left, right = [self.system.staves[0].box.x0, *self.system.bar_ends][-2:]
+        last = [
+            found[-1].x for kind in (SymbolKind.NOTEHEAD, SymbolKind.REST) if (found := self.symbols[kind])
+        ]
+        return max(last) if last and max(last) > left else (left + right) / 2

@@ -1,0 +1,173 @@
+"""Scores to rows: engrave, label, audit, crop."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import NamedTuple
+
+import cv2
+from pydantic import Field
+
+from rastrum.corpus.audit.evidence import MismatchError
+from rastrum.corpus.audit.system import check_label, check_placing
+from rastrum.corpus.schema import Row
+from rastrum.engraving.drawing import Box, DrawnPage, DrawnSystem, EngravingError, Job
+from rastrum.engraving.engraver import engrave, resolve
+from rastrum.engraving.style import Style
+from rastrum.imaging.crops import Grey, PixelBox, cut, heading_box, shifted, system_crops
+from rastrum.notation.labels import SystemLabel, label_system, read_systems
+from rastrum.notation.model import Score
+from rastrum.notation.slicing import excerpt
+from rastrum.params import Params
+
+# Print is runs of white: run-length coding is as small as zlib's default here, and several times as fast.
+_PNG = (
+    *(cv2.IMWRITE_PNG_COMPRESSION, 1),
+    *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE),
+    *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP),
+)
+
+
+class RowParams(Params):
+    staff_space: float = Field(10.0, ge=4, le=32)  # in pixels of the stored pictures
+    seconds: float = Field(120, gt=0)  # that an engraver may spend on one score
+
+
+class RowJob(NamedTuple):
+    score: Score  # after `make_printed`; an engraver may change it
+    style: Style
+    keep_pages: int = 0  # how many whole pages to keep, for the detector
+
+
+class Reject(NamedTuple):
+    reason: str
+    detail: str
+    system_index: int | None = None  # None for the whole score
+
+
+@dataclass(slots=True)
+class ScoreRows:
+    style: Style  # as drawn
+    rows: list[Row] = field(default_factory=list)
+    pages: list[Row] = field(default_factory=list)
+    rejects: list[Reject] = field(default_factory=list)
+
+
+def engrave_rows(jobs: Sequence[RowJob], params: RowParams) -> Iterator[ScoreRows]:
+    """One result a job, in order. Only one page at a time is held as pixels."""
+    engravings = engrave([Job(job.score, job.style) for job in jobs], params.seconds)
+    for pages, job in zip(engravings, jobs, strict=True):
+        result = ScoreRows(resolve(job.style))
+        sample = _PageSample(result.pages, job)
+        try:
+            for number, page in enumerate(pages):
+                _add_page(result, job.score, page, number, params, sample)
+        except EngravingError as error:
+            result = ScoreRows(result.style, rejects=[Reject(error.reason, error.detail)])
+        result.pages.sort(key=lambda row: row["page"])
+        yield result
+
+
+class _PageSample:
+    """A fair sample of a score's pages, drawn without knowing how many will come."""
+
+    def __init__(self, kept: list[Row], job: RowJob) -> None:
+        self._kept, self._size, self._seen = kept, job.keep_pages, 0
+        self._random = Random(job.score.bar_count)
+
+    def offer(self, page: DrawnPage, number: int, image: Grey, params: RowParams) -> None:
+        place = self._seen if self._seen < self._size else self._random.randint(0, self._seen)
+        self._seen += 1
+        if place < self._size:
+            systems = [
+                {
+                    "box": _fractions(system.box, page),
+                    "staves": [_fractions(s.box, page) for s in system.staves],
+                }
+                for system in page.systems
+            ]
+            row = {
+                "image": _png(image),
+                "page": number,
+                "staff_space": params.staff_space,
+                "systems": systems,
+            }
+            self._kept[place : place + 1] = [row]
+
+
+def _add_page(
+    result: ScoreRows, score: Score, page: DrawnPage, number: int, params: RowParams, sample: _PageSample
+) -> None:
+    first = len(result.rows) + len(result.rejects)
+    labels = {}
+    whole = bool(page.systems)
+    for index, system in enumerate(page.systems):
+        placed = False
+        try:
+            check_placing(page, index)
+            placed = True
+            labels[index] = _audited_label(score, page, index)
+        except MismatchError as mismatch:
+            detail = (
+                f"page {number + 1}, bars {system.bars.start + 1} to {system.bars.stop}: {mismatch.detail}"
+            )
+            result.rejects.append(Reject(mismatch.reason, detail, first + index))
+        whole &= placed
+    if not labels:
+        return
+    scale = params.staff_space / page.systems[min(labels)].staves[0].space
+    image = page.rasterise(scale)
+    boxes = [_scaled(system.box, scale) for system in page.systems]
+    staves = [[_scaled(staff.box, scale) for staff in system.staves] for system in page.systems]
+    crops = system_crops(image.shape, boxes, staves, params.staff_space)
+    for index, label in labels.items():
+        system = page.systems[index]
+        row = _picture_columns(system, label, image, crops[index], scale)
+        result.rows.append(
+            row | {"page": number, "system_index": first + index, "box": _fractions(system.box, page)}
+        )
+    if whole:
+        sample.offer(page, number, image, params)
+
+
+def _audited_label(score: Score, page: DrawnPage, index: int) -> SystemLabel:
+    system = page.systems[index]
+    label = label_system(excerpt(score, system.bars, [staff.index for staff in system.staves]))
+    # What is audited is the text, read back, so that a fault of the writer shows too.
+    reading = read_systems([label.text])
+    if reading.repairs:
+        raise MismatchError("label", reading.repairs[0])
+    check_label(reading.score, page, index)
+    return label
+
+
+def _picture_columns(
+    system: DrawnSystem, label: SystemLabel, page: Grey, crop: PixelBox, scale: float
+) -> Row:
+    image, top = cut(page, crop), crop[1]
+    space = round(system.staves[0].space * scale, 3)
+    staves = [shifted(_scaled(staff.box, scale), crop) for staff in system.staves]
+    return {
+        "image": _png(image),
+        "abc": label.text,
+        "heading": label.heading,
+        "heading_box": heading_box(image, staves[0], space) if label.heading else None,
+        "staff_space": space,
+        "staves": [{"box": box, "abc": text} for box, text in zip(staves, label.staves, strict=True)],
+        "symbols": [
+            {"kind": kind.value, "name": name, "x": x * scale, "y": y * scale - top}
+            for kind, name, x, y in system.symbols
+        ],
+    }
+
+
+def _png(image: Grey) -> Row:
+    return {"bytes": cv2.imencode(".png", image, _PNG)[1].tobytes(), "path": None}
+
+
+def _scaled(box: Box, scale: float) -> list[float]:
+    return [edge * scale for edge in box]
+
+
+def _fractions(box: Box, page: DrawnPage) -> list[float]:
+    return [box.x0 / page.width, box.y0 / page.height, box.x1 / page.width, box.y1 / page.height]

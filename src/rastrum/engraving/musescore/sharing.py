@@ -1,0 +1,84 @@
+"""Which system each piece of ink on a page belongs to."""
+
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from rastrum.engraving.drawing import Box, DrawnSystem, Symbol, SymbolKind
+from rastrum.engraving.musescore.ink import Ink
+from rastrum.engraving.musescore.tints import Role
+
+_SIDELESS = (Role.NONE, Role.FINGERING)
+# In staff spaces: from a note to its stem, to the beam, to an accent, to a tuplet's number.
+_REACHES = (0.2, 0.2, 0.9, 0.9)
+
+
+def share_out(marks: Sequence[Ink], systems: Sequence[DrawnSystem], space: float) -> None:
+    """Give each system its symbols, and widen its box from its staves to all of its ink."""
+    if not systems:
+        return
+    owned: list[list[Ink]] = [[] for _ in systems]
+    # Even zones are the gaps around the systems; zone 2n + 1 is the staves of system n.
+    edges = [edge for system in systems for edge in (system.box.y0 - space, system.box.y1 + space)]
+    between = defaultdict(list)
+    for mark in marks:
+        zone = bisect(edges, (mark.y0 + mark.y1) / 2)
+        if zone % 2 or zone in (0, len(edges)):
+            owned[min(zone // 2, len(systems) - 1)].append(mark)
+        else:
+            between[zone // 2].append(mark)
+    for lower, disputed in between.items():
+        sides = _are_lower(disputed, systems[lower - 1].box, systems[lower].box, space)
+        for mark, is_lower in zip(disputed, sides, strict=True):
+            owned[lower - 1 + is_lower].append(mark)
+    for system, own in zip(systems, owned, strict=True):
+        system.symbols = list(_told_apart([mark.symbol for mark in own if mark.symbol], system, space))
+        x0, y0, x1, y1 = zip(system.box, *(mark[:4] for mark in own), strict=True)
+        system.box = Box(min(x0), min(y0), max(x1), max(y1))
+
+
+def _are_lower(marks: Sequence[Ink], upper: Box, lower: Box, space: float) -> list[bool]:
+    """For ink between two systems. A tint settles it; the rest goes with the nearest ink that is settled."""
+    boxes = np.array([upper, lower, *(mark[:4] for mark in marks)])
+    sides = np.array([False, True, *(mark.tint.above for mark in marks)])
+    settled = np.array([True, True, *(mark.tint.role not in _SIDELESS for mark in marks)])
+    # The box of a long slur or beam is mostly empty, and may touch anything.
+    solid = np.array(
+        [True, True, *(bool(m.symbol) or min(m.x1 - m.x0, m.y1 - m.y0) < 1.5 * space for m in marks)]
+    )
+    gaps = np.maximum(boxes[:, None, :2] - boxes[None, :, 2:], boxes[None, :, :2] - boxes[:, None, 2:])
+    distances = np.hypot(*gaps.clip(min=0).transpose(2, 0, 1))
+    for reach in (*_REACHES, np.inf):
+        to_settled = np.where(settled & solid, distances, np.inf)
+        joining = ~settled & (to_settled.min(axis=1) <= reach * space)
+        sides[joining] = sides[to_settled.argmin(axis=1)[joining]]
+        settled |= joining
+    return list(sides[2:].tolist())
+
+
+def _told_apart(symbols: Sequence[Symbol], system: DrawnSystem, space: float) -> Iterator[Symbol]:
+    """Digits mean what their place says: a staff's name, or the length of a multi-bar rest."""
+    has_long_rest = len(system.bar_ends) < len(system.bars)
+    lengths: list[Symbol] = []
+    for symbol in symbols:
+        if symbol.kind is SymbolKind.NUMBER and symbol.x < system.box.x0 and symbol.y > system.box.y0:
+            yield symbol._replace(kind=SymbolKind.TEXT)
+        elif (
+            has_long_rest
+            and symbol.kind is SymbolKind.METRE
+            and not any(s.box.y0 - 1.2 * space < symbol.y < s.box.y1 + 1.2 * space for s in system.staves)
+        ):
+            digit = symbol.name.removeprefix("timeSig")
+            if (
+                lengths
+                and lengths[-1].y == symbol.y
+                and 0 < symbol.x - lengths[-1].x < 2.5 * space * len(lengths[-1].name)
+            ):
+                lengths[-1] = lengths[-1]._replace(name=lengths[-1].name + digit)
+            else:
+                lengths.append(symbol._replace(kind=SymbolKind.NUMBER, name=digit))
+        else:
+            yield symbol
+    yield from lengths
