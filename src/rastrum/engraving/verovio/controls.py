@@ -21,6 +21,7 @@ _LINES = {
 class ControlWriter:
     def __init__(self, score: Score, bars: dict[int, Element], beats: Beats) -> None:
         self._score, self._bars, self._beats = score, bars, beats
+        self._words: dict[tuple[int, int, int], Element] = {}  # by staff, bar and onset
         # Bars under a multi-bar rest have no element of their own.
         self._drawn = sorted(bars)
         self._order = {bar: index for index, bar in enumerate(self._drawn)}
@@ -39,7 +40,7 @@ class ControlWriter:
         for index, staff in enumerate(self._score.staves):
             for bar, measure in enumerate(staff.measures):
                 for mark in measure.marks:
-                    self._text(bar, mark, self._where(index, bar, mark.onset, mark.above))
+                    self._text(index, bar, mark)
             for span in line_spans(self._score, staff):
                 if span.line != "pedal":
                     self._line(index, span)
@@ -86,17 +87,21 @@ class ControlWriter:
         if first == last:
             end = max(end, self._beats.at(staff, first, start) + 0.01)
         bars = self._order[last] - self._order[first]
-        self._add(first, tag, tstamp2=f"{bars}m+{end}", **attributes, **where)
+        # Dashes go on from the words that they follow.
+        words = self._words.pop((staff, first, start), None) if span.line == "dashes" else None
+        line = self._add(first, tag, **where) if words is None else words
+        line.attrib.update({"tstamp2": f"{bars}m+{end}", **attributes})
 
-    def _text(self, bar: int, mark: Mark, where: dict[str, str]) -> None:
+    def _text(self, staff: int, bar: int, mark: Mark) -> None:
+        where = self._where(staff, bar, mark.onset, mark.above)
         match mark.kind:
             case MarkKind.DYNAMIC:
                 self._add(bar, "dynam", **where).text = mark.text
             case MarkKind.WORDS:
                 style = "italic" if "italic" in mark.font else "normal"
                 weight = "bold" if "bold" in mark.font else "normal"
-                words = add(self._add(bar, "dir", **where), "rend", fontstyle=style, fontweight=weight)
-                add_text(words, mark.text)
+                words = self._words[staff, bar, mark.onset] = self._add(bar, "dir", **where)
+                add_text(add(words, "rend", fontstyle=style, fontweight=weight), mark.text)
             case MarkKind.TEMPO:
                 add_text(self._add(bar, "tempo", **where | {"place": "above"}), metronome(mark.text))
             case MarkKind.REHEARSAL:

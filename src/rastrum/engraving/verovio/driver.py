@@ -17,6 +17,7 @@ from rastrum.engraving.verovio.lettering import Lettering, pen
 from rastrum.engraving.verovio.mei import write_mei
 from rastrum.engraving.verovio.options import SPACE, options
 from rastrum.engraving.verovio.sheet import Sheet
+from rastrum.notation.model import Score
 
 
 @cache
@@ -52,6 +53,8 @@ def _pages(worker: Worker, job: Job, seconds: float) -> Iterator[DrawnPage]:
             for system in sheet.systems
             if system.bars and system.staves
         ]
+        for system in systems:
+            _hand_down_endings(score, system)
         if style.page_numbers and number > 1:
             x = number % 2 * (canvas.width - 2 * canvas.margin) / canvas.unit
             above = -canvas.margin / canvas.unit / 2
@@ -60,6 +63,13 @@ def _pages(worker: Worker, job: Job, seconds: float) -> Iterator[DrawnPage]:
         canvas.width = max([canvas.width, *(system.box.x1 + canvas.margin / 2 for system in systems)])
         canvas.height = max([canvas.height, *(system.box.y1 + canvas.margin / 2 for system in systems)])
         yield DrawnPage(canvas.width, canvas.height, systems, canvas.rasterise, sheet.heading.symbols)
+
+
+def _hand_down_endings(score: Score, system: DrawnSystem) -> None:
+    """Where the top staff is left out, Verovio draws endings over the first that is shown."""
+    for bar in system.bars:
+        top, shown = score.staves[0].measures[bar], score.staves[system.staves[0].index].measures[bar]
+        shown.ending, shown.ending_stop = top.ending, top.ending_stop
 
 
 def _fitted(job: Job) -> Style:

@@ -95,6 +95,7 @@ def _staves(outermost: Element, score: Score) -> None:
                 named = element
         if named is not None:
             _names(named, staff)
+            add(named, "instrDef")  # which keeps its staves together when empty ones are left out
         definition = add(stack[-1][0], "staffDef", n=str(index + 1), lines=str(staff.lines))
         if named is None:
             _names(definition, staff)

@@ -1,7 +1,10 @@
 """A style as Verovio's options."""
 
+from random import Random
+
 from rastrum.engraving.style import Style
 from rastrum.engraving.verovio.lettering import breadth
+from rastrum.imaging.recipe_files import seeded
 
 SPACE = 180  # a staff space in the SVG's units, of which page sizes count tens
 
@@ -15,6 +18,11 @@ def text_size(style: Style) -> float:
     return _within(4.5 * style.text_scale * breadth(style.text_font), 2, 8)
 
 
+def habits(style: Style, topic: str) -> Random:
+    """Small things that a style does not set differ between styles, as they do among publishers."""
+    return seeded(topic, style.stem_width, style.beam_width, style.spacing)
+
+
 def _within(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
@@ -25,6 +33,7 @@ def options(style: Style) -> dict[str, object]:
 
     width, height = (page(side - 2 * style.margin) for side in (style.page_width, style.page_height))
     distance = round(2 * style.staff_distance)
+    habit = habits(style, "options")
     return {
         "font": font_name(style),
         # The canvas adds the margins.
@@ -38,12 +47,21 @@ def options(style: Style) -> dict[str, object]:
         "slurMidpointThickness": _within(2.6 * style.slur_width, 0.2, 1.2),
         "tieMidpointThickness": _within(2.4 * style.slur_width, 0.2, 1),
         "hairpinThickness": _within(2 * style.hairpin_width, 0.1, 0.8),
-        "hairpinSize": 2.4,
+        "hairpinSize": habit.uniform(1.6, 3.2),
+        "slurCurveFactor": habit.uniform(0.7, 1.5),
+        "ledgerLineExtension": habit.uniform(0.4, 0.8),
+        "graceFactor": habit.uniform(0.6, 0.75),
+        "fingeringScale": habit.uniform(0.65, 0.9),
+        "tupletNumHead": habit.random() < 0.3,
+        "staccatoCenter": habit.random() < 0.5,
+        "octaveAlternativeSymbols": habit.random() < 0.5,
+        "useBraceGlyph": habit.random() < 0.5,
         "lyricSize": text_size(style),
+        "lyricWordSpace": 1.6,
         "spacingStaff": distance,
         "spacingBraceGroup": distance,
         "spacingBracketGroup": distance,
-        "spacingSystem": round(2 * style.system_distance),
+        "spacingSystem": max(round(2 * style.system_distance) - distance, 2),  # on top of spacingStaff
         "spacingLinear": 0.25 * style.spacing,
         "spacingNonLinear": _within(0.5 + 0.08 * style.spacing, 0, 0.6),
         "justifyVertically": True,

@@ -29,7 +29,6 @@ _ON_NOTES = _ON_ANY | {
     "arpeggio": ("arpeg", {}),
     "arpeggio-up": ("arpeg", {"order": "up", "arrow": "true"}),
     "arpeggio-down": ("arpeg", {"order": "down", "arrow": "true"}),
-    "non-arpeggio": ("arpeg", {"order": "nonarp"}),
     "trill": ("trill", {}),
     "mordent": ("mordent", {"form": "lower"}),
     "long-mordent": ("mordent", {"form": "lower", "long": "true"}),
@@ -55,6 +54,7 @@ class OrnamentWriter:
     def __init__(self) -> None:
         self._running: dict[tuple[int, str], tuple[Element, Event]] = {}  # by staff and opening ornament
         self._arpeggios: dict[tuple[Element, int], Element] = {}  # by bar and onset
+        self._lone: dict[Element, Event] = {}  # arpeggios over one note, so far
 
     def write(self, element: Element, event: Event, bar: Element, staff: int, beat: float) -> None:
         """`beat` is where the event ends."""
@@ -83,12 +83,15 @@ class OrnamentWriter:
         if "arpeg" in controls:
             arpeggio = self._arpeggios[bar, event.onset] = controls["arpeg"]
             arpeggio.set("plist", str(arpeggio.attrib.pop("startid")))
+            if len(event.notes) == 1:
+                self._lone[arpeggio] = event
         event.ornaments = tuple(name for name in event.ornaments if name in drawn)
 
     def _join(self, name: str, event: Event, bar: Element, staff: int, controls: dict[str, Element]) -> bool:
         """An ornament that belongs with another. False if it is not drawn."""
         if name == ARPEGGIO_JOIN and (upper := self._arpeggios.get((bar, event.onset))) is not None:
             upper.set("plist", f"{upper.get('plist')} {reference(event)}")
+            self._lone.pop(upper, None)
             if "arpeg" in controls:
                 bar.remove(controls.pop("arpeg"))
         elif name.startswith("ornament-") and (signs := controls.keys() & {"trill", "mordent", "turn"}):
@@ -112,6 +115,8 @@ class OrnamentWriter:
         return True
 
     def finish(self) -> None:
-        """A line that never ends is not drawn."""
+        """A line that never ends is not drawn, nor is an arpeggio over a single note."""
+        for event in self._lone.values():
+            event.ornaments = tuple(name for name in event.ornaments if not name.startswith("arpeggio"))
         for (_, name), (_, event) in self._running.items():
             event.ornaments = tuple(other for other in event.ornaments if other != name)

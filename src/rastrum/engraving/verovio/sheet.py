@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from math import hypot, inf
+from math import inf
 
 from lxml import etree
 
@@ -12,7 +12,8 @@ from rastrum.engraving.style import POINTS_PER_MM, Style
 from rastrum.engraving.verovio.canvas import Canvas
 from rastrum.engraving.verovio.glyphs import find_glyph
 from rastrum.engraving.verovio.lettering import Lettering, breadth, pen
-from rastrum.engraving.verovio.options import SPACE, font_name, text_size
+from rastrum.engraving.verovio.options import SPACE, font_name, habits, text_size
+from rastrum.engraving.verovio.paths import along_curves, dashed, thickened
 from rastrum.engraving.verovio.runs import Line, read_lines
 
 Element = etree._Element
@@ -21,7 +22,9 @@ _TAG = len("{http://www.w3.org/2000/svg}")
 _NUMBERS = re.compile(r"-?[\d.]+").findall
 _DYNAMIC_LETTERS = dict(enumerate("pmfrszn", 0xE520))
 _DIGITS = {first + digit: str(digit) for first in (0xE080, 0xE880) for digit in range(10)}
-_NUMBERED = {"tupletNum", "multiRest"}
+_QUARTER_REST = 0xE4E5
+_QUARTER_RESTS = (*[_QUARTER_REST] * 18, 0xE4F2, 0xE4F6)  # old editions mirror the eighth rest, or print a Z
+_NUMBERED = {"tupletNum", "multiRestNum"}
 _TEXT_KINDS = {
     "syl": SymbolKind.LYRIC,
     "harm": SymbolKind.HARMONY,
@@ -51,6 +54,8 @@ class Sheet:
             width=style.page_width * POINTS_PER_MM,
             height=style.page_height * POINTS_PER_MM,
         )
+        self._dot_size = habits(style, "dots").uniform(0.85, 1.3)
+        self._quarter_rest = habits(style, "rest").choice(_QUARTER_RESTS)
         self.systems: list[SheetSystem] = []
         self.heading = self._system = SheetSystem()
         self._walk(etree.fromstring(svg.encode()).findall("{*}svg/{*}g")[0], "")
@@ -75,6 +80,8 @@ class Sheet:
             self._system.bar_ends.append(-inf)
         elif role == "staff":
             self._staff(group)
+        elif role == "hairpin":
+            self._hairpin(group)
         elif role == "dynam" or role in _NUMBERED:
             self._spelt(group, role)
         for child in group:
@@ -100,6 +107,13 @@ class Sheet:
             staff.box = staff.box._replace(x1=box.x1)
             self._system.bar_ends[-1] = box.x1
 
+    def _hairpin(self, group: Element) -> None:
+        numbers = [float(number) for line in group for number in _NUMBERS(line.get("points", ""))]
+        if points := sorted(zip(numbers[::2], numbers[1::2], strict=True)):
+            left, right = ([y for x, y in points if x == end] for end, _ in (points[0], points[-1]))
+            opens = right[-1] - right[0] > left[-1] - left[0]
+            self._note(SymbolKind.HAIRPIN, "crescendo" if opens else "diminuendo", *points[0])
+
     def _spelt(self, group: Element, role: str) -> None:
         """A dynamic or a number, whose glyphs make one symbol."""
         letters = _DYNAMIC_LETTERS if role == "dynam" else _DIGITS
@@ -110,17 +124,19 @@ class Sheet:
         self._note(SymbolKind.DYNAMIC if role == "dynam" else SymbolKind.NUMBER, text, x, y)
         if role == "dynam" and self._style.dynamics_font:
             room = uses[-1][1] - x + 1.4 * SPACE
-            face, size = pen(self._style.dynamics_font, True, True), scale * 680
+            face, size = pen(self._style.dynamics_font, True, True), scale * 660
+            y += 0.2 * SPACE  # letters stand taller than the glyphs that Verovio made room for
             self._write(Lettering(face, text, x, y, size, min(1.15 * room / face.width(text) / size, 1)))
 
     def _use(self, use: Element, role: str) -> None:
         code, x, y, scale = _placing(use)
         if role == "dynam" and self._style.dynamics_font:
             return
-        self._glyph(code, x, y, scale, _NUMBERS(use.attrib["transform"])[-1])
+        drawn = self._quarter_rest if code == _QUARTER_REST else code
+        self._glyph(drawn, x, y, scale, _NUMBERS(use.attrib["transform"])[-1])
         if role != "dynam" and not (role in _NUMBERED and code in _DIGITS):
-            name = glyph_name(code)
-            # Accidentals also stand over ornaments, and whole rests make up old multi-bar rests.
+            name = glyph_name(code).replace("Wedge", "")  # Verovio's only staccatissimo
+            # Accidentals also stand over ornaments.
             aside = role in ("trill", "mordent", "turn", "ornam")
             self._note(SymbolKind.OTHER if aside else glyph_kind(name), name, x, y)
 
@@ -142,7 +158,8 @@ class Sheet:
     def _line(self, line: Line, role: str) -> None:
         room = sum(run.width(self._font, "") for run in line.runs)
         widths = [run.width(self._font, self._style.text_font, self._breadth) for run in line.runs]
-        if not sum(widths):
+        # On a new system Verovio repeats an ending's number, which would read as another ending.
+        if not sum(widths) or (role == "voltaBracket" and line.text.startswith("(")):
             return
         squeeze = min(1.03 * room / sum(widths), 1)
         x = line.x - sum(widths) * squeeze * line.anchor
@@ -162,6 +179,7 @@ class Sheet:
         paint = 'fill="none"' if get("fill") == "none" or get("fill-opacity") == "0" else ""
         if tag == "ellipse":
             x, y, radius = (float(shape.attrib[name]) for name in ("cx", "cy", "rx"))
+            radius *= self._dot_size
             self.canvas.shapes.append(f'<circle cx="{x}" cy="{y}" r="{radius}" {paint}/>')
             self._system.xs.append(x + radius)
             self._system.ys.append(y)
@@ -177,13 +195,15 @@ class Sheet:
         if role == "staff":
             stroke = self._style.staff_line_width * SPACE
         elif role == "beam" and len(numbers) == 8:
-            path = _thickened(numbers, self._style.beam_width * 2)
+            path = thickened(numbers, self._style.beam_width * 2)
         elif "C" in path:
-            numbers = _along_curves(numbers)
+            numbers = along_curves(numbers)
+            if role in ("slur", "tie", "lv"):
+                self._note(SymbolKind.CURVE, "curve", numbers[0], numbers[1])
         self._system.xs += numbers[::2]
         self._system.ys += numbers[1::2]
         if (dashes := get("stroke-dasharray")) and len(numbers) == 4:
-            path = _dashed(numbers, *map(float, _NUMBERS(dashes)[:2]))
+            path = dashed(numbers, *map(float, _NUMBERS(dashes)[:2]))
         for name in ("stroke-linecap", "stroke-linejoin"):
             if value := get(name):
                 paint += f' {name}="{value}"'
@@ -194,31 +214,3 @@ def _placing(use: Element) -> tuple[int, float, float, float]:
     """A glyph's code, origin and scale."""
     x, y, scale, _ = map(float, _NUMBERS(use.attrib["transform"])[-4:])
     return int(use.attrib["href"][1:5], 16), x, y, scale
-
-
-def _thickened(corners: list[float], factor: float) -> str:
-    """Verovio has one width of beam."""
-    x0, y0, x1, y1, _, y2, _, y3 = corners
-    grow = (y3 - y0) * (factor - 1) / 2
-    return f"M{x0} {y0 - grow} {x1} {y1 - grow} {x1} {y2 + grow} {x0} {y3 + grow}Z"
-
-
-def _dashed(ends: list[float], dash: float, gap: float) -> str:
-    """MuPDF's SVG reader draws every line solid."""
-    x0, y0, x1, y1 = ends
-    length = hypot(x1 - x0, y1 - y0) or 1
-    across, down = (x1 - x0) / length, (y1 - y0) / length
-    starts = range(0, round(length), round(dash + gap))
-    return "".join(f"M{x0 + across * at} {y0 + down * at}l{across * dash} {down * dash}" for at in starts)
-
-
-def _along_curves(numbers: list[float]) -> list[float]:
-    """Points on a chain of cubic curves, whose control points lie well outside its ink."""
-    points = numbers[:2]
-    for start in range(0, len(numbers) - 7, 6):
-        for t in (0.2, 0.35, 0.5, 0.65, 0.8, 1):
-            weights = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3
-            for axis in (0, 1):
-                values = numbers[start + axis : start + 8 : 2]
-                points.append(sum(map(float.__mul__, values, weights)))
-    return points

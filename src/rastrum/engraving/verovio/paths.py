@@ -1,0 +1,31 @@
+"""Changes to SVG paths, given as their numbers."""
+
+from math import hypot
+
+
+def thickened(corners: list[float], factor: float) -> str:
+    """Verovio has one width of beam."""
+    x0, y0, x1, y1, _, y2, _, y3 = corners
+    grow = (y3 - y0) * (factor - 1) / 2
+    return f"M{x0} {y0 - grow} {x1} {y1 - grow} {x1} {y2 + grow} {x0} {y3 + grow}Z"
+
+
+def dashed(ends: list[float], dash: float, gap: float) -> str:
+    """MuPDF's SVG reader draws every line solid."""
+    x0, y0, x1, y1 = ends
+    length = hypot(x1 - x0, y1 - y0) or 1
+    across, down = (x1 - x0) / length, (y1 - y0) / length
+    starts = range(0, round(length), round(dash + gap))
+    return "".join(f"M{x0 + across * at} {y0 + down * at}l{across * dash} {down * dash}" for at in starts)
+
+
+def along_curves(numbers: list[float]) -> list[float]:
+    """Points on a chain of cubic curves, whose control points lie well outside its ink."""
+    points = numbers[:2]
+    for start in range(0, len(numbers) - 7, 6):
+        for t in (0.2, 0.35, 0.5, 0.65, 0.8, 1):
+            weights = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3
+            for axis in (0, 1):
+                values = numbers[start + axis : start + 8 : 2]
+                points.append(sum(map(float.__mul__, values, weights)))
+    return points
