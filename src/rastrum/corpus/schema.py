@@ -1,6 +1,7 @@
 """What a corpus folder holds, and a reader of it that needs only pyarrow. docs/shards.md has the format."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,10 @@ PAGE_SCHEMA = pa.schema(
         ("page", pa.int32()),
         ("split", pa.string()),
         ("staff_space", pa.float32()),
-        ("systems", pa.list_(pa.struct([("box", _BOX), ("staves", pa.list_(_BOX))]))),  # fractions of the page
+        (
+            "systems",
+            pa.list_(pa.struct([("box", _BOX), ("staves", pa.list_(_BOX))])),
+        ),  # fractions of the page
         ("licence", pa.string()),
         ("credit", pa.string()),
     ],
@@ -74,6 +78,9 @@ def parse_manifest(data: bytes, name: str) -> dict[str, Any]:
         raise RastrumError(f"{name}: not the manifest of a corpus") from error
     if version != FORMAT_VERSION:
         raise RastrumError(f"{name}: format version {version}, but this Rastrum reads {FORMAT_VERSION}")
+    for file in manifest.get("files", ()):
+        if not re.fullmatch(r"(data|pages)/[\w.-]+\.parquet", file):
+            raise RastrumError(f"{name}: lists {file!r}, which is not the name of a shard")
     return manifest
 
 
@@ -84,7 +91,9 @@ class Corpus:
         self.folder = folder
         path = folder / MANIFEST
         if not path.is_file():
-            raise RastrumError(f"{folder}: no {MANIFEST}, so not a finished corpus; `rastrum build` makes one")
+            raise RastrumError(
+                f"{folder}: no {MANIFEST}, so not a finished corpus; `rastrum build` makes one"
+            )
         self.manifest = parse_manifest(path.read_bytes(), str(path))
 
     def shards(self, split: str | None = None) -> list[Path]:

@@ -1,0 +1,19 @@
+"""`rastrum publish`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.argument("target")
+@click.option("--public", is_flag=True, help="A new Hugging Face dataset is otherwise private.")
+def command(folder: Path, target: str, public: bool) -> None:
+    """Verify a corpus and copy it, with its card. Run it again to resume.
+
+    TARGET is a folder, an fsspec URL, or hf://datasets/OWNER/NAME.
+    """
+    from rastrum.corpus.publish import publish_corpus
+
+    click.echo(f"Published to {target}; {publish_corpus(folder, target, public)} shards were sent.")

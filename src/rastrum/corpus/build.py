@@ -1,0 +1,134 @@
+"""Scores to a corpus of shards. Run again after any interruption or change, it does only what is left."""
+
+import json
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from rastrum.corpus.card import render_card
+from rastrum.corpus.engine.running import SHARED_FOLDER, run_with_progress
+from rastrum.corpus.engine.workers import worker_processes
+from rastrum.corpus.ingest import Catalogue, ingest
+from rastrum.corpus.manifest import budget_fault, count_rows, over_budget
+from rastrum.corpus.output import RECEIPTS, WORK, check_replaceable, prune_shards
+from rastrum.corpus.plan import plan_shards
+from rastrum.corpus.records import DELIBERATE, Rejected
+from rastrum.corpus.schema import CARD, FORMAT_VERSION, MANIFEST, REJECTS
+from rastrum.corpus.settings import BuildParams
+from rastrum.corpus.shards import ShardTask
+from rastrum.corpus.storage import Folder, code_digest, digest
+from rastrum.engraving.engraver import versions
+from rastrum.engraving.recipes import load_recipes
+from rastrum.errors import RastrumError
+
+_log = logging.getLogger(__name__)
+
+
+def build_corpus(params: BuildParams, output: str | Path, cache: str | Path | None = None) -> dict[str, Any]:
+    """Build `params.sources` into `output`, a folder or an fsspec URL, and return the manifest."""
+    if all(source.held_out for source in params.sources.values()):
+        raise RastrumError("no source to build: name one, or fill build.sources in the parameters")
+    corpus = Folder(output)
+    parsed = Folder(cache) if cache else corpus / WORK / "scores"
+    recipes = load_recipes(params.styles, params.variations)
+    check_replaceable(corpus)
+    with _locked(corpus), worker_processes(), ThreadPoolExecutor(4) as pool:
+        engravers = pool.submit(versions)
+        catalogue = ingest(params, parsed)
+        _check_catalogue(catalogue, params, corpus)
+        plan = plan_shards(catalogue, params)
+        if any(source.held_out for source in params.sources.values()) and not plan.held_out:
+            _log.warning("No score of the sources belongs to a held-out work.")
+        tools = {name: version(name) for name in ("rastrum", "pymupdf", "pyarrow")} | engravers.result()
+        code = digest(tools, code_digest("corpus", "engraving", "imaging", "notation"))
+        tasks = [
+            ShardTask(corpus, parsed, *shard, recipes, params.seed, params.rows, code)
+            for shard in plan.shards
+        ]
+        finished = pool.map(ShardTask.is_finished, tasks)
+        pending = [task for task, is_finished in zip(tasks, finished, strict=True) if not is_finished]
+        # Without its manifest and card, no reader takes a half-built folder for a corpus.
+        for name in (MANIFEST, CARD, REJECTS):
+            corpus.remove(name)
+        prune_shards(corpus, {task.name for task in tasks} - {task.name for task in pending})
+        run_with_progress(
+            sorted(pending, key=lambda task: -task.cost),  # the last to start are then the shortest
+            params,
+            "Engraving",
+            {task.receipt: len(task.engravings) for task in tasks},
+            lambda: corpus.names(RECEIPTS),
+        )
+        prune_shards(corpus, {task.name for task in tasks})
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "parameters": params.public(),
+            "recipes": recipes.model_dump(mode="json"),
+            "tools": tools,
+            "held_out_scores": plan.held_out,
+        }
+        return _finish(corpus, tasks, catalogue.rejects + plan.rejects, manifest, params.error_budget)
+
+
+@contextmanager
+def _locked(corpus: Folder) -> Iterator[None]:
+    if not corpus.is_local:
+        yield
+        return
+    try:
+        lock = FileLock(corpus.path(f"{WORK}/lock")).acquire(blocking=False)
+    except Timeout as error:
+        raise RastrumError(f"{corpus}: another build is writing there") from error
+    with lock:
+        yield
+
+
+def _check_catalogue(catalogue: Catalogue, params: BuildParams, corpus: Folder) -> None:
+    failed = [reject for reject in catalogue.rejects if reject.reason not in DELIBERATE]
+    for reject in failed:
+        if params.sources[reject.source.partition("/")[0]].held_out:
+            raise RastrumError(f"{reject.source}: cannot be held out: {reject.detail}")
+    total = len(failed) + len(catalogue.entries)
+    if corpus.exists(MANIFEST) and over_budget(len(failed), total, params.error_budget):
+        _write_rejects(corpus / WORK, failed)
+        raise RastrumError(
+            f"{corpus}: left as it was, since {len(failed)} of {total} scores are unreadable, which is over "
+            f"the error budget; see {corpus}/{WORK}/{REJECTS}"
+        )
+
+
+def _finish(
+    corpus: Folder,
+    tasks: Sequence[ShardTask],
+    rejects: list[Rejected],
+    manifest: dict[str, Any],
+    budget: float,
+) -> dict[str, Any]:
+    files: dict[str, Any] = {}
+    built = []
+    for task in tasks:
+        receipt = corpus.read_json(task.receipt)
+        if receipt is None:
+            raise RastrumError(f"{corpus}/{task.receipt}: absent or damaged; {SHARED_FOLDER}")
+        files |= receipt["files"]
+        rejects += map(Rejected._make, receipt["rejects"])
+        built += [(task.split, e, receipt["systems"].get(e.score_id, 0)) for e in task.engravings]
+    _write_rejects(corpus, rejects)
+    # In the plan's order, which another version of the code leaves as it is.
+    manifest |= count_rows(built, rejects) | {"files": files, "rejects_sha256": corpus.sha256(REJECTS)}
+    if fault := budget_fault(manifest, budget):
+        raise RastrumError(f"{corpus}: {fault}; see {corpus}/{REJECTS}")
+    corpus.write(CARD, render_card(manifest).encode())
+    corpus.write_json(MANIFEST, manifest, indent=1)
+    return manifest
+
+
+def _write_rejects(folder: Folder, rejects: Iterable[Rejected]) -> None:
+    with folder.writing(REJECTS) as file:
+        for reject in sorted(rejects, key=lambda reject: reject.source):
+            file.write(json.dumps(reject._asdict()).encode() + b"\n")

@@ -1,0 +1,92 @@
+"""A corpus at a glance: counts, checks, distributions, and a gallery as one HTML page."""
+
+import base64
+import io
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import pyarrow.parquet as pq
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
+
+from rastrum.corpus.manifest import summarise
+from rastrum.corpus.schema import Corpus, Row
+from rastrum.corpus.statistics import gather_statistics
+from rastrum.corpus.verify import find_faults
+from rastrum.errors import RastrumError
+
+_EXAMPLES_PER_REASON = 3
+_PAGES = 6
+_GENERATOR = '<meta name="generator" content="rastrum inspect">'
+
+
+def inspect_corpus(folder: Path, gallery: Path, samples: int = 30, seed: int = 0) -> dict[str, Any]:
+    """Write the gallery, and return the manifest's counts with the distributions."""
+    corpus = Corpus(folder)
+    if faults := find_faults(corpus):
+        raise RastrumError("\n".join(faults[:20]))
+    if gallery.exists() and _GENERATOR.encode() not in gallery.read_bytes():
+        raise RastrumError(f"{gallery}: not a gallery, and would be replaced; name another file")
+    counts = ("scores", "systems", "splits", "sources", "rejects", "held_out_scores")
+    report = {name: corpus.manifest[name] for name in counts} | gather_statistics(corpus)
+    examples: dict[str, list[Row]] = defaultdict(list)
+    for reject in corpus.rejects():
+        if len(examples[reject["reason"]]) < _EXAMPLES_PER_REASON:
+            examples[reject["reason"]].append(reject)
+    templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
+    page = templates.get_template("gallery.html").render(
+        report,
+        name=folder.resolve().name,
+        examples=examples,
+        rows=list(sample_rows(corpus, "data/", samples, seed)),
+        pages=list(sample_rows(corpus, "pages/", min(samples, _PAGES), seed)),
+    )
+    gallery.parent.mkdir(parents=True, exist_ok=True)
+    gallery.write_text(page, encoding="utf-8")
+    return report
+
+
+def sample_rows(corpus: Corpus, prefix: str, count: int, seed: int) -> Iterator[Row]:
+    """Random rows with their `split`, `size` and `png` in base 64. Only their row groups are read."""
+    files = {name: file for name, file in corpus.manifest["files"].items() if name.startswith(prefix)}
+    total = sum(file["rows"] for file in files.values())
+    wanted = sorted(Random(seed).sample(range(total), min(count, total)), reverse=True)
+    start = 0
+    for name, file in files.items():
+        end = start + file["rows"]
+        if wanted and wanted[-1] < end:
+            with pq.ParquetFile(corpus.folder / name) as shard:
+                for group in range(shard.num_row_groups):
+                    size = shard.metadata.row_group(group).num_rows
+                    while wanted and wanted[-1] < start + size:
+                        (row,) = shard.read_row_group(group).slice(wanted.pop() - start, 1).to_pylist()
+                        png = row["image"]["bytes"]
+                        extra = {
+                            "png": base64.b64encode(png).decode(),
+                            "size": Image.open(io.BytesIO(png)).size,
+                        }
+                        yield row | extra | {"split": file["split"]}
+                    start += size
+        start = end
+
+
+def describe(report: dict[str, Any]) -> str:
+    """The report as text."""
+    lines = [summarise(report)]
+    lines += [
+        f"{name}: {source['systems']:,} systems, {source['scores']:,} scores, "
+        f"median {source['notes_per_bar'][1]:g} notes per bar"
+        for name, source in report["sources"].items()
+    ]
+    lines += [
+        f"{name.capitalize()}: median {m['median']}, 5% to 95% {m['p5']} to {m['p95']}, at most {m['max']}"
+        for name, m in report["measures"].items()
+    ]
+    lines += [
+        f"{name.capitalize()}: " + ", ".join(f"{value} {count:,}" for value, count in counts.items())
+        for name, counts in report["categories"].items()
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,84 @@
+"""The counts in a manifest, and the error budget that they must keep."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rastrum.corpus.records import DELIBERATE, Engraving, Rejected
+from rastrum.corpus.schema import SPLITS
+
+_LICENCES_LISTED = 20
+
+
+def count_rows(built: Sequence[tuple[str, Engraving, int]], rejects: Sequence[Rejected]) -> dict[str, Any]:
+    """`built` has the split and the number of rows of each planned engraving."""
+    kept = [(split, engraving, rows) for split, engraving, rows in built if rows]
+    by_source = defaultdict(list)
+    for _, engraving, rows in kept:
+        by_source[engraving.collection].append((engraving, rows))
+    unread = sum(r.variant is None and r.reason not in DELIBERATE for r in rejects)
+    lost_systems = {(r.source, r.variant, r.system_index) for r in rejects if r.system_index is not None}
+    return {
+        "scores": {"accepted": len(kept), "failed": unread + len(built) - len(kept)},
+        "systems": {"accepted": sum(rows for *_, rows in kept), "failed": len(lost_systems)},
+        "splits": {split: _sizes([(e, rows) for name, e, rows in kept if name == split]) for split in SPLITS},
+        "sources": {name: _sizes(group) | _terms(group) for name, group in sorted(by_source.items())},
+        "rejects": dict(Counter(reject.reason for reject in rejects).most_common()),
+    }
+
+
+def _sizes(group: Sequence[tuple[Engraving, int]]) -> dict[str, Any]:
+    densities = [engraving.notes / engraving.bars for engraving, _ in group]
+    return {
+        "works": len({engraving.work_id for engraving, _ in group}),
+        "scores": len({engraving.score_id for engraving, _ in group}),
+        "engravings": len(group),
+        "systems": sum(rows for _, rows in group),
+        "notes_per_bar": np.percentile(densities, [25, 50, 75]).round(1).tolist() if group else [],
+    }
+
+
+def _terms(group: Sequence[tuple[Engraving, int]]) -> dict[str, Any]:
+    licences = Counter(engraving.licence for engraving, _ in group)
+    # What follows PDMX's credit is each score's own.
+    credits = {engraving.credit.partition("; MuseScore score")[0] for engraving, _ in group}
+    return {
+        "licences": dict(licences.most_common(_LICENCES_LISTED)),
+        "more_licences": max(len(licences) - _LICENCES_LISTED, 0),
+        "credits": sorted(credits),
+    }
+
+
+def over_budget(failed: int, total: int, budget: float) -> bool:
+    return failed > math.ceil(round(budget * total, 6)) or 0 < total == failed
+
+
+def budget_fault(manifest: dict[str, Any], budget: float) -> str | None:
+    for unit in ("scores", "systems"):
+        failed, total = manifest[unit]["failed"], sum(manifest[unit].values())
+        if over_budget(failed, total, budget):
+            reasons = ", ".join([reason for reason in manifest["rejects"] if reason not in DELIBERATE][:3])
+            return f"{failed} of {total} {unit} failed ({reasons}), over the error budget of {budget:g}"
+    return None if manifest["systems"]["accepted"] else "no score was left to engrave"
+
+
+def summarise(manifest: dict[str, Any]) -> str:
+    """A few lines for the terminal."""
+    lines = [
+        f"{unit.capitalize()}: {count['accepted']:,} of {sum(count.values()):,} accepted "
+        f"({count['accepted'] / sum(count.values()):.1%})"
+        for unit in ("scores", "systems")
+        for count in [manifest[unit]]
+    ]
+    lines += [
+        f"{split}: {size['systems']:,} systems, {size['scores']:,} scores, {size['works']:,} works"
+        for split, size in manifest["splits"].items()
+    ]
+    if manifest["held_out_scores"]:
+        lines.append(f"Held out of training: {manifest['held_out_scores']:,} scores")
+    if manifest["rejects"]:
+        lines.append("Left out: " + ", ".join(f"{n:,} {reason}" for reason, n in manifest["rejects"].items()))
+    return "\n".join(lines)

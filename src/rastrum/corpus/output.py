@@ -1,0 +1,48 @@
+"""Which files of a corpus folder are ours to replace or delete. All others are left alone."""
+
+import re
+from collections.abc import Collection
+from pathlib import PurePosixPath
+
+from rastrum.corpus.schema import CARD, MANIFEST, REJECTS, SPLITS, parse_manifest
+from rastrum.corpus.storage import Folder
+from rastrum.errors import RastrumError
+
+WORK = ".work"
+RECEIPTS = f"{WORK}/receipts"
+CARD_MARK = "<!-- Written by Rastrum, which replaces this file on every build. -->"
+
+_SHARD = re.compile(rf".*/({'|'.join(SPLITS)})-[0-9a-f]{{16}}\.(parquet|json)")
+_HALF_WRITTEN = re.compile(r"(.*/)?\.[^/]+\.[0-9a-f]{32}\.partial")
+
+
+def check_replaceable(corpus: Folder) -> None:
+    """Refuse a folder in which a file of one of our fixed names is someone else's."""
+    if corpus.system.isfile(corpus.root):
+        raise RastrumError(f"{corpus}: a file, not a folder")
+    foreign = []
+    if corpus.exists(CARD) and CARD_MARK.encode() not in corpus.read(CARD):
+        foreign.append(CARD)
+    if corpus.exists(MANIFEST):
+        if "files" not in parse_manifest(corpus.read(MANIFEST), f"{corpus}/{MANIFEST}"):
+            foreign.append(MANIFEST)
+    elif corpus.exists(REJECTS) and not corpus.exists(WORK) and not corpus.exists(CARD):
+        foreign.append(REJECTS)
+    if foreign:
+        raise RastrumError(
+            f"{corpus}/{foreign[0]}: not Rastrum's, and would be replaced; name another folder"
+        )
+
+
+def is_stale(name: str, kept: Collection[str]) -> bool:
+    """`kept` names shards without folder or suffix."""
+    return bool(
+        _HALF_WRITTEN.fullmatch(name) or (_SHARD.fullmatch(name) and PurePosixPath(name).stem not in kept)
+    )
+
+
+def prune_shards(corpus: Folder, kept: Collection[str]) -> None:
+    for inside in (RECEIPTS, "data", "pages", ""):
+        for name in corpus.names(inside):
+            if is_stale(name, kept):
+                corpus.remove(name)

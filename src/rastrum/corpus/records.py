@@ -1,0 +1,85 @@
+"""The small records that pass between the steps of a build."""
+
+from typing import NamedTuple
+
+# Reasons for leaving a score out on purpose. All others count against the error budget.
+DELIBERATE = frozenset({"duplicate", "not_sampled", "pdmx_subset"})
+
+
+class Rejected(NamedTuple):
+    """A line of rejects.jsonl."""
+
+    source: str
+    reason: str
+    detail: str
+    variant: int | None = None
+    system_index: int | None = None  # None for a whole score
+
+
+class Origin(NamedTuple):
+    """What a source knows about one of its files."""
+
+    source: str  # the source's name, then the path inside it
+    licence: str = ""
+    credit: str = ""
+    title: str = ""
+    composer: str = ""
+    group: str = ""  # shared by the files that the source itself takes for one work
+    aliases: tuple[str, ...] = ()  # further ids by which a benchmark may list it
+    place: str = ""  # for a file that is a source by itself, a path that holds its folder
+
+
+class SourceFile(NamedTuple):
+    origin: Origin
+    data: bytes
+
+
+class Entry(NamedTuple):
+    """A parsed score in the catalogue."""
+
+    score_id: str
+    source: str
+    licence: str
+    credit: str
+    rights: str  # the score's own notice
+    aliases: list[str]
+    keys: list[str]  # scores that share one are one work
+    content: str  # the same for duplicates
+    sketch: str  # shares numbers with editions, parts and transpositions
+    notes: int
+    bars: int
+    bundle: str = ""  # with `member`, where the cache holds it
+    member: str = ""
+
+    @property
+    def collection(self) -> str:
+        return self.source.partition("/")[0]
+
+
+class Engraving(NamedTuple):
+    """One variant of one score, as planned."""
+
+    score_id: str
+    work_id: str
+    variant: int
+    source: str
+    licence: str
+    credit: str
+    bundle: str
+    member: str
+    notes: int
+    bars: int
+    pages: int = 0  # how many whole pages to keep
+
+    @property
+    def collection(self) -> str:
+        return self.source.partition("/")[0]
+
+    @property
+    def cost(self) -> int:
+        """In notes. Even a short tune has a page to be laid out and drawn."""
+        return self.notes + 200
+
+
+def one_line(error: object) -> str:
+    return " ".join(str(error).split())[:500]

@@ -1,0 +1,153 @@
+"""One task of a build: engraves its scores, writes their shard, and last of all a receipt."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rastrum.children import ChildError
+from rastrum.corpus.bundles import load_score
+from rastrum.corpus.engine.workers import Workers, check_scratch_space, failure_reason
+from rastrum.corpus.output import RECEIPTS
+from rastrum.corpus.records import Engraving, Rejected, one_line
+from rastrum.corpus.rows import RowJob, RowParams, ScoreRows, engrave_rows
+from rastrum.corpus.schema import PAGE_SCHEMA, SYSTEM_SCHEMA, Row
+from rastrum.corpus.storage import Folder, digest
+from rastrum.engraving.recipes import Recipes
+from rastrum.engraving.variants import make_variant
+from rastrum.errors import RastrumError
+
+_ROW_GROUP = 100  # what a reader must hold at once, and what the Hugging Face viewer advises for pictures
+
+
+@dataclass(frozen=True)
+class ShardTask:
+    corpus: Folder
+    cache: Folder
+    split: str
+    engravings: list[Engraving]
+    recipes: Recipes
+    seed: int
+    rows: RowParams
+    tools: str  # a digest of the code and the engravers' versions
+
+    @cached_property
+    def name(self) -> str:
+        """It stands for all that decides the rows: a shard of this name is never stale."""
+        settings = [self.recipes.model_dump(mode="json"), self.seed, self.rows.model_dump(), self.tools]
+        return f"{self.split}-{digest(self.engravings, settings)}"
+
+    @property
+    def receipt(self) -> str:
+        return f"{RECEIPTS}/{self.name}.json"
+
+    @property
+    def cost(self) -> int:
+        return sum(engraving.cost for engraving in self.engravings)
+
+    def is_finished(self) -> bool:
+        receipt = self.corpus.read_json(self.receipt)
+        return receipt is not None and all(
+            self.corpus.sha256(name) == file["sha256"] for name, file in receipt["files"].items()
+        )
+
+    def run(self, workers: Workers) -> None:
+        # Engravers have their own time limit for a score. This one is for the code around them.
+        seconds = 5 * self.rows.seconds + self.cost / 50
+        failures: dict[str, Rejected] = {}
+        try:
+            workers.call(self._write, failures, seconds=seconds)
+        except ChildError:
+            for engraving in self.engravings:
+                try:
+                    workers.call(self._try, engraving, seconds=5 * self.rows.seconds + engraving.cost / 50)
+                except ChildError as error:
+                    failures[engraving.score_id] = _rejected(engraving, failure_reason(error), error)
+            try:
+                workers.call(self._write, failures, seconds=seconds)
+            except ChildError as error:
+                raise RastrumError(f"{self.corpus}/data/{self.name}.parquet: {error}") from error
+
+    def _try(self, engraving: Engraving) -> None:
+        list(self._engrave([engraving]))
+
+    def _write(self, failures: Mapping[str, Rejected]) -> None:
+        rejects = list(failures.values())
+        engravings = [engraving for engraving in self.engravings if engraving.score_id not in failures]
+        kept: dict[str, int] = {}
+        systems = _Writer(self.corpus, f"data/{self.name}.parquet", SYSTEM_SCHEMA, _ROW_GROUP)
+        pages = _Writer(self.corpus, f"pages/{self.name}.parquet", PAGE_SCHEMA, _ROW_GROUP // 5)
+        with systems, pages:
+            for engraving, result in self._engrave(engravings):
+                if isinstance(result, Rejected):
+                    rejects.append(result)
+                    continue
+                shared = engraving._asdict() | {"split": self.split, "style": result.style.model_dump_json()}
+                systems.add([shared | row for row in result.rows])
+                pages.add([shared | row for row in result.pages])
+                rejects += [_rejected(engraving, r.reason, r.detail, r.system_index) for r in result.rejects]
+                if any(reject.system_index is None for reject in result.rejects):
+                    check_scratch_space()
+                kept[engraving.score_id] = len(result.rows)
+        files = {writer.name: writer.describe(self.split) for writer in (systems, pages) if writer.count}
+        self.corpus.write_json(self.receipt, {"files": files, "systems": kept, "rejects": rejects})
+
+    def _engrave(self, engravings: Sequence[Engraving]) -> Iterator[tuple[Engraving, ScoreRows | Rejected]]:
+        scores = [load_score(self.cache / e.collection, e.bundle, e.member) for e in engravings]
+        done = 0
+        try:
+            jobs = [
+                RowJob(*make_variant(self.recipes, scores.pop(0), self.seed, e.score_id, e.variant), e.pages)
+                for e in engravings
+            ]
+            for engraving, result in zip(engravings, engrave_rows(jobs, self.rows), strict=True):
+                done += 1
+                yield engraving, result
+        except (OSError, MemoryError):
+            raise
+        except Exception as error:
+            if len(engravings) == 1:
+                yield engravings[0], _rejected(engravings[0], "internal_error", repr(error))
+                return
+            # A fault of ours that one score brings out must not cost the others.
+            middle = (done + len(engravings) + 1) // 2
+            for part in filter(None, (engravings[done:middle], engravings[middle:])):
+                yield from self._engrave(part)
+
+
+def _rejected(engraving: Engraving, reason: str, detail: object, system: int | None = None) -> Rejected:
+    return Rejected(engraving.score_id, reason, one_line(detail), engraving.variant, system)
+
+
+class _Writer(ExitStack):
+    """A Parquet file that comes to exist with its first row, since `datasets` cannot open an empty one."""
+
+    def __init__(self, folder: Folder, name: str, schema: Any, group: int) -> None:
+        super().__init__()
+        self.name = name
+        self.count = 0
+        self._folder, self._schema, self._group = folder, schema, group
+        self._waiting: list[Row] = []
+        self._parquet: Any = None
+
+    def add(self, rows: list[Row]) -> None:
+        if rows and self._parquet is None:
+            file = self.enter_context(self._folder.writing(self.name))
+            self._parquet = self.enter_context(pq.ParquetWriter(file, self._schema, compression="zstd"))
+            self.push(lambda failure, *_: None if failure else self._flush(1))
+        self.count += len(rows)
+        self._waiting += rows
+        self._flush(self._group)
+
+    def describe(self, split: str) -> dict[str, object]:
+        size = self._folder.system.size(self._folder.path(self.name))
+        return {"split": split, "rows": self.count, "bytes": size, "sha256": self._folder.sha256(self.name)}
+
+    def _flush(self, least: int) -> None:
+        while len(self._waiting) >= least:
+            self._parquet.write_table(pa.Table.from_pylist(self._waiting[: self._group], self._schema))
+            del self._waiting[: self._group]

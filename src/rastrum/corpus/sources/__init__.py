@@ -1,0 +1,1 @@
+"""Where scores come from: folders, archives, PDMX, downloads and the starter corpus."""

@@ -1,0 +1,117 @@
+"""Downloads of public sources, which resume where they were cut off."""
+
+import hashlib
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import requests
+from tqdm import tqdm
+
+from rastrum.corpus.records import one_line
+from rastrum.corpus.sources.terms import Terms, write_terms
+from rastrum.errors import RastrumError
+
+
+class Download(NamedTuple):
+    url: str
+    checksum: str = ""  # "md5:..." or "sha256:...", where the publisher gives one
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(urlsplit(self.url).path).name
+
+
+class PublicSource(NamedTuple):
+    downloads: list[Download]
+    terms: Terms | None = None
+
+
+_PDMX = "https://zenodo.org/records/15571083/files"
+_OLIMPIC = "https://raw.githubusercontent.com/ufal/olimpic-icdar24/HEAD/app/datasets/splits/data"
+_CHOPIN = "https://github.com/pl-wnifc/humdrum-chopin-first-editions"
+
+PUBLIC_SOURCES = {
+    "pdmx": PublicSource(
+        [
+            Download(f"{_PDMX}/PDMX.csv?download=1", "md5:30392ccf38bb63ce70e7afae70f9c88c"),
+            Download(f"{_PDMX}/mxl.tar.gz?download=1", "md5:49ffd75ecf5489c0be6d41182eb11ff7"),
+        ]
+    ),
+    "openscore-lieder": PublicSource(
+        [Download("https://github.com/OpenScore/Lieder/archive/refs/heads/main.zip")],
+        Terms("CC0-1.0", "OpenScore Lieder (Gotham and Jonas)"),
+    ),
+    "openscore-quartets": PublicSource(
+        [Download("https://github.com/OpenScore/StringQuartets/archive/refs/heads/main.zip")],
+        Terms("CC0-1.0", "OpenScore String Quartets (Gotham, Redbond, Bower and Jonas)"),
+    ),
+    "chopin-first-editions": PublicSource(
+        [Download(f"{_CHOPIN}/archive/95dfb105c1669c72d10b04088566154f12d3dc1c.zip")],
+        Terms("CC-BY-4.0", "The Fryderyk Chopin Institute (nifc.pl, chopinscores.org)"),
+    ),
+    "olimpic-lists": PublicSource([Download(f"{_OLIMPIC}/{split}_scores.yaml") for split in ("dev", "test")]),
+}
+
+
+def fetch_source(name: str, folder: Path, mirror: str | None = None) -> list[Path]:
+    """Download a source of `PUBLIC_SOURCES`, or its files of the same names from under `mirror`."""
+    if name not in PUBLIC_SOURCES:
+        raise RastrumError(f"{name}: no such source; there are {', '.join(PUBLIC_SOURCES)}")
+    downloads, terms = PUBLIC_SOURCES[name]
+    if mirror:
+        downloads = [item._replace(url=f"{mirror.rstrip('/')}/{item.name}") for item in downloads]
+    paths = [fetch_file(download, folder) for download in downloads]
+    if terms:
+        write_terms(folder, terms)
+    return paths
+
+
+def fetch_file(download: Download, folder: Path) -> Path:
+    """The file gets its name only when it is whole and has passed its checksum."""
+    if download.name in ("", ".."):
+        raise RastrumError(f"{download.url}: does not end in a file's name")
+    if download.checksum and download.checksum.partition(":")[0] not in ("md5", "sha1", "sha256", "sha512"):
+        raise RastrumError(f"{download.checksum}: a checksum is written sha256:DIGITS or md5:DIGITS")
+    path = folder / download.name
+    if path.exists():
+        if not _passes(path, download.checksum):
+            raise RastrumError(f"{path}: fails its checksum; move it away and fetch again")
+        return path
+    folder.mkdir(parents=True, exist_ok=True)
+    partial, stamp = folder / f".{path.name}.part", folder / f".{path.name}.version"
+    try:
+        _continue(download, partial, stamp)
+    except requests.RequestException as error:
+        raise RastrumError(f"{download.url}: {one_line(error)}; fetch again to resume") from error
+    stamp.unlink(missing_ok=True)
+    if not _passes(partial, download.checksum):
+        partial.unlink()
+        raise RastrumError(f"{download.url}: the download fails its checksum, and was discarded")
+    return partial.rename(path)
+
+
+def _continue(download: Download, partial: Path, stamp: Path) -> None:
+    headers = {"Accept-Encoding": "identity"}
+    version = stamp.read_text() if stamp.exists() else ""
+    # Without the server's version or a checksum, two halves of different files could be joined unnoticed.
+    if partial.exists() and (version or download.checksum):
+        headers |= {"Range": f"bytes={partial.stat().st_size}-"} | ({"If-Range": version} if version else {})
+    with requests.get(download.url, headers=headers, stream=True, timeout=60) as response:
+        if response.status_code == requests.codes.range_not_satisfiable and "Range" in headers:
+            return  # it was cut off after its last byte
+        response.raise_for_status()
+        with partial.open("ab" if response.status_code == requests.codes.partial_content else "wb") as file:
+            stamp.write_text(response.headers.get("ETag") or response.headers.get("Last-Modified", ""))
+            total = file.tell() + int(response.headers.get("Content-Length", 0))
+            with tqdm(desc=download.name, initial=file.tell(), total=total, unit="B", unit_scale=True) as bar:
+                for chunk in response.iter_content(2**16):
+                    bar.update(file.write(chunk))
+
+
+def _passes(path: Path, checksum: str) -> bool:
+    if not checksum:
+        return True
+    algorithm, _, expected = checksum.partition(":")
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest() == expected.lower()

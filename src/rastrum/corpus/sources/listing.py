@@ -1,0 +1,72 @@
+"""What a source holds: its scores with their terms, or the ids that a benchmark lists."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from rastrum.corpus.records import Origin, Rejected, SourceFile
+from rastrum.corpus.settings import Source
+from rastrum.corpus.sources.archives import is_archive
+from rastrum.corpus.sources.files import MUSESCORE_SUFFIXES, is_score, read_member, source_members, suffix
+from rastrum.corpus.sources.pdmx import find_release, pdmx_files
+from rastrum.corpus.sources.terms import folder_terms
+from rastrum.corpus.storage import resolve_url
+from rastrum.errors import RastrumError
+from rastrum.text import decode_text
+
+_LIST_SUFFIXES = (".txt", ".yaml", ".yml")
+_MUSESCORE_ID = re.compile(r"(?<![0-9])[0-9]{6,9}(?![0-9])")
+
+
+def list_source(name: str, source: Source) -> Iterator[SourceFile | Rejected | str]:
+    """Score files and rejected ones. A held-out source also gives the ids in its lists, as strings."""
+    if release := find_release(source.path):
+        yield from pdmx_files(name, release, source)
+        return
+    terms = folder_terms(source.path)
+    system, root = resolve_url(source.path)
+    is_one_file = system.isfile(root) and not is_archive(root)
+    exported: set[str] = set()
+    put_off = False
+    # OpenScore keeps each score as MuseScore's file and as MusicXML, which is far quicker to read.
+    for musescore_pass in (False, True):
+        if musescore_pass and not put_off:
+            break
+        for member in source_members(source.path, source.limits):
+            if isinstance(member, Rejected):
+                if not musescore_pass:
+                    yield member._replace(source=f"{name}/{member.source}")
+                continue
+            is_musescore = suffix(member.path) in MUSESCORE_SUFFIXES
+            put_off |= is_musescore
+            stem = posixpath.splitext(member.path)[0]
+            if is_musescore != musescore_pass or (is_musescore and stem in exported):
+                continue
+            origin = _origin(f"{name}/{member.path}", terms.licence, terms.credit)
+            if is_one_file:
+                origin = origin._replace(place="/".join(["files", *PurePosixPath(root).parts[-2:]]))
+            if is_score(member.path):
+                exported.add(stem)
+                yield read_member(member, origin, source.limits)
+            elif source.held_out and (suffix(member.path) in _LIST_SUFFIXES or is_one_file):
+                listed = read_member(member, origin, source.limits)
+                if isinstance(listed, Rejected):
+                    raise RastrumError(f"{listed.source}: {listed.detail}")
+                yield from listed_ids(decode_text(listed.data, origin.source))
+
+
+def listed_ids(text: str) -> Iterator[str]:
+    """One id a line. OLiMPiC's YAML keys and sample paths give the MuseScore ids that they hold."""
+    for line in text.splitlines():
+        is_yaml_detail = re.match(r"\s+\w+:(\s|$)", line)
+        if (line := line.strip()) and not line.startswith("#") and not is_yaml_detail:
+            yield line.removeprefix("- ")
+            yield from _MUSESCORE_ID.findall(line)
+
+
+def _origin(source: str, licence: str, credit: str) -> Origin:
+    # A name that is not valid UTF-8 could not be stored in Parquet.
+    source = source.encode(errors="replace").decode()
+    openscore = re.fullmatch(r"(?:lc|sq)?([0-9]{6,9})", PurePosixPath(source).stem)
+    return Origin(source, licence, credit, aliases=(openscore[1],) if openscore else ())

@@ -1,0 +1,56 @@
+"""The starter corpus: a fixed choice of MusicXML from the scores that are installed with music21."""
+
+import shutil
+from importlib.metadata import distribution
+from pathlib import Path
+
+from rastrum.corpus.sources.terms import Terms, write_terms
+from rastrum.errors import RastrumError
+
+# Files whose own notice reserves rights, or names a publisher, are left out.
+_CHOICE = {
+    "chorales": ["bach/bwv2[5-9][0-9].mxl", "bach/bwv3[0-9][0-9].mxl"],
+    "quartets": [
+        "beethoven/opus18no1/*.mxl",
+        "haydn/opus*/*.mxl",
+        "mozart/k15[56]/*.mxl",
+        "mozart/k458/*.mxl",
+        "mozart/k80/*.mxl",
+        "schumann_robert/opus41no1/*.mxl",
+    ],
+    "piano": [
+        "cpebach/h186.mxl",
+        "joplin/maple_leaf_rag.mxl",
+        "mozart/k545/*.mxl",
+        "schoenberg/opus19/*.mxl",
+        "schumann_clara/polonaise*.mxl",
+    ],
+    "songs": [
+        "handel/rinaldo/*.mxl",
+        "johnson_j_r/lift_every_voice.mxl",
+        "liliuokalani/aloha_oe.mxl",
+        "schumann_robert/dichterliebe_no2.xml",
+        "verdi/laDonnaEMobile.mxl",
+    ],
+    "lead-sheets": ["leadSheet/fosterBrownHair.mxl"],
+    "ensembles": ["corelli/opus3no1/1grave.xml", "lusitano/*.mxl", "weber/concertino_clarinet.mxl"],
+}
+_TERMS = Terms(
+    "music21 corpus terms (by permission of the encoders; commercial use may be restricted)",
+    "The music21 corpus (Michael Scott Asato Cuthbert and the encoders)",
+)
+
+
+def copy_starter(folder: Path) -> int:
+    """Return the number of scores, which are filed by kind."""
+    corpus = Path(str(distribution("music21").locate_file("music21/corpus")))
+    chosen = [(kind, path) for kind, globs in _CHOICE.items() for glob in globs for path in corpus.glob(glob)]
+    if not chosen:
+        raise RastrumError(f"{corpus}: this music21 was installed without its corpus")
+    for kind, path in chosen:
+        copy = folder / kind / path.relative_to(corpus)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, copy)
+    shutil.copyfile(corpus / "license.txt", folder / "music21-license.txt")
+    write_terms(folder, _TERMS)
+    return len(chosen)

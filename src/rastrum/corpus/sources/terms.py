@@ -1,0 +1,48 @@
+"""The licence and credit that a folder of scores states for itself."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from rastrum.corpus.storage import Folder
+from rastrum.text import decode_text
+
+TERMS_FILE = "TERMS.txt"
+
+
+class Terms(NamedTuple):
+    licence: str = ""
+    credit: str = ""
+
+
+def write_terms(folder: Path, terms: Terms) -> None:
+    Folder(folder).write(TERMS_FILE, f"Licence: {terms.licence}\nCredit: {terms.credit}\n".encode())
+
+
+def folder_terms(url: str) -> Terms:
+    """From TERMS.txt, or else from a licence file that names a Creative Commons licence."""
+    folder = Folder(url)
+    if not folder.system.isdir(folder.root):
+        return Terms()
+    if folder.exists(TERMS_FILE):
+        lines = re.findall(r"(?im)^(licen[cs]e|credit): *(.*)", _start(folder, TERMS_FILE))
+        stated = {key.lower()[0]: value.strip() for key, value in lines}
+        return Terms(stated.get("l", ""), stated.get("c", ""))
+    for name in ("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "LICENCE.txt", "license.txt"):
+        if folder.system.isfile(folder.path(name)):
+            return _creative_commons(_start(folder, name))
+    return Terms()
+
+
+def _start(folder: Folder, name: str) -> str:
+    with folder.open(name) as file:
+        return decode_text(file.read(2**20), f"{folder}/{name}")[:2000]
+
+
+def _creative_commons(text: str) -> Terms:
+    # A software licence beside scores says nothing about them, so it is not taken over.
+    if link := re.search(r"creativecommons\.org/licenses/([a-z-]+)/([0-9]\.[0-9])", text):
+        # The lines above the link say whom to credit.
+        notice = text[: link.start()].splitlines()[:-1]
+        return Terms(f"CC-{link[1].upper()}-{link[2]}", "; ".join(filter(None, map(str.strip, notice)))[:300])
+    return Terms("CC0-1.0" if "CC0 1.0" in text else "")

@@ -1,0 +1,1 @@
+"""Which scores are one work, and which split each work goes to."""

@@ -1,0 +1,134 @@
+"""A folder on any fsspec file system, written so that a file is either whole or absent."""
+
+import hashlib
+import json
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from io import BufferedReader
+from pathlib import Path
+from typing import IO, Any, cast
+from uuid import uuid4
+
+from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
+
+from rastrum.errors import RastrumError
+
+
+def resolve_url(url: str | Path) -> tuple[Any, str]:
+    """An fsspec file system, and the path in it."""
+    try:
+        if "://" not in str(url):  # a local name may hold "::", which fsspec reads as a chain
+            return LocalFileSystem(), Path(url).expanduser().absolute().as_posix()
+        # Other machines write here too, so listings must not be cached.
+        system, path = url_to_fs(str(url), use_listings_cache=False)
+    except (ImportError, ValueError) as error:
+        raise RastrumError(f"{url}: {error}") from error
+    return system, path
+
+
+class Folder:
+    def __init__(self, url: str | Path) -> None:
+        self.url = str(url).rstrip("/") or "/"
+        self.system, self.root = resolve_url(url)
+
+    def __truediv__(self, name: str) -> "Folder":
+        return Folder(f"{self.url}/{name}")
+
+    def __str__(self) -> str:
+        return self.url
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.system, LocalFileSystem)
+
+    def path(self, name: str) -> str:
+        return posixpath.join(self.root, name)
+
+    def exists(self, name: str) -> bool:
+        return bool(self.system.exists(self.path(name)))
+
+    def names(self, inside: str = "") -> list[str]:
+        """What a subfolder holds directly, as names from this folder."""
+        try:
+            paths = self.system.ls(self.path(inside), detail=False)
+        except FileNotFoundError:
+            return []
+        return sorted(posixpath.join(inside, posixpath.basename(path.rstrip("/"))) for path in paths)
+
+    def open(self, name: str) -> IO[bytes]:
+        file: IO[bytes] = self.system.open(self.path(name), "rb")
+        return file
+
+    def read(self, name: str) -> bytes:
+        with self.open(name) as file:
+            return file.read()
+
+    def read_json(self, name: str) -> Any:
+        """None where the file is absent or damaged: whatever it recorded is then done again."""
+        try:
+            return json.loads(self.read(name))
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def sha256(self, name: str) -> str | None:
+        try:
+            with self.open(name) as file:
+                return hashlib.file_digest(cast(BufferedReader, file), "sha256").hexdigest()
+        except FileNotFoundError:
+            return None
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[IO[bytes]]:
+        parent, base = posixpath.split(self.path(name))
+        partial = f"{parent}/.{base}.{uuid4().hex}.partial"
+        try:
+            self.system.makedirs(parent, exist_ok=True)
+            with self.system.open(partial, "wb") as file:
+                yield file
+            self.system.mv(partial, self.path(name))
+        except BaseException as error:
+            with suppress(OSError):
+                self.system.rm_file(partial)
+            if isinstance(error, OSError) and error.errno and not error.filename:
+                error.filename = self.path(name)  # a full disk names no file by itself
+            raise
+
+    def write(self, name: str, data: bytes) -> None:
+        with self.writing(name) as file:
+            file.write(data)
+
+    def write_json(self, name: str, value: object, indent: int | None = None) -> None:
+        self.write(name, json.dumps(value, indent=indent).encode() + b"\n")
+
+    def remove(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            self.system.rm_file(self.path(name))
+
+
+def digest(*values: object) -> str:
+    """Sixteen hexadecimal digits that depend on the values alone, on any machine."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def uniform(*values: object) -> float:
+    """A number in [0, 1) that depends on the values alone."""
+    return int(digest(*values)[:13], 16) / 16**13
+
+
+def ends_run(name: object, size: float, total: float, target: float) -> bool:
+    """Whether to cut a sequence after this item, which brings the run since the last cut to `total`.
+
+    The item's name decides, so that adding or removing one item moves only the cuts near it.
+    """
+    return total > 1.5 * target or (total > target / 2 and uniform("cut", name) < 2 * size / target)
+
+
+@cache
+def code_digest(*packages: str) -> str:
+    """Of Rastrum's own code, so that results of another version are never taken for this one's."""
+    root = Path(__file__).parents[1]
+    files = sorted(path for package in packages for path in (root / package).rglob("*.py"))
+    return digest([hashlib.sha256(path.read_bytes()).hexdigest() for path in files])

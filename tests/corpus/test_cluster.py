@@ -1,0 +1,51 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import psutil
+import pytest
+from distributed import Client
+
+from rastrum.children import child_process
+from rastrum.errors import RastrumError
+from tests.corpus.conftest import SMALL
+from tests.corpus.scores import build, contents
+from tests.corpus.test_faults import finished_shards, wait_for
+
+
+def test_a_dask_cluster_gives_the_same_rows_though_a_worker_dies(tunes, built, tmp_path):
+    address_file, output = tmp_path / "scheduler.json", tmp_path / "corpus"
+    common = ["--scheduler-file", str(address_file), "--host", "127.0.0.1", "--no-dashboard"]
+    common += ["--dashboard-address", "127.0.0.1:0"]
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            command = [sys.executable, "-m", "dask", *arguments, *common]
+            return psutil.Process(stack.enter_context(child_process(command, cwd=tmp_path)).pid)
+
+        start("scheduler", "--port", "0")
+        workers = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        with Client(scheduler_file=str(address_file), timeout=200) as client:
+            client.wait_for_workers(2)
+            runner = {"runner": "dask", "dask_client_address": client.scheduler.address}
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(build, output.as_uri(), tunes, runner=runner, **SMALL)
+            for worker in workers:
+                wait_for(lambda worker=worker: worker.children() or running.done())
+            wait_for(lambda: finished_shards(output) or running.done())
+            assert not running.done(), running.result()
+            orphans = workers[0].children(recursive=True)
+            workers[0].kill()
+            running.result()
+        assert not workers[1].children()
+        wait_for(lambda: not [p for p in orphans if p.is_running() and p.status() != psutil.STATUS_ZOMBIE])
+    assert contents(output) == contents(built)
+
+
+@pytest.mark.parametrize(
+    ("runner", "message"),
+    [({"runner": "dask"}, "needs dask_client_address"), ({"dask_adress": "x"}, "does not take dask_adress")],
+)
+def test_runner_options_that_would_mislead_are_refused(runner, message, tunes, tmp_path):
+    with pytest.raises(RastrumError, match=message):
+        build(tmp_path, tunes, runner=runner)

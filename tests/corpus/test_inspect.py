@@ -1,0 +1,35 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+from lxml import html
+
+from rastrum.cli.main import main
+from rastrum.corpus.inspection import inspect_corpus
+from rastrum.corpus.schema import Corpus
+from rastrum.errors import RastrumError
+
+
+def test_figures_and_gallery(corpus):
+    result = CliRunner().invoke(main, ["inspect", str(corpus), "--json", "--samples", "1000"])
+    report, rows = json.loads(result.stdout), list(Corpus(corpus).rows())
+    noteheads = [sum(symbol["kind"] == "notehead" for symbol in row["symbols"]) for row in rows]
+    measure = report["measures"]["noteheads per system"]
+    assert (measure["max"], sum(measure["bins"])) == (max(noteheads), len(rows))
+    assert report["rejects"] == {"unreadable": 1}
+    page = html.parse(corpus.with_suffix(".html"))
+    assert [label.text for label in page.iter("pre")] == [row["abc"] for row in rows]
+    assert len(page.xpath("//figure[pre]//rect[@class='staff']")) == len(rows)
+    assert not page.xpath("//b")
+    assert "The <b>Example</b> | Society" in page.getroot().text_content()
+
+
+def test_it_reports_damage_and_replaces_only_a_gallery(corpus, tmp_path):
+    for _ in range(2):
+        assert "Noteheads per page" in CliRunner().invoke(main, ["inspect", str(corpus)]).stdout
+    (tmp_path / "mine.html").write_text("mine")
+    with pytest.raises(RastrumError, match="not a gallery"):
+        inspect_corpus(corpus, tmp_path / "mine.html")
+    Corpus(corpus).shards()[0].unlink()
+    with pytest.raises(RastrumError, match="missing"):
+        inspect_corpus(corpus, tmp_path / "gallery.html")
