@@ -1,11 +1,16 @@
 """Scores from files, by their extension."""
 
+import re
 from pathlib import Path, PurePath
 
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, naming
+from rastrum.notation.abc.reader import NO_MUSIC, read_abc, split_tunes
+from rastrum.notation.labels import read_systems, split_systems
 from rastrum.notation.limits import MAX_FILE_BYTES
 from rastrum.notation.model import Reading, Score
 from rastrum.notation.musicxml.reader import read_musicxml
+from rastrum.notation.through_music21 import read_kern
+from rastrum.text import decode_text
 
 MUSICXML_SUFFIXES = (".musicxml", ".xml", ".mxl")
 ABC_SUFFIXES = (".abc", ".sabc")
@@ -40,4 +45,22 @@ def _check(name: str, size: int) -> None:
 
 def _parse(data: bytes, name: str) -> list[Reading]:
     _check(name, len(data))
-    return [read_musicxml(data, name)]
+    suffix = PurePath(name).suffix.lower()
+    if suffix in MUSICXML_SUFFIXES:
+        return [read_musicxml(data, name)]
+    text = decode_text(data, name)
+    with naming(name):
+        return [read_kern(text)] if suffix in KERN_SUFFIXES else _read_tunes(text)
+
+
+def _read_tunes(text: str) -> list[Reading]:
+    if not re.search(r"(?m)^\s*[XKV]:", text):
+        raise RastrumError("not ABC: no line starts with X:, K: or V:")
+    readings = [read_systems(labels) if (labels := split_systems(tune)) else read_abc(tune) for tune in split_tunes(text)]
+    with_music = [reading for reading in readings if NO_MUSIC not in reading.repairs]
+    if not with_music:
+        raise RastrumError(NO_MUSIC)
+    with_music[0].repairs.extend(
+        f"left out tune {number}, in which {NO_MUSIC}" for number, reading in enumerate(readings, 1) if NO_MUSIC in reading.repairs
+    )
+    return with_music

@@ -203,6 +203,7 @@ class Score:
     lyricists: list[str] = field(default_factory=list)
     work: str = ""  # the catalogue's name for the whole work; never engraved or labelled
     rights: str = ""  # kept by conversions, never engraved or labelled
+    opens_piece: bool = True  # False in an excerpt from further on
     breaks: set[int] = field(default_factory=set)  # bars, after the first, that open a system
 
     @property

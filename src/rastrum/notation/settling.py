@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from rastrum.notation.durations import FLAGS, QUARTER, WHOLE, metre_length
 from rastrum.notation.lines import LINES
-from rastrum.notation.model import Clef, Event, Group, Key, Mark, MarkKind, Measure, Metre, Score, Staff
+from rastrum.notation.model import Clef, Event, Group, Key, Mark, MarkKind, Measure, Score, Staff
+from rastrum.notation.signatures import bar_metres
 
 _KIND_RANK = {kind: rank for rank, kind in enumerate(MarkKind)}
 _LINE_RANK = {line: rank for rank, line in enumerate(LINES)}
@@ -50,9 +51,7 @@ def is_bar_rest(voice: list[Event]) -> bool:
 
 
 def _settle_lengths(score: Score) -> None:
-    metre = Metre()
-    for measures in zip(*(staff.measures for staff in score.staves), strict=True):
-        metre = next((measure.metre for measure in measures if measure.metre), metre)
+    for metre, *measures in zip(bar_metres(score), *(staff.measures for staff in score.staves), strict=True):
         length = max(measure.length for measure in measures) or metre_length(metre)
         for measure in measures:
             measure.length = length
@@ -65,6 +64,11 @@ def _settle_lengths(score: Score) -> None:
 
 def _settle_hidden_staves(score: Score) -> None:
     """A staff is left out of whole systems, where it has nothing to show; there it follows a shown one."""
+    for staff in score.staves:
+        if all(measure.hidden for measure in staff.measures):
+            staff.hidden = True
+            for measure in staff.measures:
+                measure.hidden = False
     for bars in score.systems():
         staves = [staff.measures[bars.start : bars.stop] for staff in score.staves]
         hidden = [
@@ -134,10 +138,8 @@ def _settle_signatures(staff: Staff, breaks: set[int]) -> None:
 def _open_with_first_signatures(staff: Staff) -> None:
     """A staff that enters late has its clef and key from the start."""
     opening = staff.measures[0]
-    entry = next((measure for measure in staff.measures if not measure.hidden), None)
-    if entry is None:
-        opening.clefs, opening.key = [(0, Clef())], Key()
-    elif entry is not opening:
+    entry = next(measure for measure in staff.measures if not measure.hidden)
+    if entry is not opening:
         opening.clefs, entry.clefs = entry.clefs[:1], entry.clefs[1:]
         opening.key, entry.key = entry.key, None
 

@@ -1,8 +1,9 @@
 """Clefs, keys and metres: which are valid, and which are in force."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from rastrum.notation.model import Clef, Key, Measure, Metre
+from rastrum.notation.model import Clef, Key, Measure, Metre, Score
 
 DEFAULT_CLEF_LINES = {"G": 2, "F": 4, "C": 3}
 _SYMBOLS = {("common", "4", 4), ("cut", "2", 2)}
@@ -31,3 +32,11 @@ class Signatures(NamedTuple):
             return self
         clef = measure.clefs[-1][1] if measure.clefs else self.clef
         return Signatures(clef, measure.key or self.key, measure.metre or self.metre)
+
+
+def bar_metres(score: Score) -> Iterator[Metre]:
+    """The metre that gives each bar its usual length: the top staff's where they differ, 4/4 where there is none."""
+    metre = Metre()
+    for measures in zip(*(staff.measures for staff in score.staves), strict=True):
+        metre = next((measure.metre for measure in measures if measure.metre), metre)
+        yield metre

@@ -30,7 +30,8 @@ def excerpt(score: Score, bars: range, staves: Sequence[int] | None = None) -> S
             )
     for staff, index, below in zip(part.staves, indices, [*indices[1:], None], strict=True):
         staff.bars_through = below is not None and all(s.bars_through for s in score.staves[index:below])
-    if bars.start == 0:
+    part.opens_piece = score.opens_piece and bars.start == 0
+    if part.opens_piece:
         part.titles, part.composers, part.lyricists = (
             list(score.titles),
             list(score.composers),

@@ -22,13 +22,14 @@ def order_voices(staff: Staff) -> None:
             )
             if any(note.tie for note in voice[-1].notes):
                 linked_to = max(linked_to, bar + 1)
-        if bar + 1 == len(measures) or (linked_to <= bar and not _opens_beamed(measures[bar + 1])):
+        if bar + 1 == len(measures) or (linked_to <= bar and not any(map(opens_beamed, measures[bar + 1].voices))):
             _order_run(measures[first : bar + 1])
             first = bar + 1
 
 
-def _opens_beamed(measure: Measure) -> bool:
-    return any(next((event.beams for event in voice if event.notes), 0) for voice in measure.voices)
+def opens_beamed(voice: list[Event]) -> bool:
+    """Whether a beam comes over the barline to the voice's first note."""
+    return next((event.beams > 0 for event in voice if event.notes and not event.grace), False)
 
 
 def _order_run(measures: list[Measure]) -> None:

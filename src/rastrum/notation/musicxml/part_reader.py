@@ -42,9 +42,6 @@ class PartReader:
         for index, staff in enumerate(self._staves):
             self._voices.sort_slots(index, staff)
             staff.bars_through = staff is not self._staves[-1]
-            staff.hidden = bool(staff.measures) and all(measure.hidden for measure in staff.measures)
-            for measure_read in staff.measures if staff.hidden else ():
-                measure_read.hidden = False
         return self._staves
 
     def _read_measure(self, element: Element) -> None:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import count
 
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, naming
 from rastrum.notation.accidentals import add_needed_accidentals
 from rastrum.notation.limits import check_size
 from rastrum.notation.model import Group, Measure, Reading, Score, Staff
@@ -46,7 +46,8 @@ def read_musicxml(data: bytes, name: str = "score") -> Reading:
     bar_count = max((len(staff.measures) for staff in score.staves), default=0)
     if not bar_count:
         raise RastrumError(f"{name}: the score has no bars")
-    check_size(len(score.staves), bar_count, name)
+    with naming(name):
+        check_size(len(score.staves), bar_count)
     for staff in score.staves:
         staff.measures += [Measure() for _ in range(bar_count - len(staff.measures))]
     _read_groups(root, score, staves_of)

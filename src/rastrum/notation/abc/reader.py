@@ -1,0 +1,102 @@
+"""Standard ABC to the score model. Whatever cannot be read is skipped and reported."""
+
+import re
+from typing import NamedTuple
+
+from rastrum.notation.abc.alignment import align_voices
+from rastrum.notation.abc.fields import read_integer
+from rastrum.notation.abc.layout import read_layout
+from rastrum.notation.abc.slurs import pair_slurs
+from rastrum.notation.abc.tune_reader import TuneReader
+from rastrum.notation.abc.voice_reader import VoiceReader
+from rastrum.notation.accidentals import derive_pitches
+from rastrum.notation.joining import SystemStaff
+from rastrum.notation.limits import MAX_STAVES, check_size
+from rastrum.notation.model import Measure, Reading, Score, Staff
+from rastrum.notation.settling import nested_groups, settle
+
+NO_MUSIC = "no music was found"
+
+
+class Draft(NamedTuple):
+    """A tune or system as read, before slurs are paired and pitches worked out. It may have no staves."""
+
+    score: Score
+    repairs: list[str]
+    staves: list[SystemStaff]
+    free_metre: bool
+
+
+def read_abc(text: str) -> Reading:
+    """One tune. Only input past the limits of size raises an error."""
+    draft = read_draft(text)
+    return finish(draft.score, draft.repairs)
+
+
+def split_tunes(text: str) -> list[str]:
+    """The tunes of a tune book, each with the fields that the book sets for all."""
+    preamble, *tunes = re.split(r"(?m)^[ \t]*(?=X:)", text)
+    shared = "".join(re.findall(r"(?m)^(?:[CILMU]:|%%).*\n", re.sub(r"(?ms)^%%begin(\w+).*?^%%end\1", "", preamble)))
+    return [shared + _without_free_text(tune) for tune in tunes] or [_without_free_text(text.strip())]
+
+
+def _without_free_text(tune: str) -> str:
+    """A blank line ends a tune. People also leave them inside one, so music after it is kept."""
+    first, *others = re.split(r"\n[ \t]*\n", tune)
+    is_music = re.compile(r"(?m)^\s*(?:[KVwMLPQ]:|[^%\n]*[A-Ga-gzZ][^%\n]*\|)").search
+    return "\n".join([first, *filter(is_music, others)])
+
+
+def read_draft(text: str, breaks_at_line_ends: bool = True) -> Draft:
+    tune = TuneReader(text, breaks_at_line_ends)
+    score, repairs = tune.heading, tune.repairs
+    voices = {name: voice for name, voice in tune.voices.items() if voice.staff.measures}
+    if not voices:
+        return Draft(score, repairs, [], tune.free_metre)
+    layout = read_layout(tune.layout, list(voices), tune.layout_inverted)
+    check_size(max(len(layout.staves), len(voices) // 4), max(len(voice.staff.measures) for voice in voices.values()))
+    score.breaks = align_voices(voices, repairs)
+    score.groups = nested_groups(layout.groups)
+    repairs += layout.repairs
+    for bar, measures in enumerate(zip(*(voice.staff.measures for voice in voices.values()), strict=True)):
+        if len({measure.length for measure in measures} - {0}) > 1:
+            repairs.append(f"bar {bar + 1}: the voices differ in length, so the shorter ones end in a gap")
+    staves = []
+    for index, names in enumerate(layout.staves):
+        score.staves.append(_staff([voices[name] for name in names]))
+        score.staves[-1].bars_through = index in layout.bars_through
+        properties = voices[names[0]].properties
+        place = read_integer(properties.get("staff"), MAX_STAVES)
+        staves.append(SystemStaff(place - 1 if place and place > 0 else None, "snm" in properties))
+    return Draft(score, repairs, staves, tune.free_metre)
+
+
+def finish(score: Score, repairs: list[str]) -> Reading:
+    if not score.staves:
+        score.staves = [Staff([Measure()])]
+        repairs.append(NO_MUSIC)
+    settle(score)
+    repairs += pair_slurs(score)
+    derive_pitches(score)
+    return Reading(score, list(dict.fromkeys(repairs)))
+
+
+def _staff(voices: list[VoiceReader]) -> Staff:
+    """The first voice speaks for the staff; the others add notes and marks."""
+    staff, properties = voices[0].staff, voices[0].properties
+    staff.name = properties.get("nm") or properties.get("name", "")
+    staff.short_name = properties.get("snm") or properties.get("sname") or properties.get("subname", "")
+    staff.lines = min(abs(read_integer(properties.get("stafflines"), 9) or 5), 5)
+    staff.transposition = read_integer(properties.get("transpose"), 48) or 0
+    hidden = properties.get("hidden", "").split(",")
+    staff.hidden, staff.name_hidden, staff.short_name_hidden = "staff" in hidden, "name" in hidden, "short" in hidden
+    for voice in voices[1:]:
+        slots = max(1, *(len(measure.voices) for measure in staff.measures))
+        for bar, (measure, other) in enumerate(zip(staff.measures, voice.staff.measures, strict=True)):
+            measure.voices += [[] for _ in range(slots - len(measure.voices))] + other.voices
+            measure.length = max(measure.length, other.length)
+            measure.marks += other.marks
+            measure.clefs += [(onset, clef) for onset, clef in other.clefs if bar or onset]
+            measure.key, measure.metre = measure.key or other.key, measure.metre or other.metre
+            measure.ending = measure.ending or other.ending
+    return staff

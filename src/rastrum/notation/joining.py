@@ -1,0 +1,157 @@
+"""Systems, read one at a time, joined into one score."""
+
+from collections import Counter
+from functools import cache
+from typing import NamedTuple
+
+from rastrum.notation.durations import WHOLE
+from rastrum.notation.limits import check_size
+from rastrum.notation.model import Group, Measure, Score, Staff
+from rastrum.notation.signatures import Signatures, make_metre
+
+
+class SystemStaff(NamedTuple):
+    """What a file can say of a system's staff beyond the picture."""
+
+    place: int | None = None  # among the score's staves
+    both_names: bool = False  # its name is the full one, although this is not the first system
+
+
+class System(NamedTuple):
+    score: Score  # with no staves if it could not be read
+    staves: list[SystemStaff]
+
+
+def join_systems(systems: list[System]) -> Score:
+    """Staves that come and go are matched by name, brace, clef and key, and are hidden where they are absent."""
+    first = systems[0].score if systems else Score()
+    score = Score(titles=first.titles, composers=first.composers, lyricists=first.lyricists, rights=first.rights)
+    places = _places(systems)
+    count = 1 + max((place for staves in places for place in staves), default=-1)
+    check_size(count, sum(system.score.bar_count for system in systems))
+    score.staves = [Staff() for _ in range(count)]
+    _take_layout(score, systems, places)
+    for number, (system, staves) in enumerate(zip(systems, places, strict=True)):
+        score.breaks |= {score.bar_count + bar for bar in (0, *system.score.breaks)}
+        shown = dict(zip(staves, zip(system.score.staves, system.staves, strict=True), strict=True))
+        for place, staff in enumerate(score.staves):
+            if place in shown:
+                under_absent_top = any(g.symbol == "brace" and g.first < place <= g.last and g.first not in shown for g in score.groups)
+                _take_staff(staff, *shown[place], first_system=number == 0, named=not under_absent_top)
+            else:
+                staff.measures += [Measure(hidden=bool(shown)) for _ in range(system.score.bar_count or 1)]
+    return score
+
+
+def infer_metre(score: Score) -> None:
+    """Where the first bar prints no metre, hide one there that fits most bars before the first printed one."""
+    lengths: Counter[int] = Counter()
+    for measures in zip(*(staff.measures for staff in score.staves), strict=True):
+        if any(measure.metre for measure in measures):
+            break
+        lengths[max(measure.length for measure in measures)] += 1
+    length = max(lengths, key=lambda length: (length > 0, lengths[length], length), default=0)
+    unit = next((unit for unit in (4, 8, 16, 32) if length % (WHOLE // unit) == 0), 0)
+    if length and unit:
+        for staff in score.staves:
+            staff.measures[0].metre = make_metre([length * unit // WHOLE], unit, hidden=True)
+
+
+def _take_staff(staff: Staff, shown: Staff, about: SystemStaff, first_system: bool, named: bool) -> None:
+    if all(measure.hidden for measure in staff.measures):
+        staff.lines, staff.transposition, staff.hidden = shown.lines, shown.transposition, shown.hidden
+    if first_system or about.both_names:
+        staff.name, staff.name_hidden = shown.name, shown.name_hidden
+        staff.short_name, staff.short_name_hidden = shown.short_name, shown.short_name_hidden
+    elif named:
+        staff.short_name = staff.short_name or shown.name
+    staff.measures += shown.measures
+
+
+def _take_layout(score: Score, systems: list[System], places: list[list[int]]) -> None:
+    """From the fullest systems, and among those from the layout that most agree on."""
+    layouts = Counter(
+        (tuple(staves), tuple(system.score.groups), tuple(staff.bars_through for staff in system.score.staves))
+        for system, staves in zip(systems, places, strict=True)
+    )
+    seen: set[int] = set()
+    joined: dict[int, bool] = {}
+    for staves, groups, bars_through in sorted(layouts, key=lambda layout: (-len(layout[0]), -layouts[layout])):
+        for group in groups:
+            if not seen.issuperset(staves[group.first : group.last + 1]):
+                score.groups = _with_group(score.groups, Group(group.symbol, staves[group.first], staves[group.last]), seen)
+        for place, below, through in zip(staves, staves[1:], bars_through, strict=False):
+            if through or below == place + 1:
+                joined |= {between: joined.get(between, through) for between in range(place, below)}
+        seen.update(staves)
+    for place, through in joined.items():
+        score.staves[place].bars_through = through
+
+
+def _with_group(groups: list[Group], new: Group, seen: set[int]) -> list[Group]:
+    """A group that shares a staff with a known one of its kind is that one, with more of its staves in view."""
+    for group in groups:
+        if group.symbol == new.symbol and seen.intersection(range(max(group.first, new.first), min(group.last, new.last) + 1)):
+            wider = Group(new.symbol, min(group.first, new.first), max(group.last, new.last))
+            return [wider if other == group else other for other in groups]
+    return [*groups, new]
+
+
+class _Look(NamedTuple):
+    """What tells a staff from its neighbours."""
+
+    name: str
+    brace: str
+    signatures: Signatures
+
+
+def _places(systems: list[System]) -> list[list[int]]:
+    """For each system, the places of its staves in the score."""
+    stated = [[staff.place for staff in system.staves if staff.place is not None] for system in systems]
+    if all(len(set(places)) == len(system.staves) and places == sorted(places) for places, system in zip(stated, systems, strict=True)):
+        used = sorted({place for places in stated for place in places})
+        return [[used.index(place) for place in places] for places in stated]
+    fullest = max(systems, key=lambda system: len(system.staves)).score
+    looks = [_look(fullest, index, at_end=False) for index in range(len(fullest.staves))]
+    all_places = []
+    for system in systems:
+        count = len(system.staves)
+        shown = tuple(_look(system.score, index, at_end=False) for index in range(count))
+        places = list(range(count)) if count == len(looks) else _best_places(shown, looks)
+        for index, place in enumerate(places):
+            latest = _look(system.score, index, at_end=True)
+            looks[place] = looks[place]._replace(name=latest.name or looks[place].name, signatures=latest.signatures)
+        all_places.append(places)
+    return all_places
+
+
+def _look(score: Score, index: int, at_end: bool) -> _Look:
+    staff = score.staves[index]
+    signatures = Signatures().opening(staff.measures[0])
+    for measure in staff.measures if at_end else ():
+        signatures = signatures.after(measure)
+    braces = ("top" if g.first == index else "lower" for g in score.groups if g.symbol == "brace" and g.first <= index <= g.last)
+    return _Look(staff.name, next(braces, ""), signatures)
+
+
+def _best_places(shown: tuple[_Look, ...], looks: list[_Look]) -> list[int]:
+    """The order-keeping choice of places that matches most."""
+
+    def likeness(a: _Look, b: _Look) -> int:
+        names = 8 if a.name == b.name else 3 if a.name[:1] == b.name[:1] else 0
+        return (
+            (names if a.name else 0)
+            + 4 * (a.brace == b.brace)
+            + 2 * (a.signatures.clef == b.signatures.clef)
+            + (a.signatures.key == b.signatures.key)
+        )
+
+    @cache
+    def best(index: int, place: int) -> tuple[int, tuple[int, ...]]:
+        if index == len(shown):
+            return 0, ()
+        total, rest = best(index + 1, place + 1)
+        here = total + likeness(shown[index], looks[place]), (place, *rest)
+        return max(here, best(index, place + 1), key=lambda choice: choice[0]) if len(looks) - place > len(shown) - index else here
+
+    return list(best(0, 0)[1])
