@@ -30,6 +30,9 @@ class EngravingError(RastrumError):
         return self.detail
 
 
+UNNAMED_GLYPH = "\ufffd"  # in a text: a ligature whose letters the engraver does not give
+
+
 class Box(NamedTuple):
     """In points from the page's top left corner."""
 
@@ -52,6 +55,8 @@ class SymbolKind(StrEnum):
     HARMONY = "harmony"  # one chord symbol
     LYRIC = "lyric"
     NUMBER = "number"  # of a bar, page, tuplet, ending or multi-bar rest
+    CURVE = "curve"  # one system's share of a slur or tie, at its left end
+    HAIRPIN = "hairpin"  # the same, named crescendo or diminuendo
     OTHER = "other"
 
 

@@ -67,6 +67,18 @@ ORNAMENT_GLYPHS = {
     "staccato": "articStaccatoAbove",
 }
 
+_NOTEHEADS = range(0xE0A0, 0xE1D0)
+_NOT_IN_TABLE = {
+    0xE4F3: "restDoubleWholeLegerLine",
+    0xE4F4: "restWholeLegerLine",
+    0xE4F5: "restHalfLegerLine",
+    0xE582: "ornamentShake3",
+    0xE5F0: "doubleTongueAbove",
+    0xE5F2: "tripleTongueAbove",
+    0xE624: "stringsThumbPosition",
+    0xE661: "keyboardPedalHeel1",
+    0xE665: "keyboardPedalToe2",
+}
 _KINDS = (
     ("noteheadParenthesis", SymbolKind.OTHER),
     ("notehead", SymbolKind.NOTEHEAD),
@@ -94,15 +106,19 @@ def _glyphs() -> dict[int, Glyph]:
     table = etree.parse(str(distribution("verovio").locate_file("verovio/data/Bravura.xml")))
     glyphs = {}
     for entry in table.iter("g"):
-        name = entry.attrib["n"]
+        name = entry.attrib["n"].removesuffix("Oversized")
         x, y, width, height = (float(entry.attrib[key]) / 1000 for key in "xywh")
         glyphs[int(entry.attrib["c"], 16)] = Glyph(name, glyph_kind(name), (x, -y - height, x + width, -y))
     return glyphs
 
 
+@cache
 def glyph(code: int) -> Glyph:
-    """One that the table lacks is named after its code point."""
-    return _glyphs().get(code) or Glyph(f"U+{code:04X}", SymbolKind.OTHER, (0, -0.25, 0.4, 0.1))
+    """One without a known name is named after its code point."""
+    if found := _glyphs().get(code):
+        return found
+    name = _NOT_IN_TABLE.get(code, f"U+{code:04X}")
+    return Glyph(name, SymbolKind.NOTEHEAD if code in _NOTEHEADS else glyph_kind(name), (0, -0.2, 0.35, 0.15))
 
 
 def glyph_name(code: int) -> str:

@@ -20,6 +20,7 @@ class Style(Params):
     text_font: str = "FreeSerif"  # an installed family
     dynamics_font: str = ""  # a family whose bold italic letters spell dynamics; empty for the music font's
     text_scale: float = Field(1.0, ge=0.6, le=1.6)
+    bold_fingerings: bool = False
 
     # In millimetres.
     page_width: float = Field(210, ge=80, le=1000)

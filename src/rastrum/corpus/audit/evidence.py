@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
+from itertools import pairwise
 from operator import attrgetter
 from typing import TypeVar
 
@@ -29,7 +30,9 @@ def require_same(reason: str, labelled: Counter[T], drawn: Counter[T], where: st
 
 
 def _listed(things: Counter[T]) -> str:
-    return ", ".join(f"{thing} x{n}" if n > 1 else str(thing) for thing, n in things.most_common(_MOST_NAMED))
+    return ", ".join(
+        f"{thing!r} x{n}" if n > 1 else repr(thing) for thing, n in things.most_common(_MOST_NAMED)
+    )
 
 
 class Evidence:
@@ -42,7 +45,7 @@ class Evidence:
         for symbol in sorted(system.symbols, key=attrgetter("x")):
             self.symbols[symbol.kind].append(symbol)
         boxes = [staff.box for staff in system.staves]
-        self._midways = [(upper.y1 + lower.y0) / 2 for upper, lower in zip(boxes, boxes[1:], strict=False)]
+        self._midways = [(upper.y1 + lower.y0) / 2 for upper, lower in pairwise(boxes)]
 
     def measures(self) -> Iterator[Measure]:
         return (measure for staff in self.label.staves for measure in staff.measures)

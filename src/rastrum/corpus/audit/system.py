@@ -1,6 +1,7 @@
 """The audit of one system: is its crop whole, and does its label say what is drawn?"""
 
 from rastrum.corpus.audit.evidence import Evidence, MismatchError
+from rastrum.corpus.audit.lines import check_curves, check_hairpins
 from rastrum.corpus.audit.notes import check_flags, check_notes
 from rastrum.corpus.audit.signatures import check_clefs, check_keys, check_metres
 from rastrum.corpus.audit.texts import (
@@ -45,6 +46,8 @@ def check_label(label: Score, page: DrawnPage, index: int) -> None:
     check_keys(evidence, check_notes(evidence))
     check_metres(evidence)
     check_flags(evidence)
+    check_curves(evidence)
+    check_hairpins(evidence)
     check_dynamics(evidence)
     check_words(evidence)
     check_chord_symbols(evidence)

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from rastrum.corpus.audit.evidence import Evidence, require_same
-from rastrum.engraving.drawing import Symbol, SymbolKind
+from rastrum.engraving.drawing import UNNAMED_GLYPH, Symbol, SymbolKind
 from rastrum.engraving.smufl import ORNAMENT_GLYPHS
 from rastrum.notation.chords import harmony_name, parse_harmony
 from rastrum.notation.model import MarkKind, Score
 
 _NOTE_VALUE = re.compile(r"\d+/\d+")
 _NUMBER = re.compile(r"\d+")
+_LONGEST_LIGATURE = 3
 _SIGNS = ("segno", "coda", "keyboardPedalPed", "keyboardPedalUp")
 
 
@@ -32,19 +33,26 @@ def check_words(evidence: Evidence) -> None:
             texts.append(mark.text)
         elif mark.kind is MarkKind.TEMPO:
             texts.append(_NOTE_VALUE.sub("", mark.text))
-    require_same(
-        "text", _letters(texts), _letters(symbol.name for symbol in evidence.symbols[SymbolKind.TEXT])
-    )
+    _require_same_letters("text", texts, evidence.symbols[SymbolKind.TEXT])
 
 
 def check_heading(label: Score, heading: Sequence[Symbol]) -> None:
     texts = [*label.titles, *label.composers, *label.lyricists]
-    require_same("heading", _letters(texts), _letters(symbol.name for symbol in heading))
+    _require_same_letters("heading", texts, heading)
 
 
-def _letters(texts: Iterable[str]) -> Counter[str]:
+def _require_same_letters(reason: str, texts: Iterable[str], symbols: Sequence[Symbol]) -> None:
+    written = "".join(symbol.name for symbol in symbols)
+    labelled, drawn = _letters("".join(texts)), _letters(written)
+    in_ligatures = labelled - drawn
+    if in_ligatures.total() <= _LONGEST_LIGATURE * written.count(UNNAMED_GLYPH):
+        drawn += in_ligatures
+    require_same(reason, labelled, drawn)
+
+
+def _letters(text: str) -> Counter[str]:
     """Engravers cut and join texts as they please, and fonts have ligatures and their own punctuation."""
-    return Counter(filter(str.isalnum, unicodedata.normalize("NFKD", "".join(texts))))
+    return Counter(filter(str.isalnum, unicodedata.normalize("NFKD", text)))
 
 
 def check_chord_symbols(evidence: Evidence) -> None:

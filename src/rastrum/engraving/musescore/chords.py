@@ -5,7 +5,7 @@ from functools import cache
 from xml.sax.saxutils import escape
 
 from rastrum.engraving.musescore.links import fraction
-from rastrum.engraving.musescore.tints import Role, colour
+from rastrum.engraving.musescore.tints import Role, tinted
 from rastrum.engraving.smufl import ACCIDENTAL_GLYPHS, ORNAMENT_GLYPHS
 from rastrum.notation.durations import WHOLE, dotted
 from rastrum.notation.model import Event
@@ -45,14 +45,20 @@ _OWN_NAMES = {
 }
 _FERMATAS = {"fermata": "above", "invertedfermata": "below"}
 _BREATHS = ("breath", "caesura")
+
+
+def _articulation(glyph: str, tint: str = "") -> str:
+    return f"<Articulation><subtype>{glyph}</subtype>{tint}</Articulation>"
+
+
 _SIGNS = {
     **{
-        name: f"<Articulation><subtype>{_OWN_NAMES.get(name, glyph)}</subtype></Articulation>"
+        name: _articulation(_OWN_NAMES.get(name, glyph))
         for name, glyph in ORNAMENT_GLYPHS.items()
         if name not in (*_FERMATAS, *_BREATHS)
     },
     **{
-        f"ornament-{name}": f"<Articulation><subtype>{glyph}</subtype><color {colour(Role.ORNAMENT, True)}/></Articulation>"
+        f"ornament-{name}": _articulation(glyph, tinted(Role.ORNAMENT, True))
         for name, glyph in ACCIDENTAL_GLYPHS.items()
     },
     **{"/" * strokes: f"<Tremolo><subtype>r{4 << strokes}</subtype></Tremolo>" for strokes in range(1, 5)},
@@ -64,7 +70,7 @@ _SIGNS = {
 
 
 def chord_xml(event: Event, properties: str, inserts: Mapping[int, str]) -> str:
-    """`inserts` holds what else goes inside the event or a note, by its `id`: for a note, at least its pitch."""
+    """`inserts` holds what else goes inside the event or a note, by its `id`: at least each pitch."""
     xml = properties + _value(event.value, event.dots)
     if not event.value:
         xml += f"<duration>{fraction(event.duration)}</duration>"
@@ -100,7 +106,7 @@ def _value(value: int, dots: int) -> str:
 def _fingerings(event: Event) -> dict[int, str]:
     """By note. Any that are over go to the top one."""
     texts = [
-        f"<Fingering><color {colour(Role.FINGERING, number=index % 8)}/><text>{escape(text)}</text></Fingering>"
+        f"<Fingering>{tinted(Role.FINGERING, number=index % 8)}<text>{escape(text)}</text></Fingering>"
         for index, text in enumerate(event.fingerings)
     ]
     top = len(event.notes) - 1

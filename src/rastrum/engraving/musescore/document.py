@@ -10,14 +10,14 @@ from itertools import pairwise
 from xml.sax.saxutils import escape
 
 from rastrum.engraving.drawing import EngravingError
-from rastrum.engraving.musescore.joins import Voices, add_joins
+from rastrum.engraving.musescore.joins import add_joins
 from rastrum.engraving.musescore.links import fraction, move
 from rastrum.engraving.musescore.marks import MarkWriter
 from rastrum.engraving.musescore.sheet import heading_xml, style_xml
 from rastrum.engraving.musescore.signatures import barline_xml, clef_name, clef_xml, signatures_xml
-from rastrum.engraving.musescore.spelling import Speller, StaffBar
-from rastrum.engraving.musescore.tints import MAX_STAVES, Role, colour
-from rastrum.engraving.musescore.voices import VOICES, clusters, unseen_rest, voice_xml
+from rastrum.engraving.musescore.spelling import add_pitches
+from rastrum.engraving.musescore.tints import MAX_STAVES, Role, tinted
+from rastrum.engraving.musescore.voices import VOICES, Voices, clusters, unseen_rest, voice_xml
 from rastrum.engraving.placing import clef_at, clefs_by_bar, drawn_bars
 from rastrum.engraving.style import Style
 from rastrum.notation.model import Measure, Score
@@ -43,7 +43,7 @@ class _Document:
         ]
         self._openers = {bars.start for bars in drawn_bars(score)}
         self._inserts: defaultdict[int, str] = defaultdict(str)
-        self._spell()
+        add_pitches(score, self._voices, self._clefs, self._inserts)
         add_joins(score, self._voices, self._inserts)
 
     def write(self, space: float) -> str:
@@ -60,25 +60,12 @@ class _Document:
             xml.append("</Staff>")
         return "\n".join([*xml, "</Score></museScore>"])
 
-    def _spell(self) -> None:
-        fifths = [0] * len(self._score.staves)
-        for bar in range(self._score.bar_count):
-            staves = [StaffBar(c[bar], s.lines) for c, s in zip(self._clefs, self._score.staves, strict=True)]
-            for index, staff in enumerate(self._score.staves):
-                if key := staff.measures[bar].key:
-                    fifths[index] = key.fifths
-                speller = Speller(fifths[index], staves, index)
-                together = [cluster for voice in self._voices[index][bar] for cluster in voice]
-                for cluster in sorted(together, key=lambda cluster: cluster.main.onset):
-                    for event in cluster.in_time():
-                        for note in event.notes:
-                            self._inserts[id(note)] = speller.spell(event, note)
-
     def _part(self, instrument: range) -> str:
         top = self._score.staves[instrument.start]
         return (
-            f"<Part>{''.join(map(self._staff, instrument))}<Instrument><longName>{escape(top.name)}</longName>"
-            f"<shortName>{escape(top.short_name)}</shortName><Channel/></Instrument></Part>"
+            f"<Part>{''.join(map(self._staff, instrument))}<Instrument>"
+            f"<longName>{escape(top.name)}</longName><shortName>{escape(top.short_name)}</shortName>"
+            "<Channel/></Instrument></Part>"
         )
 
     def _staff(self, index: int) -> str:
@@ -94,10 +81,12 @@ class _Document:
         # An ending would be lost with its staff.
         hiding = _HIDE_NEVER if any(measure.ending for measure in staff.measures) else _HIDE_WITH_INSTRUMENT
         return (
-            f'<Staff id="{index + 1}"><StaffType group="pitched"><name>stdNormal</name><lines>{staff.lines}</lines>'
-            f"</StaffType><defaultClef>{clef_name(clef_at(self._clefs[index][0], 0))}</defaultClef>"
-            f"<hideWhenEmpty>{hiding}</hideWhenEmpty>{brackets}<barLineSpan>{int(staff.bars_through)}</barLineSpan>"
-            f"<color {colour(Role.STAFF, number=index)}/></Staff>"
+            f'<Staff id="{index + 1}"><StaffType group="pitched"><name>stdNormal</name>'
+            f"<lines>{staff.lines}</lines></StaffType>"
+            f"<defaultClef>{clef_name(clef_at(self._clefs[index][0], 0))}</defaultClef>"
+            f"<hideWhenEmpty>{hiding}</hideWhenEmpty>{brackets}"
+            f"<barLineSpan>{int(staff.bars_through)}</barLineSpan>"
+            f"{tinted(Role.STAFF, number=index)}</Staff>"
         )
 
     def _measure(self, index: int, bar: int, marks: MarkWriter) -> str:
@@ -119,7 +108,8 @@ class _Document:
         if len(voices) < VOICES and (ends := marks.line_ends.get(bar)):
             voices.append(_anchors(measure, ends))
         body = "".join(f"<voice>{voice}</voice>" for voice in voices)
-        return f'<Measure len="{fraction(measure.length)}">{"" if index else self._bar_settings(bar)}{body}</Measure>'
+        settings = "" if index else self._bar_settings(bar)
+        return f'<Measure len="{fraction(measure.length)}">{settings}{body}</Measure>'
 
     def _bar_settings(self, bar: int) -> str:
         """What MuseScore holds once for all staves."""

@@ -1,13 +1,16 @@
 """What one page of MuseScore's PDF holds: symbols, staff lines and other strokes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import pymupdf
 
-from rastrum.engraving.drawing import Symbol, SymbolKind
+from rastrum.engraving.drawing import UNNAMED_GLYPH, Symbol, SymbolKind
 from rastrum.engraving.musescore.tints import Role, Tint, read_tint
-from rastrum.engraving.smufl import DYNAMIC_GLYPHS, PRIVATE_USE, glyph
+from rastrum.engraving.smufl import PRIVATE_USE, glyph
+from rastrum.notation.printed import printable
 
 _KINDS = {
     Role.WORDS: SymbolKind.TEXT,
@@ -17,15 +20,20 @@ _KINDS = {
     Role.HARMONY: SymbolKind.HARMONY,
     Role.LYRIC: SymbolKind.LYRIC,
 }
-_DYNAMIC_LETTERS = {name: letter for letter, name in DYNAMIC_GLYPHS.items()}
 # What the glyphs in a chord symbol read as. From U+E180 on they are MuseJazz's own.
 _CHORD_SIGNS = {
-    **{0x03BF: "o", 0x1D12A: "##", 0x1D12B: "bb"},
-    **dict(enumerate("ma mi 11 13 dim sus + ° b # Δ add add11 sus4 o ø 0 1 2 3 4 5 6 7 8 9".split(), 0xE180)),
+    0x03BF: "o",
+    0x1D12A: "##",
+    0x1D12B: "bb",
+    **dict(enumerate(("ma", "mi", "11", "13", "dim", "sus", *"+°b#Δ", "add", "add11", "sus4"), 0xE180)),
+    **dict(enumerate("oø0123456789", 0xE18E)),
 }
 # How far letters go above and below their baseline, in ems.
 _ASCENT = 0.72
 _DESCENT = 0.22
+_CURVE_WEIGHTS = [
+    ((1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3) for t in (0, 0.3, 0.5, 0.7, 1)
+]
 
 
 class Ink(NamedTuple):
@@ -54,22 +62,37 @@ class PageInk:
 def read_ink(page: pymupdf.Page) -> PageInk:
     ink = PageInk()
     _read_glyphs(page.get_texttrace(), ink.marks)
+    hairpin_strokes = 0
     for path in page.get_cdrawings():
-        tint = read_tint(path.get("color") or path["fill"])
+        tint, items = read_tint(path.get("color") or path["fill"]), path["items"]
         if tint.role is Role.STAFF:
-            ink.rules += [Rule(tint.number, *item[1]) for item in path["items"] if item[0] == "l"]
-        else:
-            x0, y0, x1, y1 = path["rect"]
-            ink.marks.append(Ink(x0, y0, x1, y1, tint, None))
+            ink.rules += [Rule(tint.number, *item[1]) for item in items if item[0] == "l"]
+            continue
+        box, symbol = path["rect"], None
+        if len(items) == 2 and items[0][0] == items[1][0] == "c":
+            box, symbol = _curve_box(items[0][1:]), Symbol(SymbolKind.CURVE, "curve", *items[0][1])
+        elif tint.role is Role.CRESCENDO or tint.role is Role.DIMINUENDO:
+            hairpin_strokes += len(items)
+            if hairpin_strokes % 2 == 0:
+                symbol = Symbol(SymbolKind.HAIRPIN, tint.role.name.lower(), *box[:2])
+        ink.marks.append(Ink(box[0], box[1], box[2], box[3], tint, symbol))
     return ink
 
 
+def _curve_box(points: Sequence[tuple[float, float]]) -> tuple[float, float, float, float]:
+    """A curve stays well inside its control points."""
+    (x0, a), (_, b), (_, c), (x1, d) = points
+    heights = [a * wa + b * wb + c * wc + d * wd for wa, wb, wc, wd in _CURVE_WEIGHTS]
+    return min(x0, x1), min(heights), max(x0, x1), max(heights)
+
+
 def _read_glyphs(spans: list[dict[str, Any]], marks: list[Ink]) -> None:
-    for span in spans:
+    for before, span in zip([None, *spans], spans, strict=False):
         tint = read_tint(span["color"])
         size = span["size"]
-        if tint.role in _KINDS or span["chars"][0][0] not in PRIVATE_USE:
-            _add_text(span, tint, marks)
+        if tint.role in _KINDS or span["chars"][0][0] not in PRIVATE_USE or not _is_music_font(span["font"]):
+            if not (before and _overprints(span, before)):
+                _add_text(span, tint, marks)
             continue
         for code, _, (x, y), _ in span["chars"]:
             name, kind, (left, top, right, bottom) = glyph(code)
@@ -79,8 +102,14 @@ def _read_glyphs(spans: list[dict[str, Any]], marks: list[Ink]) -> None:
             )
 
 
+def _overprints(span: dict[str, Any], before: dict[str, Any]) -> bool:
+    """Qt makes a missing bold face by printing twice."""
+    (code, _, (x, y), _), (other, _, (left, top), _) = span["chars"][0], before["chars"][0]
+    return bool(code == other and y == top and 0 < abs(x - left) < span["size"] / 16)
+
+
 def _add_text(span: dict[str, Any], tint: Tint, marks: list[Ink]) -> None:
-    text = "".join(_character(char[0], tint.role) for char in span["chars"])
+    text = _text(span, tint.role)
     x, y = span["chars"][0][2]
     # Music glyphs fill less of their em than letters do.
     size = span["size"] * (0.6 if span["chars"][0][0] in PRIVATE_USE else 1)
@@ -105,7 +134,17 @@ def _follows(last: Ink, x: float, y: float, size: float) -> bool:
     return last.x0 - size < x < last.x1 + 2 * size and last.y0 - size < y < last.y1 + size
 
 
-def _character(code: int, role: Role) -> str:
-    if role is Role.DYNAMIC:
-        return _DYNAMIC_LETTERS.get(glyph(code).name, chr(code))
-    return _CHORD_SIGNS.get(code, chr(code)) if role is Role.HARMONY else chr(code)
+def _text(span: dict[str, Any], role: Role) -> str:
+    # Glyph 0 is the box for a character that no font has.
+    text = "".join(chr(code) for code, index, *_ in span["chars"] if index)
+    if text.isascii():
+        return text
+    if not _is_music_font(span["font"]):
+        text = "".join(UNNAMED_GLYPH if ord(character) in PRIVATE_USE else character for character in text)
+    if role is Role.HARMONY:
+        return text.translate(_CHORD_SIGNS)
+    return printable(normalize("NFKC", text)) if role is Role.DYNAMIC else text
+
+
+def _is_music_font(name: str) -> bool:
+    return name.startswith(("MScore", "Bravura", "Gootville", "MuseJazz", "Leland", "Petaluma"))

@@ -6,14 +6,11 @@ from itertools import pairwise, takewhile
 from xml.sax.saxutils import escape
 
 from rastrum.engraving.musescore.links import Place, fraction, link
-from rastrum.engraving.musescore.tints import Role, colour
-from rastrum.engraving.musescore.voices import Cluster
+from rastrum.engraving.musescore.tints import Role, tinted
+from rastrum.engraving.musescore.voices import Voices
 from rastrum.notation.model import Event, Score
 from rastrum.notation.ornaments import ARPEGGIO_JOIN, TREMOLO_START, TREMOLO_STOPS
 from rastrum.notation.ties import find_ties
-
-# By staff, bar and voice.
-Voices = list[list[list[list[Cluster]]]]
 
 _ARPEGGIOS = {"arpeggio": 0, "arpeggio-up": 1, "arpeggio-down": 2, "non-arpeggio": 3}
 _GLISSANDOS = {"-": 0, "~": 1}
@@ -135,5 +132,5 @@ def _lyrics(events: Sequence[Event], inserts: defaultdict[int, str]) -> None:
                 held := list(takewhile(lambda e: e.notes and not e.lyrics, events[index + 1 :]))
             ):
                 xml += f"<ticks_f>{fraction(held[-1].onset - event.onset)}</ticks_f>"
-            tint = colour(Role.LYRIC, number=index % 8)
-            inserts[id(event)] += f"<Lyrics>{xml}<color {tint}/><text>{escape(lyric.text)}</text></Lyrics>"
+            tint = tinted(Role.LYRIC, number=index % 8)
+            inserts[id(event)] += f"<Lyrics>{xml}{tint}<text>{escape(lyric.text)}</text></Lyrics>"

@@ -6,14 +6,14 @@ from itertools import count
 from xml.sax.saxutils import escape
 
 from rastrum.engraving.musescore.links import Place, link
-from rastrum.engraving.musescore.tints import Role, colour
+from rastrum.engraving.musescore.tints import Role, tinted
 from rastrum.engraving.smufl import DYNAMIC_GLYPHS
 from rastrum.engraving.style import Style
 from rastrum.notation.chords import harmony_suffix, pitch_alter
 from rastrum.notation.durations import WHOLE
-from rastrum.notation.tempo import beat_value
 from rastrum.notation.lines import LINES, Moment, Span, line_spans
 from rastrum.notation.model import Mark, MarkKind, Score, Staff
+from rastrum.notation.tempo import beat_value
 
 _LINES = {
     "crescendo": ("HairPin", "<subtype>0</subtype>"),
@@ -23,6 +23,7 @@ _LINES = {
     "dashes": ("TextLine", "<lineStyle>6</lineStyle><dashGapLength>12</dashGapLength>"),
     "bracket": ("TextLine", "<beginHookType>1</beginHookType><endHookType>1</endHookType>"),
 }
+_HAIRPINS = {"crescendo": Role.CRESCENDO, "diminuendo": Role.DIMINUENDO}
 _BEATS = {
     2 * WHOLE >> halvings: f"metNote{name}"
     for halvings, name in enumerate(
@@ -47,7 +48,14 @@ class MarkWriter:
                 kind, properties = _LINES[span.line]
                 above = LINES[span.line].above if LINES[span.line].octaves else span.above
                 words = self._leading_words(staff, span) if span.line == "dashes" else ""
-                self._line(kind, properties + words, above, span.start, span.stop)
+                self._line(
+                    kind,
+                    properties + words,
+                    above,
+                    span.start,
+                    span.stop,
+                    _HAIRPINS.get(span.line, Role.LINE),
+                )
         for bar, measure in enumerate(staff.measures):
             if measure.marks:
                 self.placed[bar] += self._texts(
@@ -56,8 +64,10 @@ class MarkWriter:
         self._endings(staff)
         self._trills(staff)
 
-    def _line(self, kind: str, properties: str, above: bool, start: Moment, stop: Moment) -> None:
-        properties += f"{_placement(above)}<lineColor {colour(Role.LINE, above)}/>"
+    def _line(
+        self, kind: str, properties: str, above: bool, start: Moment, stop: Moment, role: Role = Role.LINE
+    ) -> None:
+        properties += f"{_placement(above)}{tinted(role, above)}"
         places = Place(self._index, 0, *start), Place(self._index, 0, *stop)
         for place, xml in zip(places, link(kind, properties, *places), strict=True):
             self.placed[place.bar].append((place.onset, xml))
@@ -111,7 +121,7 @@ class MarkWriter:
             )
 
     def _tint(self, role: Role, above: bool) -> str:
-        return f"<color {colour(role, above, next(self._serials) % 8)}/>"
+        return tinted(role, above, next(self._serials) % 8)
 
     def _texts(self, marks: Sequence[Mark]) -> Iterator[tuple[int, str]]:
         """MuseScore stacks texts outward from the staff. Ours are to read from the top down."""
@@ -165,7 +175,8 @@ class MarkWriter:
         harmony = mark.harmony
         if harmony and harmony.root:
             bass = f"<base>{_root(harmony.bass)}</base>" if harmony.bass else ""
-            chord = f"<root>{_root(harmony.root)}</root><name>{escape(mark.text or harmony_suffix(harmony))}</name>{bass}"
+            quality = escape(mark.text or harmony_suffix(harmony))
+            chord = f"<root>{_root(harmony.root)}</root><name>{quality}</name>{bass}"
         else:
             chord = "<name>N.C.</name>"
         return f"<Harmony>{chord}{self._tint(Role.HARMONY, True)}</Harmony>"

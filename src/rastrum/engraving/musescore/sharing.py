@@ -11,6 +11,7 @@ from rastrum.engraving.musescore.ink import Ink
 from rastrum.engraving.musescore.tints import Role
 
 _SIDELESS = (Role.NONE, Role.FINGERING)
+_LEADING = (Role.NONE, Role.NOTE, Role.LINE)
 # In staff spaces: from a note to its stem, to the beam, to an accent, to a tuplet's number.
 _REACHES = (0.2, 0.2, 0.9, 0.9)
 
@@ -41,21 +42,42 @@ def share_out(marks: Sequence[Ink], systems: Sequence[DrawnSystem], space: float
 
 def _are_lower(marks: Sequence[Ink], upper: Box, lower: Box, space: float) -> list[bool]:
     """For ink between two systems. A tint settles it; the rest goes with the nearest ink that is settled."""
-    boxes = np.array([upper, lower, *(mark[:4] for mark in marks)])
+    boxes = np.array([upper, lower, *map(_foothold, marks)])
     sides = np.array([False, True, *(mark.tint.above for mark in marks)])
     settled = np.array([True, True, *(mark.tint.role not in _SIDELESS for mark in marks)])
-    # The box of a long slur or beam is mostly empty, and may touch anything.
-    solid = np.array(
-        [True, True, *(bool(m.symbol) or min(m.x1 - m.x0, m.y1 - m.y0) < 1.5 * space for m in marks)]
-    )
     gaps = np.maximum(boxes[:, None, :2] - boxes[None, :, 2:], boxes[None, :, :2] - boxes[:, None, 2:])
     distances = np.hypot(*gaps.clip(min=0).transpose(2, 0, 1))
-    for reach in (*_REACHES, np.inf):
-        to_settled = np.where(settled & solid, distances, np.inf)
+
+    # Words keep no set distance from other ink, so their nearness proves nothing.
+    leading = np.array([True, True, *(mark.tint.role in _LEADING for mark in marks)])
+
+    def spread(reach: float) -> None:
+        to_settled = np.where(settled & (leading | (reach == np.inf)), distances, np.inf)
         joining = ~settled & (to_settled.min(axis=1) <= reach * space)
         sides[joining] = sides[to_settled.argmin(axis=1)[joining]]
-        settled |= joining
+        settled[joining] = True
+
+    for reach in _REACHES:
+        spread(reach)
+    for index, mark in enumerate(marks, 2):
+        if not settled[index] and (side := _usual_side(mark)) is not None:
+            sides[index], settled[index] = side, True
+    spread(np.inf)
     return list(sides[2:].tolist())
+
+
+def _foothold(mark: Ink) -> Sequence[float]:
+    """A slur's box is mostly empty and may touch anything, so only its start counts."""
+    if mark.symbol and mark.symbol.kind is SymbolKind.CURVE:
+        return mark.symbol[2:] * 2
+    return mark[:4]
+
+
+def _usual_side(mark: Ink) -> bool | None:
+    """Whether a sign that is far from any note stands above its own."""
+    if not mark.symbol or mark.symbol.kind is not SymbolKind.OTHER:
+        return None
+    return not mark.symbol.name.endswith("Below")
 
 
 def _told_apart(symbols: Sequence[Symbol], system: DrawnSystem, space: float) -> Iterator[Symbol]:

@@ -2,7 +2,7 @@
 
 from xml.sax.saxutils import escape
 
-from rastrum.engraving.musescore.tints import Role, colour
+from rastrum.engraving.musescore.tints import Role, tinted
 from rastrum.engraving.style import POINTS_PER_MM, Style
 from rastrum.notation.model import Score
 
@@ -102,8 +102,23 @@ def style_xml(style: Style, space: float, multi_bar_rests: bool) -> str:
     for text, size in _TEXT_SIZES.items():
         settings |= {f"{text}FontFace": style.text_font, f"{text}FontSize": size * style.text_scale}
     settings |= {"headerFontSpatiumDependent": 1, "Spatium": space}
-    body = "".join(f"<{name}>{escape(str(value))}</{name}>" for name, value in settings.items())
-    return f'<Style><headerOffset x="0" y="{-min(6, style.margin - 1)}"/>{body}</Style>'
+    if style.bold_fingerings:
+        settings |= {"fingeringFontStyle": 1, "fingeringFontSize": 8.5 * style.text_scale}
+    # A mark stays nearer to its own staff than to the next. The page number stands in the margin.
+    below = min(3.5, 0.4 * style.staff_distance + 0.4)
+    offsets = {
+        "dynamicsPosBelow": below,
+        "dynamicsPosAbove": -2,
+        "staffPosBelow": below,
+        "hairpinPosBelow": below - 0.5,
+        "hairpinPosAbove": -2.5,
+        "textLinePosBelow": below - 0.5,
+        "textLinePosAbove": -2.5,
+        "headerOffset": -min(6, style.margin - 1),
+    }
+    xml = [f"<{name}>{escape(str(value))}</{name}>" for name, value in settings.items()]
+    xml += [f'<{name} x="0" y="{y:.2f}"/>' for name, y in offsets.items()]
+    return f"<Style>{''.join(xml)}</Style>"
 
 
 def _heading_rows(score: Score, style: Style) -> list[tuple[str, str, float, float]]:
@@ -125,7 +140,7 @@ def _heading_height(score: Score, style: Style) -> float:
 
 
 def heading_xml(score: Score, style: Style, space: float) -> str:
-    texts = []
+    texts: list[str] = []
     for text, side, size, top in _heading_rows(score, style):
         shares_its_line = side != "center" and score.lyricists and score.composers
         room = (style.page_width - 2 * style.margin) / (2.1 if shares_its_line else 1)
@@ -133,8 +148,8 @@ def heading_xml(score: Score, style: Style, space: float) -> str:
         points = min(size * space, room / (0.6 * max(len(text), 1))) * POINTS_PER_MM
         texts.append(
             f"<Text><style>Frame</style><family>{escape(style.text_font)}</family><size>{points:.1f}</size>"
-            f'<align>{side},top</align><offset x="0" y="{top * space:.2f}"/><color {colour(Role.HEADING, number=len(texts) % 16)}/>'
-            f"<text>{escape(text)}</text></Text>"
+            f'<align>{side},top</align><offset x="0" y="{top * space:.2f}"/>'
+            f"{tinted(Role.HEADING, number=len(texts) % 16)}<text>{escape(text)}</text></Text>"
         )
     if not texts:
         return ""

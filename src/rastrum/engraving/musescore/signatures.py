@@ -25,8 +25,8 @@ def clef_name(clef: Clef) -> str:
 
 
 def clef_xml(clef: Clef) -> str:
-    name = clef_name(clef)
-    return f"<Clef><concertClefType>{name}</concertClefType><transposingClefType>{name}</transposingClefType></Clef>"
+    types = (f"<{tag}>{clef_name(clef)}</{tag}>" for tag in ("concertClefType", "transposingClefType"))
+    return f"<Clef>{''.join(types)}</Clef>"
 
 
 def signatures_xml(measure: Measure) -> str:

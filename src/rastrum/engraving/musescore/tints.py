@@ -21,6 +21,8 @@ class Role(IntEnum):
     LINE = 8
     ORNAMENT = 9
     FINGERING = 10
+    CRESCENDO = 11
+    DIMINUENDO = 12
 
 
 class Tint(NamedTuple):
@@ -33,9 +35,9 @@ MAX_STAVES = 128
 
 
 @cache
-def colour(role: Role, above: bool = False, number: int = 0) -> str:
-    """As attributes of an XML element."""
-    return f'r="{number % 16}" g="{number // 16}" b="{role * 2 + above}" a="255"'
+def tinted(role: Role, above: bool = False, number: int = 0) -> str:
+    """The XML that colours an element."""
+    return f'<color r="{number % 16}" g="{number // 16}" b="{role * 2 + above}" a="255"/>'
 
 
 @cache

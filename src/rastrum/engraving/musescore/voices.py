@@ -27,6 +27,10 @@ class Cluster(NamedTuple):
         return [*self.before, self.main, *self.after]
 
 
+# By staff, bar and voice.
+Voices = list[list[list[list[Cluster]]]]
+
+
 def clusters(voice: Sequence[Event]) -> list[Cluster]:
     found: list[Cluster] = []
     graces: list[Event] = []
@@ -127,5 +131,6 @@ def _tuplet_xml(tuplet: Tuplet, members: Sequence[Event], outer: Sequence[Tuplet
     return (
         f"<Tuplet><numberType>{0 if tuplet.numbered else 2}</numberType><bracketType>{bracket}</bracketType>"
         f"<normalNotes>{tuplet.normal}</normalNotes><actualNotes>{tuplet.actual}</actualNotes>"
-        f"<baseNote>{VALUE_NAMES.get(value, 'quarter')}</baseNote>{f'<baseDots>{dots}</baseDots>' * bool(dots)}</Tuplet>"
+        f"<baseNote>{VALUE_NAMES.get(value, 'quarter')}</baseNote>"
+        f"{f'<baseDots>{dots}</baseDots>' * bool(dots)}</Tuplet>"
     )
