@@ -41,6 +41,7 @@ looks:
       pooling: {amount: [0.35, 0.85], size: [0.1, 0.15]}
       broken_lines: {chance: 0.4, amount: [0.03, 0.18], size: [0.2, 0.8]}
       one_bit: {amount: [0.48, 0.68], size: [0.075, 0.12]}
+      low_resolution: {chance: 0.6, amount: [0.4, 1], size: [0.101, 0.115]}  # straightening resamples it
 
   grey scan:
     weight: 1.5

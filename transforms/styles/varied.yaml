@@ -34,7 +34,7 @@ families:
       hairpin_width: [0.07, 0.14]
       staff_distance: [4, 8.5]
       system_distance: [6, 11]
-      spacing: [0.6, 1]
+      spacing: [0.66, 1.05]
       hide_empty_staves: 0.2
       bar_numbers: 0.15
       page_numbers: 0.8

@@ -15,13 +15,15 @@ chord_spelling: 0.85
 heading: 0.7
 names: 0.5
 words: 0.4
+# Bold italics for expressions, as letter punches gave them.
+heavy_words: 0.4
 
 added_words: {chance: 0.5, rate: [0.02, 0.12]}
 dynamics:
   chance: 0.5
   rate: [0.05, 0.3]
   choices: {p: 8, f: 8, pp: 4, ff: 4, mf: 4, mp: 2, sf: 5, fz: 2, sfz: 1, fp: 2, sfp: 0.5, rf: 0.3, ppp: 0.5, fff: 0.5}
-hairpins: {chance: 0.4, rate: [0.05, 0.25]}
+hairpins: {chance: 0.4, rate: [0.1, 0.4]}
 pedal: {chance: 0.2, rate: [0.1, 0.7]}
 articulations:
   chance: 0.4

@@ -52,6 +52,8 @@ def _vary(score: Score, recipe: VariationRecipe, key: tuple[object, ...]) -> Sco
                 rewrite(score, vocabulary, random)
         if recipe.added_words and (random := drawn("added words", recipe.added_words.chance)):
             wording.add_words(score, recipe.added_words, vocabulary, random)
+    if drawn("heavy words", recipe.heavy_words):
+        wording.embolden_words(score)
     changes: list[tuple[Any, Callable[[Score, Any, Random], None]]] = [
         (recipe.transposition, music.change_key),
         (recipe.hairpins, marks.add_hairpins),

@@ -66,7 +66,9 @@ def add_hairpins(score: Score, recipe: Scattered, random: Random) -> None:
         for measure, events in some_bars(staff, rate, random):
             if len(events) >= 3 and not measure.marks and id(measure) not in taken:
                 first, *_, last = _stretch(events, 3, random)
-                _add_line(measure, random.choice(_HAIRPINS), first.onset, last.onset, above)
+                # A shorter one would look like an accent.
+                if 2 * (last.onset - first.onset) >= measure.length:
+                    _add_line(measure, random.choice(_HAIRPINS), first.onset, last.onset, above)
 
 
 def add_pedal(score: Score, recipe: Scattered, random: Random) -> None:

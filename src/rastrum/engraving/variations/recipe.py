@@ -59,6 +59,7 @@ class VariationRecipe(Params):
     heading: Chance = 0
     names: Chance = 0
     words: Chance = 0
+    heavy_words: Chance = 0
     added_words: Scattered | None = None
     dynamics: ScatteredChoice | None = None
     hairpins: Scattered | None = None

@@ -102,3 +102,11 @@ def add_words(score: Score, recipe: Scattered, vocabulary: Vocabulary, random: R
                 above = tempo or sung or random.random() < 0.2
                 onset = random.choice(events[: len(events) // 2 + 1]).onset
                 measure.marks.append(Mark(onset, MarkKind.WORDS, text, above, font=font))
+
+
+def embolden_words(score: Score) -> None:
+    for staff in score.staves:
+        for measure in staff.measures:
+            for mark in measure.marks:
+                if mark.font == "italic":
+                    mark.font = "bold italic"

@@ -80,9 +80,12 @@ class ControlWriter:
             return
         tag, attributes = _LINES[span.line]
         if tag == "octave":
-            # It covers the notes that start before its end.
-            onsets = [event.onset for event in self._score.staves[staff].measures[last].events()]
-            stop = max((onset for onset in onsets if onset < stop), default=0)
+            # It must end with its last note: to a beat, Verovio draws it on over the next.
+            events = self._score.staves[staff].measures[last].events()
+            if covered := [event for event in events if event.onset < stop and not event.hidden]:
+                ending = max(reversed(covered), key=lambda event: event.onset)
+                self._add(first, tag, endid=reference(ending), **attributes, **where)
+                return
         end = self._beats.at(staff, last, stop)
         if first == last:
             end = max(end, self._beats.at(staff, first, start) + 0.01)

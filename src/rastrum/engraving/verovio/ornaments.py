@@ -1,6 +1,5 @@
 """What is attached to a note, as MEI. What Verovio cannot draw leaves the score, and so the label."""
 
-from rastrum.engraving.smufl import ORNAMENT_GLYPHS
 from rastrum.engraving.verovio.signs import ACCIDENTALS, Element, add, reference
 from rastrum.notation.model import Event
 from rastrum.notation.ornaments import ARPEGGIO_JOIN, TREMOLO_START, TREMOLO_STOPS, in_order
@@ -38,10 +37,6 @@ _ON_NOTES = _ON_ANY | {
     "invertedturn": ("turn", {"form": "lower"}),
     "delayed-turn": ("turn", {"form": "upper", "delayed": "true"}),
     "delayed-inverted-turn": ("turn", {"form": "lower", "delayed": "true"}),
-    **{
-        name: ("ornam", {"glyph.auth": "smufl", "glyph.name": ORNAMENT_GLYPHS[name]})
-        for name in ("vertical-turn", "haydn", "schleifer")
-    },
 }
 _PAUSES = {"breath": "breath", "caesura": "caesura"}
 _GLIDES = {"-": "solid", "~": "wavy"}

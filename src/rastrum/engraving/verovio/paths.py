@@ -1,6 +1,16 @@
 """Changes to SVG paths, given as their numbers."""
 
-from math import hypot
+from cmath import rect
+from math import hypot, radians
+
+
+def rotated(
+    xs: list[float], ys: list[float], degrees: float, x: float, y: float
+) -> tuple[list[float], list[float]]:
+    """About (x, y)."""
+    middle, turn = complex(x, y), rect(1, radians(degrees))
+    points = [(complex(*point) - middle) * turn + middle for point in zip(xs, ys, strict=True)]
+    return [point.real for point in points], [point.imag for point in points]
 
 
 def thickened(corners: list[float], factor: float) -> str:

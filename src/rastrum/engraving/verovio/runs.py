@@ -50,9 +50,9 @@ class Line:
         return "".join(run.text for run in self.runs).translate(_LETTERS).replace("\xa0", " ")
 
 
-def read_lines(text: etree._Element, role: str) -> list[Line]:
+def read_lines(text: etree._Element, role: str, heavy: bool) -> list[Line]:
     lines = [Line(0, 0, 0)]
-    inherited = {"font-weight": "bold" * (role in _BOLD), "font-style": "italic" * (role in _ITALIC)}
+    inherited = {"font-weight": "bold" * (heavy or role in _BOLD), "font-style": "italic" * (role in _ITALIC)}
     for span, look in _spans(text, inherited):
         if span.get("x") or span.get("y"):  # a zero is left out
             anchor = _ANCHORS[look.get("text-anchor", "start")]

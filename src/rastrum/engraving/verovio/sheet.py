@@ -13,7 +13,7 @@ from rastrum.engraving.verovio.canvas import Canvas
 from rastrum.engraving.verovio.glyphs import find_glyph
 from rastrum.engraving.verovio.lettering import Lettering, breadth, pen
 from rastrum.engraving.verovio.options import SPACE, font_name, habits, text_size
-from rastrum.engraving.verovio.paths import along_curves, dashed, thickened
+from rastrum.engraving.verovio.paths import along_curves, dashed, rotated, thickened
 from rastrum.engraving.verovio.runs import Line, read_lines
 
 Element = etree._Element
@@ -56,6 +56,7 @@ class Sheet:
         )
         self._dot_size = habits(style, "dots").uniform(0.85, 1.3)
         self._quarter_rest = habits(style, "rest").choice(_QUARTER_RESTS)
+        self._heavy = {"syl", "label", "labelAbbr"} if habits(style, "lyrics").random() < 0.3 else set()
         self.systems: list[SheetSystem] = []
         self.heading = self._system = SheetSystem()
         self._walk(etree.fromstring(svg.encode()).findall("{*}svg/{*}g")[0], "")
@@ -89,14 +90,25 @@ class Sheet:
             if tag == "g":
                 classes = child.get("class", "")
                 if len(child) and "placeholder" not in classes and child.get("visibility") != "hidden":
-                    self._walk(child, classes.partition(" ")[0])
+                    walk = self._turned if child.get("transform") else self._walk
+                    walk(child, classes.partition(" ")[0])
             elif tag == "use":
                 self._use(child, role)
             elif tag == "text":
-                for line in read_lines(child, role):
+                for line in read_lines(child, role, role in self._heavy):
                     self._line(line, role)
             elif tag != "title":
                 self._shape(child, tag, role)
+
+    def _turned(self, group: Element, role: str) -> None:
+        """Arpeggios and glissandos are drawn level, and rotated."""
+        xs, ys, first = self._system.xs, self._system.ys, len(self._system.xs)
+        self.canvas.shapes.append(f'<g transform="{group.attrib["transform"]}">')
+        self._walk(group, role)
+        self.canvas.shapes.append("</g>")
+        xs[first:], ys[first:] = rotated(
+            xs[first:], ys[first:], *map(float, _NUMBERS(group.attrib["transform"]))
+        )
 
     def _staff(self, group: Element) -> None:
         lines = [list(map(float, _NUMBERS(line.attrib["d"]))) for line in group.iterchildren("{*}path")]

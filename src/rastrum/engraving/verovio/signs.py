@@ -50,7 +50,9 @@ def reference(event: Event, note: Note | None = None) -> str:
 
 def add_clef(parent: Element, clef: Clef) -> None:
     shape = {"percussion": "perc", "none": "G"}.get(clef.sign, clef.sign)
-    element = add(parent, "clef", shape=shape, line=str(clef.line if shape in "GFC" else 3))
+    element = add(parent, "clef", shape=shape)
+    if shape != "perc":
+        element.set("line", str(clef.line))
     if clef.octave:
         element.set("dis", str(7 * abs(clef.octave) + 1))
         element.set("dis.place", "above" if clef.octave > 0 else "below")
