@@ -1,0 +1,25 @@
+"""`rastrum tokenizer`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "-o", "--output", type=Path, default="outputs/tokenizer", show_default=True, help="Folder to write."
+)
+@click.option("--params", type=Path, help="A params.yaml; its `tokenizer` section is read.")
+@click.option("--scheme", type=click.Choice(["bpe", "bytes"]), help="[default: bpe]")
+@click.option("--size", type=int, help="Tokens of a BPE vocabulary.  [default: 4096]")
+def command(corpus: Path, output: Path, params: Path | None, **overrides: object) -> None:
+    """Learn a tokenizer from the labels of a corpus's train split."""
+    from rastrum.params import load_params
+    from rastrum.tokenization.tokenizer import TokenizerParams
+    from rastrum.tokenization.training import TOKENIZER, train_tokenizer
+
+    tokenizer = train_tokenizer(
+        corpus, output, load_params(TokenizerParams, params, "tokenizer", **overrides)
+    )
+    click.echo(f"{output / TOKENIZER}: {tokenizer.size:,} tokens")
