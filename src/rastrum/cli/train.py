@@ -1,0 +1,37 @@
+"""`rastrum train`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "-o", "--output", type=Path, default="outputs/recogniser", show_default=True, help="Folder to write."
+)
+@click.option(
+    "--tokenizer", type=Path, help="A tokenizer.json.  [default: that of --start-from, or plain bytes]"
+)
+@click.option("--params", type=Path, help="A params.yaml; its `train` section is read.")
+@click.option(
+    "--preset", type=click.Choice(["small", "compact"]), help="For a CPU or a GPU.  [default: small]"
+)
+@click.option("--start-from", type=Path, help="A checkpoint to go on learning from.")
+@click.option("--minutes", type=float, help="Stop after this long.  [default: the preset's]")
+@click.option("--steps", type=int, help="Stop after this many steps.")
+@click.option("--seed", type=int, help="[default: 0]")
+def command(
+    corpus: Path, output: Path, tokenizer: Path | None, params: Path | None, **overrides: object
+) -> None:
+    """Train the recogniser on a corpus's train split.
+
+    After an interruption, the same command goes on from where it was.
+    """
+    from rastrum.params import load_params
+    from rastrum.recognition.training.settings import TrainParams
+    from rastrum.recognition.training.stage import train_recogniser
+
+    click.echo(
+        train_recogniser(corpus, output, load_params(TrainParams, params, "train", **overrides), tokenizer)
+    )

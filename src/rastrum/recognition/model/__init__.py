@@ -1,0 +1,1 @@
+"""What training and reading share: the inputs, the network and its file."""

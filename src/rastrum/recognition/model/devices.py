@@ -1,0 +1,70 @@
+"""Where and how precisely PyTorch computes, alone or as one of `torchrun`'s processes."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import torch
+from torch import distributed
+
+from rastrum.errors import RastrumError
+
+
+def pick_device(name: str = "auto") -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise RastrumError("device: cuda was asked for, but PyTorch finds no GPU")
+    if name == "cpu" or not torch.cuda.is_available():
+        return torch.device("cpu")
+    return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+
+
+def pick_dtype(device: torch.device, name: str = "auto") -> torch.dtype:
+    """bfloat16 only where the hardware has it: emulated, it is slower than float32."""
+    if name != "auto":
+        return torch.bfloat16 if name == "bfloat16" else torch.float32
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
+
+
+class Team:
+    """The processes of one run. They agree on small things over the CPU, which waits for no GPU."""
+
+    def __init__(self) -> None:
+        self.size = distributed.get_world_size() if distributed.is_initialized() else 1
+        self.rank = distributed.get_rank() if self.size > 1 else 0
+        self.leads = self.rank == 0
+
+    def highest(self, values: Sequence[float]) -> list[float]:
+        shared = torch.tensor(values, dtype=torch.float64)
+        if self.size > 1:
+            distributed.all_reduce(shared, distributed.ReduceOp.MAX)
+        return shared.tolist()
+
+    def gather(self, values: Sequence[int]) -> list[list[int]]:
+        """Each process's values, by rank."""
+        table = torch.zeros(self.size, len(values), dtype=torch.int64)
+        table[self.rank] = torch.tensor(values)
+        if self.size > 1:
+            distributed.all_reduce(table)
+        return table.tolist()
+
+
+@contextmanager
+def joined_team(device: torch.device) -> Iterator[Team]:
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield Team()
+        return
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield Team()
+    finally:
+        distributed.destroy_process_group()

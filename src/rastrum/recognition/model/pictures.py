@@ -1,0 +1,67 @@
+"""From a system's picture to what the network sees, the same for training and for reading."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import cv2
+import numpy as np
+
+from rastrum.errors import RastrumError
+from rastrum.imaging import crops
+from rastrum.imaging.crops import Edges, Grey
+from rastrum.recognition.model.settings import ModelParams
+
+LABEL_COLUMNS = ["score_id", "variant", "system_index", "abc", "heading", "heading_box", "staves"]
+PICTURE_COLUMNS = [*LABEL_COLUMNS, "image", "staff_space"]
+
+WHITE = 255
+# Pictures are padded to multiples of these, so that a GPU meets few shapes.
+_WIDTH_STEP = 64
+_SYSTEM_HEIGHT_STEP = 32
+_SPACES_BELOW_SYSTEM = 10
+
+
+@dataclass(frozen=True)
+class SystemInput:
+    """One system as `imaging.crops` cuts it from its page. Boxes and staff space are in its pixels."""
+
+    image: Grey
+    staff_space: float
+    staves: Sequence[Edges]
+    heading: Edges | None = None
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> Self:
+        image = cv2.imdecode(np.frombuffer(row["image"]["bytes"], np.uint8), cv2.IMREAD_GRAYSCALE)
+        if image is None:
+            raise RastrumError(f"{row['score_id']}: the picture of system {row['system_index']} is damaged")
+        staves = [staff["box"] for staff in row["staves"]]
+        return cls(np.asarray(image, np.uint8), row["staff_space"], staves, row["heading_box"])
+
+
+def unit_pictures(system: SystemInput, model: ModelParams) -> list[Grey]:
+    """The whole system; or, with the staff unit, its heading if it has one and then each staff."""
+    image, space = system.image, system.staff_space
+    if model.unit == "system":
+        if system.staves:  # a page's last system comes with all the paper below it
+            image = image[: round(system.staves[-1][3] + _SPACES_BELOW_SYSTEM * space)]
+        whole = crops.rescale(image, min(model.staff_space / space, model.max_side / max(image.shape)))
+        return [_padded(whole, _SYSTEM_HEIGHT_STEP)]
+    scale = space, model.staff_space, model.strip_height
+    strips = [crops.staff_strip(image, staff, *scale) for staff in system.staves]
+    if system.heading is not None:
+        strips.insert(0, crops.heading_strip(image, system.heading, *scale))
+    return [_padded(_squeezed(strip, model.max_side), model.strip_height) for strip in strips]
+
+
+def _squeezed(strip: Grey, width: int) -> Grey:
+    """Only the width shrinks: pitch is read from the height."""
+    if strip.shape[1] <= width:
+        return strip
+    return np.asarray(cv2.resize(strip, (width, strip.shape[0]), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def _padded(image: Grey, height_step: int) -> Grey:
+    height, width = image.shape
+    return crops.cut(image, (0, 0, width + -width % _WIDTH_STEP, height + -height % height_step))

@@ -1,0 +1,47 @@
+"""What a recogniser is. docs/recogniser.md explains each setting."""
+
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from rastrum.params import Params
+
+# Pixels of the picture to one feature of the encoder.
+COLUMN_WIDTH = 8
+ROW_HEIGHT = 16
+
+
+class ModelParams(Params):
+    """All that a checkpoint fixes: what the network is shown, and its shape."""
+
+    unit: Literal["staff", "system"] = "staff"
+    staff_space: PositiveFloat = 6  # pixels between two staff lines
+    strip_height: PositiveInt = Field(96, multiple_of=ROW_HEIGHT)  # pixels of a staff or a heading
+    max_side: PositiveInt = Field(2048, multiple_of=64)  # pixels; a larger picture is shrunk
+    context_tokens: NonNegativeInt = 16
+    target_tokens: PositiveInt = 384
+
+    stem_stride: Literal[2, 4] = 4
+    channels: tuple[PositiveInt, ...] = (24, 48, 96)  # after the stem, then after each halving
+    blocks: tuple[NonNegativeInt, ...] = (0, 1, 0)  # residual blocks at each of those sizes
+    width: PositiveInt = 128
+    heads: PositiveInt = 4
+    encoder_layers: NonNegativeInt = 1
+    decoder_layers: PositiveInt = 2
+    # CTC tokens that one column of a staff can hold; 0 leaves CTC out, as the system unit always does.
+    ctc_frames: NonNegativeInt = 2
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        stages = (ROW_HEIGHT // self.stem_stride).bit_length()
+        if not len(self.channels) == len(self.blocks) == stages:
+            raise ValueError(
+                f"with stem_stride {self.stem_stride}, channels and blocks need {stages} numbers"
+            )
+        if self.width % (8 * self.heads):
+            raise ValueError("width must be a multiple of 8 times heads")
+        return self
+
+    @property
+    def uses_ctc(self) -> bool:
+        return self.unit == "staff" and self.ctc_frames > 0

@@ -1,0 +1,1 @@
+"""From pictures of systems to their labels."""

@@ -1,0 +1,81 @@
+"""The decoding loop's step function, on PyTorch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from rastrum.imaging.crops import Grey
+from rastrum.recognition.model import devices
+from rastrum.recognition.model.checkpoint import Checkpoint
+from rastrum.recognition.model.layers import KeysValues
+from rastrum.recognition.model.network import Network
+from rastrum.recognition.reading.decoding import Floats, Indices
+from rastrum.recognition.reading.recogniser import Recogniser
+from rastrum.tokenization.tokenizer import PAD
+
+
+def load_recogniser(checkpoint: Path, device: str = "auto") -> Recogniser:
+    saved = Checkpoint.load(checkpoint)
+    engine = TorchEngine(saved.network.to(devices.pick_device(device)))
+    return Recogniser(engine, saved.network.model, saved.tokenizer)
+
+
+class TorchEngine:
+    def __init__(self, network: Network) -> None:
+        self._network = network.eval()
+
+    def begin(self, pictures: Sequence[Grey]) -> "_Steps":
+        return _Steps(self._network, pictures)
+
+
+class _Steps:
+    @torch.inference_mode()
+    def __init__(self, network: Network, pictures: Sequence[Grey]) -> None:
+        self._network = network
+        self._device = device = network.output.weight.device
+        # One at a time, so that no picture is padded to another's size and read differently for it.
+        encoded = [network.encode(torch.tensor(picture, device=device)[None]).picture for picture in pictures]
+        self._picture = [
+            (_stacked([keys for keys, _ in layer]), _stacked([values for _, values in layer]))
+            for layer in zip(*encoded, strict=True)
+        ]
+        sizes = torch.tensor([own[0][0].shape[2] for own in encoded], device=device)
+        self._picture_mask = torch.arange(int(sizes.max()), device=device) < sizes[:, None, None, None]
+        self._owners = torch.arange(len(pictures), device=device)
+        self._seen = torch.zeros(len(pictures), 0, dtype=torch.bool, device=device)
+        self._past: list[KeysValues] = []
+
+    @torch.inference_mode()
+    def step(self, tokens: Indices, places: Floats) -> Floats:
+        new = torch.tensor(tokens, device=self._device)
+        self._seen = torch.cat([self._seen, new != PAD], 1)
+        keys = torch.arange(self._seen.shape[1], device=self._device)
+        queries = keys[-new.shape[1] :, None]
+        # Padding sees itself, or its attention would be over nothing.
+        text_mask = (self._seen[:, None, None] & (keys < queries)) | (keys == queries)
+        masks = text_mask, self._picture_mask
+        place = torch.tensor(places, device=self._device)
+        logits, self._past = self._network.decode(new, place, self._picture, self._past, masks)
+        return logits[:, -1].float().cpu().numpy()
+
+    @torch.inference_mode()
+    def keep(self, rows: Indices) -> None:
+        kept = torch.tensor(rows, device=self._device)
+        self._seen = self._seen[kept]
+        self._past = [(keys[kept], values[kept]) for keys, values in self._past]
+        # Beams mostly trade places within their picture, and then its features need no copying.
+        if not torch.equal(self._owners[kept], self._owners):
+            self._owners, self._picture_mask = self._owners[kept], self._picture_mask[kept]
+            self._picture = [(keys[kept], values[kept]) for keys, values in self._picture]
+
+
+def _stacked(parts: Sequence[Tensor]) -> Tensor:
+    """Each [1, H, N, D], padded to the largest N."""
+    return (
+        pad_sequence([part[0].transpose(0, 1) for part in parts], batch_first=True)
+        .transpose(1, 2)
+        .contiguous()
+    )

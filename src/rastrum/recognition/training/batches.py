@@ -1,0 +1,142 @@
+"""An endless stream of batches from Parquet shards, in bounded memory, that can be entered at any point.
+
+The stream is a series of pools. A pool is some systems from all over the corpus, sorted by size, cut into
+batches and shuffled. It depends only on its number and the seed, so workers may make pools in any order.
+"""
+
+import itertools
+from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from rastrum.recognition.model.context import places, prompt
+from rastrum.recognition.model.pictures import WHITE
+from rastrum.recognition.model.settings import ModelParams
+from rastrum.recognition.training.examples import Example, list_slices, read_examples
+from rastrum.recognition.training.settings import TrainParams
+from rastrum.tokenization.tokenizer import EOS, PAD, Tokenizer
+
+_LENGTH_STEP = 8
+
+
+class Batch(NamedTuple):
+    images: Tensor  # bytes [B, height, width]
+    tokens: Tensor  # [B, T]: prompt and label, padded on the right
+    places: Tensor  # [B, T]
+    targets: Tensor  # [B, T]: the next token, or PAD where there is nothing to learn
+    first_voices: Tensor  # [B, longest], padded
+    widths: Tensor  # [B]: of each picture before it was padded to the batch's
+    first_voice_lengths: list[int]  # the CTC loss reads these on the CPU
+
+    def to(self, device: torch.device) -> "Batch":
+        moved = (part.to(device, non_blocking=True) if isinstance(part, Tensor) else part for part in self)
+        return Batch._make(moved)
+
+
+class Position(NamedTuple):
+    pool: int = 0
+    batch: int = 0
+
+
+class Pools(Dataset[list[Batch]]):
+    def __init__(
+        self, shards: Sequence[Path], model: ModelParams, tokenizer: Tokenizer, params: TrainParams
+    ) -> None:
+        self._model, self._tokenizer, self._params = model, tokenizer, params
+        self._slices = list_slices(shards)
+        self.systems = sum(len(piece.rows) for piece in self._slices)
+        self._in_epoch = min(len(self._slices), max(1, self.systems // params.pool_size))
+
+    def __getitem__(self, number: int) -> list[Batch]:
+        params = self._params
+        epoch, pool = divmod(number, self._in_epoch)
+        order = np.random.default_rng([params.seed, 0, epoch]).permutation(len(self._slices))
+        random = np.random.default_rng([params.seed, 1, number])
+        examples = [
+            self._with_imperfect_context(example, random)
+            for index in order[pool :: self._in_epoch]
+            for example in read_examples(self._slices[index], self._model, self._tokenizer)
+        ]
+        # Lengths are blurred, or a batch would be all rests or all headings.
+        examples.sort(
+            key=lambda example: (example.picture.shape, len(example.label) * random.lognormal(0, 0.3))
+        )
+        batches = [collate(group, self._model.target_tokens) for group in _groups(examples, params)]
+        return [batches[index] for index in random.permutation(len(batches))]
+
+    def stream(self, start: Position, rank: int = 0, ranks: int = 1) -> Generator[tuple[Batch, Position]]:
+        """Batches from `start` on, each with the position after it. Each rank has pools of its own."""
+        workers = self._params.workers
+        loader = DataLoader(
+            self,
+            batch_size=None,
+            sampler=itertools.count(start.pool * ranks + rank, ranks),
+            num_workers=workers,
+            prefetch_factor=1 if workers else None,
+            worker_init_fn=_use_one_thread,
+            multiprocessing_context="spawn" if workers else None,  # forking beside threads can deadlock
+            pin_memory=workers > 0 and torch.cuda.is_available(),
+            generator=torch.Generator(),
+        )
+        first = start.batch
+        for number, pool in enumerate(loader, start.pool):
+            for index in range(first, len(pool)):
+                yield pool[index], Position(number, index + 1)
+            first = 0
+
+    def _with_imperfect_context(self, example: Example, random: np.random.Generator) -> Example:
+        """Reading may start anywhere, and goes on from its own mistakes."""
+        context = np.array(example.context, np.int64)
+        if random.random() < self._params.no_context_share:
+            context = context[:0]
+        wrong = random.random(len(context)) < self._params.context_noise
+        context = np.where(wrong, random.permutation(context), context)
+        return Example(example.picture, context.tolist(), example.label, example.first_voice)
+
+
+def _use_one_thread(_worker: int) -> None:
+    cv2.setNumThreads(0)
+
+
+def _groups(examples: Sequence[Example], params: TrainParams) -> Iterator[list[Example]]:
+    # Even sizes: a last batch of one picture would be a whole step of noise.
+    count = -(-len(examples) // params.batch_size)
+    for part in range(count):
+        group: list[Example] = []
+        height = width = 0
+        for example in examples[part * len(examples) // count : (part + 1) * len(examples) // count]:
+            height, width = max(height, example.picture.shape[0]), max(width, example.picture.shape[1])
+            if group and (len(group) + 1) * height * width > params.batch_megapixels * 1e6:
+                yield group
+                group, (height, width) = [], example.picture.shape
+            group.append(example)
+        yield group
+
+
+def collate(examples: Sequence[Example], target_tokens: int) -> Batch:
+    """A label past `target_tokens` is cut on the right, and so has no EOS to learn."""
+    prompts = [prompt(example.context) for example in examples]
+    labels = [[*example.label, EOS][:target_tokens] for example in examples]
+    length = max(len(before) + len(label) - 1 for before, label in zip(prompts, labels, strict=True))
+    height, width = np.max([example.picture.shape for example in examples], axis=0)
+    lengths = [len(example.first_voice) for example in examples]
+
+    images = np.full((len(examples), height, width), WHITE, np.uint8)
+    tokens = np.full((len(examples), length + -length % _LENGTH_STEP), PAD, np.int64)
+    targets = tokens.copy()
+    first_voices = np.full((len(examples), max(1, *lengths)), PAD, np.int64)
+    for row, (example, before, label) in enumerate(zip(examples, prompts, labels, strict=True)):
+        images[row, : example.picture.shape[0], : example.picture.shape[1]] = example.picture
+        end = len(before) + len(label) - 1
+        tokens[row, :end] = before + label[:-1]
+        targets[row, end - len(label) : end] = label
+        first_voices[row, : lengths[row]] = example.first_voice
+    widths = np.array([example.picture.shape[1] for example in examples])
+    arrays = images, tokens, places(tokens), targets, first_voices, widths
+    return Batch._make([*map(torch.from_numpy, arrays), lengths])

@@ -1,0 +1,96 @@
+"""Shard rows to training examples: a picture, its label's tokens, and the tokens that came before."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rastrum.corpus.schema import Row
+from rastrum.errors import RastrumError
+from rastrum.imaging.crops import Grey
+from rastrum.recognition.model.context import History, Tokens, follows
+from rastrum.recognition.model.pictures import LABEL_COLUMNS, PICTURE_COLUMNS, SystemInput, unit_pictures
+from rastrum.recognition.model.settings import ModelParams
+from rastrum.tokenization.tokenizer import Tokenizer
+
+# Neighbouring rows look alike, so a row group is dealt out in up to this many slices. Each reads all of it.
+_SLICES = 8
+_ROWS_IN_SLICE = 4
+_CONTEXT_ROWS = 32
+
+
+class Slice(NamedTuple):
+    shard: Path
+    group: int
+    rows: range  # of that row group
+
+
+@dataclass(frozen=True)
+class Example:
+    picture: Grey
+    context: Tokens
+    label: Tokens
+    first_voice: Tokens  # the part of the label that runs once from left to right, for CTC
+
+
+def list_slices(shards: Sequence[Path]) -> list[Slice]:
+    slices = []
+    for shard in shards:
+        try:
+            metadata = pq.read_metadata(shard)
+        except pa.ArrowInvalid as error:
+            raise RastrumError(f"{shard}: not a whole Parquet file: {error}") from error
+        for group in range(metadata.num_row_groups):
+            rows = metadata.row_group(group).num_rows
+            count = min(_SLICES, -(-rows // _ROWS_IN_SLICE))
+            slices += [Slice(shard, group, range(first, rows, count)) for first in range(count)]
+    return slices
+
+
+def read_examples(piece: Slice, model: ModelParams, tokenizer: Tokenizer) -> Iterator[Example]:
+    with pq.ParquetFile(piece.shard) as shard:
+        table = shard.read_row_group(piece.group, PICTURE_COLUMNS, use_threads=False)
+        labels = table.select(LABEL_COLUMNS)
+        for group in reversed(range(piece.group)):
+            if len(labels) - len(table) >= _CONTEXT_ROWS or not labels["system_index"][0].as_py():
+                break
+            labels = pa.concat_tables([shard.read_row_group(group, LABEL_COLUMNS, use_threads=False), labels])
+    rows: list[Row] = labels.to_pylist()
+
+    @cache
+    def tracks(index: int) -> list[Tokens]:
+        return [tokenizer.encode(text) for text in _track_labels(rows[index], model)]
+
+    def contexts(index: int) -> list[Tokens]:
+        first, shortest = index, 0
+        while first and shortest < model.context_tokens and follows(rows[first], rows[first - 1]):
+            first -= 1
+            shortest += min(map(len, tracks(first)), default=0)
+        history = History(model.context_tokens)
+        for earlier in range(first, index):
+            history.add(tracks(earlier))
+        return history.contexts(len(tracks(index)))
+
+    for place in piece.rows:
+        index = len(rows) - len(table) + place
+        [row] = table.slice(place, 1).to_pylist()
+        pictures = unit_pictures(SystemInput.from_row(row), model)
+        if len(pictures) > len(tracks(index)):
+            yield Example(pictures.pop(0), [], tokenizer.encode(row["heading"]), [])
+        texts = _track_labels(row, model)
+        for picture, context, label, text in zip(
+            pictures, contexts(index), tracks(index), texts, strict=True
+        ):
+            yield Example(picture, context, label, tokenizer.encode(_first_voice(text)))
+
+
+def _track_labels(row: Row, model: ModelParams) -> list[str]:
+    return [row["abc"]] if model.unit == "system" else [staff["abc"] for staff in row["staves"]]
+
+
+def _first_voice(label: str) -> str:
+    return next((line for line in label.split("\n") if line.endswith("$")), "")

@@ -1,0 +1,109 @@
+"""One step of learning: degrade the pictures, take the losses, move the weights."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.parallel import DistributedDataParallel
+
+from rastrum.imaging.degradation import degrade
+from rastrum.imaging.scan_recipe import ScanRecipe
+from rastrum.recognition.model import devices
+from rastrum.recognition.model.network import CTC_BLANK, Network
+from rastrum.recognition.model.pictures import WHITE
+from rastrum.recognition.training.batches import Batch
+from rastrum.recognition.training.optimiser import make_optimisers
+from rastrum.recognition.training.settings import TrainParams
+from rastrum.tokenization.tokenizer import PAD
+
+
+class Learner:
+    def __init__(
+        self,
+        network: Network,
+        params: TrainParams,
+        recipe: ScanRecipe | None,
+        device: torch.device,
+        team: devices.Team,
+    ) -> None:
+        self.network = network.to(device)
+        self._params, self._recipe, self._device, self._rank = params, recipe, device, team.rank
+        self.dtype = devices.pick_dtype(device, params.precision)
+        self._optimisers = make_optimisers(network, params, self.dtype)
+        self._forward: Any = DistributedDataParallel(network) if team.size > 1 else network
+        if params.compile:
+            self._forward = torch.compile(self._forward, dynamic=True)
+
+    def learn(self, batch: Batch, step: int, rate: float) -> Tensor:
+        """Returns the token loss and the CTC loss, still on the device."""
+        # All chance in a step comes from its number, so a resumed run has no random state to restore.
+        seed = int(np.random.SeedSequence([self._params.seed, self._rank, step]).generate_state(1)[0])
+        torch.manual_seed(seed)
+        batch = batch.to(self._device)
+        images = batch.images if self._recipe is None else self._degraded(batch, self._recipe, seed)
+        with devices.autocast(self._device, self.dtype):
+            logits, ctc = self._forward(images, batch.tokens, batch.places)
+        token_loss = _token_loss(logits, batch.targets) / (batch.targets != PAD).sum()
+        ctc_loss = torch.zeros_like(token_loss) if ctc is None else _ctc_loss(ctc, batch)
+        torch.autograd.backward(token_loss + self._params.ctc_weight * ctc_loss)
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
+        for optimiser in self._optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = rate
+            optimiser.step()
+            optimiser.zero_grad()
+        return torch.stack([token_loss, ctc_loss]).detach()
+
+    @torch.no_grad()
+    def validate(self, batches: Iterable[Batch]) -> dict[str, float]:
+        """Loss and accuracy of each next token, given the true ones before it, on clean pictures."""
+        self.network.eval()
+        totals = torch.zeros(3, device=self._device)
+        for batch in batches:
+            batch = batch.to(self._device)
+            with devices.autocast(self._device, self.dtype):
+                logits, _ = self.network(batch.images, batch.tokens, batch.places)
+            counted = batch.targets != PAD
+            right = (logits.argmax(-1) == batch.targets) & counted
+            totals += torch.stack([_token_loss(logits, batch.targets), right.sum(), counted.sum()])
+        self.network.train()
+        loss, accuracy = (totals[:2] / totals[2]).tolist()
+        return {"validation/loss": loss, "validation/token_accuracy": accuracy}
+
+    def state(self) -> list[dict[str, Any]]:
+        return [optimiser.state_dict() for optimiser in self._optimisers]
+
+    def restore(self, states: list[dict[str, Any]]) -> None:
+        for optimiser, state in zip(self._optimisers, states, strict=True):
+            optimiser.load_state_dict(state)
+
+    def _degraded(self, batch: Batch, recipe: ScanRecipe, seed: int) -> Tensor:
+        images: Tensor = degrade(batch.images, self.network.model.staff_space, recipe, seed).images
+        # Reading pads with white, whatever the tone of the paper.
+        padding = torch.arange(images.shape[2], device=self._device) >= batch.widths[:, None, None]
+        return images.masked_fill(padding, WHITE)
+
+
+def _token_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    return functional.cross_entropy(
+        logits.flatten(0, 1).float(), targets.flatten(), ignore_index=PAD, reduction="sum"
+    )
+
+
+def _ctc_loss(ctc: Tensor, batch: Batch) -> Tensor:
+    lengths = batch.first_voice_lengths
+    frames = torch.full((len(lengths),), ctc.shape[1])
+    # A voice with more tokens than there are frames cannot be aligned, and is left to the decoder.
+    loss = functional.ctc_loss(
+        ctc.transpose(0, 1),
+        batch.first_voices,
+        frames,
+        torch.tensor(lengths),
+        CTC_BLANK,
+        "sum",
+        zero_infinity=True,
+    )
+    return loss / max(sum(lengths), len(lengths) * 8)

@@ -1,0 +1,109 @@
+import itertools
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from rastrum.recognition.model.context import places, prompt
+from rastrum.recognition.model.network import Network
+from rastrum.recognition.model.settings import ModelParams
+from rastrum.recognition.reading.decoding import DecodeParams, decode
+from rastrum.recognition.reading.torch_engine import TorchEngine
+from rastrum.tokenization.tokenizer import BOS, EOS, IMAGE, NEWLINE, PAD
+from tests.recognition.toy import MODEL
+
+VOCABULARY = NEWLINE + 2
+LIMIT = 20
+
+
+def random_network(unit="staff"):
+    torch.manual_seed(1)
+    network = Network(ModelParams(**MODEL | {"unit": unit, "decoder_layers": 2}), VOCABULARY).eval()
+    for weight in network.parameters():
+        if weight.ndim == 2:
+            weight.data *= 3  # so that what it writes depends on all that it is given
+    network.embedding.weight.data *= 3
+    network.output.bias.data[[EOS, NEWLINE]] += torch.tensor([1.5, 3])
+    return network
+
+
+def random_inputs(count):
+    random = np.random.default_rng(0)
+    pictures = [random.integers(0, 256, (32, 64 * (1 + n % 3)), np.uint8) for n in range(count)]
+    return pictures, [random.integers(4, VOCABULARY, n % 5).tolist() for n in range(count)]
+
+
+@torch.no_grad()
+def uncached(network, picture, context, label):
+    """Log-probabilities after the prompt and after each token of the label, as training computes them."""
+    tokens = np.array([prompt(context) + label])
+    logits, _ = network(torch.tensor(picture)[None], torch.tensor(tokens), torch.tensor(places(tokens)))
+    logits[..., [PAD, BOS, IMAGE]] = -torch.inf
+    return logits[0, -1 - len(label) :].log_softmax(-1)
+
+
+@pytest.mark.parametrize("unit", ["staff", "system"])
+@pytest.mark.parametrize("beam", [1, 3])
+def test_cached_batched_decoding_equals_uncached(unit, beam):
+    network = random_network(unit)
+    pictures, contexts = random_inputs(12)
+    results = decode(TorchEngine(network), pictures, contexts, LIMIT, DecodeParams(beam_size=beam))
+    if (unit, beam) == ("staff", 1):  # rows do end at different steps, and do write several lines
+        assert len({len(result.tokens) for result in results}) > 2
+        assert any(NEWLINE in result.tokens for result in results)
+    for picture, context, result in zip(pictures, contexts, results, strict=True):
+        written = result.tokens + [EOS] * result.complete
+        chances = uncached(network, picture, context, written[:-1])
+        assert result.log_probability == pytest.approx(
+            chances[range(len(written)), written].sum().item(), abs=1e-3
+        )
+        assert beam > 1 or chances.argmax(-1).tolist() == written
+        assert result.complete or len(written) == LIMIT
+
+
+class Chain:
+    """An engine whose next token depends only on the last one."""
+
+    def __init__(self, logits):
+        self.logits = logits.astype(np.float32)
+
+    def begin(self, pictures):
+        return self
+
+    def step(self, tokens, places):
+        return self.logits[tokens[:, -1]]
+
+    def keep(self, rows):
+        pass
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_wide_beam_finds_the_likeliest_label(seed):
+    logits = np.full((40, 40), -np.inf)
+    logits[:, [EOS, 4, 5, 6]] = np.random.default_rng(seed).normal([-1, 0, 0, 0], 1, (40, 4))
+    chances = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
+    labels = [(*body, EOS)[:3] for length in range(4) for body in itertools.product([4, 5, 6], repeat=length)]
+    likeliest = max(chances[(BOS, *label[:-1]), label].sum() for label in labels)
+    [result] = decode(Chain(logits), [None], [[]], 3, DecodeParams(beam_size=32))
+    assert result.log_probability == pytest.approx(likeliest, abs=1e-5)
+
+
+def test_a_repetition_penalty_breaks_a_loop():
+    logits = np.zeros((8, 8))
+    logits[:, 4], logits[:, EOS] = 5, 4.5
+    assert decode(Chain(logits), [None], [[]], 9, DecodeParams())[0][::2] == ([4] * 9, False)
+    assert decode(Chain(logits), [None], [[]], 9, DecodeParams(repetition_penalty=1.2))[0][::2] == ([4], True)
+
+
+def test_finished_rows_cost_nothing_more():
+    engine, rows = TorchEngine(network := random_network()), []
+    network.embedding.register_forward_hook(lambda _, inputs, __: rows.append(len(inputs[0])))
+    results = decode(engine, *random_inputs(12), LIMIT, DecodeParams())
+    assert sum(rows) == sum(len(result.tokens) + result.complete for result in results) < 12 * len(rows)
+
+
+def test_the_loop_needs_no_pytorch():
+    code = "import sys, rastrum.recognition.reading.recogniser; sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,166 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from rastrum.errors import RastrumError
+from rastrum.params import load_params
+from rastrum.recognition.model.checkpoint import Checkpoint
+from rastrum.recognition.model.network import Network
+from rastrum.recognition.training.learner import Learner
+from rastrum.recognition.training.settings import TrainParams
+from rastrum.recognition.training.stage import train_recogniser
+from rastrum.tokenization.tokenizer import TokenizerParams
+from rastrum.tokenization.training import train_tokenizer
+from tests.recognition.toy import toy_params, toy_rows, write_corpus
+
+# Every source of chance is on, and the run crosses pools and epochs.
+PARAMS = toy_params(steps=14, pool_size=8, dropout=0.1, degradation="strips", validations=2)
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    return write_corpus(tmp_path_factory.mktemp("corpus"), train=toy_rows(6), validation=toy_rows(1, seed=1))
+
+
+@pytest.fixture(scope="module")
+def undisturbed(corpus, tmp_path_factory):
+    return train_recogniser(corpus, tmp_path_factory.mktemp("undisturbed"), PARAMS)
+
+
+def same_weights(*paths):
+    ours, theirs = (Checkpoint.load(path).network.state_dict() for path in paths)
+    return all(ours[name].equal(theirs[name]) for name in theirs)
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """The steps taken. `steps.faults` maps a step to what happens once, just before it."""
+
+    class Steps(list):
+        pass
+
+    taken, learn = Steps(), Learner.learn
+    taken.faults = {}
+
+    def watched(self, batch, step, rate):
+        taken.faults.pop(step, lambda: None)()
+        taken.append(step)
+        return learn(self, batch, step, rate)
+
+    monkeypatch.setattr(Learner, "learn", watched)
+    return taken
+
+
+def press_ctrl_c():
+    signal.raise_signal(signal.SIGINT)
+
+
+def test_a_resumed_run_equals_an_undisturbed_one(corpus, undisturbed, steps, tmp_path):
+    steps.faults = {2: press_ctrl_c, 9: lambda: 1 / 0}
+    with pytest.raises(RastrumError, match="interrupted at step 3"):
+        train_recogniser(corpus, tmp_path, PARAMS)
+    with pytest.raises(ZeroDivisionError):
+        train_recogniser(corpus, tmp_path, PARAMS.model_copy(update={"save_seconds": 0}))
+    assert not (tmp_path / "model.pt").exists()
+
+    assert same_weights(train_recogniser(corpus, tmp_path, PARAMS), undisturbed)
+    assert steps == list(range(14))
+    assert not list(tmp_path.glob("resume*"))
+    for curve in "train/loss.tsv", "validation/loss.tsv":
+        ours, theirs = (folder / "curves/plots/metrics" / curve for folder in (tmp_path, undisturbed.parent))
+        assert ours.read_text() == theirs.read_text()
+
+
+@pytest.mark.parametrize("change", ["parameters", "data", "tokenizer"])
+def test_another_run_never_resumes_from_it(corpus, steps, tmp_path, change):
+    steps.faults = {1: press_ctrl_c}
+    with pytest.raises(RastrumError, match="interrupted"):
+        train_recogniser(corpus, tmp_path, toy_params(steps=3))
+    train_tokenizer(corpus, tmp_path)
+    train_recogniser(
+        write_corpus(tmp_path, train=toy_rows(6, seed=2)) if change == "data" else corpus,
+        tmp_path,
+        toy_params(steps=3, learning_rate=0.1) if change == "parameters" else toy_params(steps=3),
+        tmp_path / "tokenizer.json" if change == "tokenizer" else None,
+    )
+    train_recogniser(corpus, tmp_path, toy_params(steps=3))
+    assert steps == [0, 1, 0, 1, 2, 2]
+
+
+def test_minutes_end_a_run(corpus, tmp_path):
+    checkpoint = train_recogniser(corpus, tmp_path, toy_params(steps=10**9, minutes=1e-6))
+    assert Checkpoint.load(checkpoint).training["steps"] == 1
+
+
+def test_a_diverged_run_leaves_no_model(corpus, tmp_path):
+    with pytest.raises(RastrumError, match="diverged"):
+        train_recogniser(corpus, tmp_path, toy_params(learning_rate=1e20))
+    assert not (tmp_path / "model.pt").exists()
+
+
+def test_fine_tuning_keeps_the_checkpoints_model_and_tokenizer(corpus, tmp_path):
+    tokenizer = train_tokenizer(corpus, tmp_path, TokenizerParams(size=260))
+    start = train_recogniser(corpus, tmp_path, toy_params(), tmp_path / "tokenizer.json")
+    params = TrainParams(start_from=start, steps=1, learning_rate=1e-6, seed=1)
+    tuned = Checkpoint.load(train_recogniser(corpus, tmp_path / "tuned", params))
+    assert tuned.network.model == toy_params().model
+    assert tuned.tokenizer.to_json() == tokenizer.to_json()
+    assert tuned.network.output.weight.allclose(Checkpoint.load(start).network.output.weight, atol=1e-4)
+
+
+def test_a_mismatch_with_the_checkpoint_is_an_error(corpus, undisturbed, tmp_path):
+    with pytest.raises(RastrumError, match=r"model\.staff_space is 4"):
+        train_recogniser(corpus, tmp_path, TrainParams(start_from=undisturbed, model={"staff_space": 10}))
+    train_tokenizer(corpus, tmp_path)
+    with pytest.raises(RastrumError, match="its tokenizer has scheme='bytes'"):
+        train_recogniser(corpus, tmp_path, TrainParams(start_from=undisturbed), tmp_path / "tokenizer.json")
+
+
+class Touches:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+def test_a_foreign_checkpoint_is_refused(undisturbed, tmp_path):
+    path, stored = tmp_path / "other.pt", torch.load(undisturbed)
+    torch.save(stored | {"format_version": 99}, path)
+    with pytest.raises(RastrumError, match=r"other\.pt: format version 99"):
+        Checkpoint.load(path)
+    torch.save(stored | {"training": Touches(tmp_path / "touched")}, path)
+    with pytest.raises(RastrumError, match="not a whole Rastrum checkpoint"):
+        Checkpoint.load(path)
+    assert not (tmp_path / "touched").exists()
+    path.write_bytes(undisturbed.read_bytes()[:5000])
+    with pytest.raises(RastrumError, match="not a whole Rastrum checkpoint"):
+        Checkpoint.load(path)
+
+
+def test_a_preset_yields_to_the_users_values():
+    params = load_params(TrainParams, None, preset="compact", model={"unit": "system"}, steps=5)
+    assert (params.model.unit, params.model.width, params.minutes) == ("system", 320, None)
+    network = Network(TrainParams(preset="compact").model, 512)
+    assert 9e6 < sum(weight.numel() for weight in network.parameters()) < 13e6
+
+
+def test_two_processes_train_one_model_under_torchrun(corpus, undisturbed, tmp_path):
+    (tmp_path / "params.yaml").write_text(json.dumps({"train": PARAMS.model_dump(mode="json")}))
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone"]
+    train = [Path(sys.executable).with_name("rastrum"), "train", corpus, "-o", ".", "--params", "params.yaml"]
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    command = [*torchrun, "--local-addr=127.0.0.1", "--no-python", *train]
+    subprocess.run(command, cwd=tmp_path, env=loopback, check=True, timeout=300)
+    pictures = [
+        json.loads((folder / "curves/metrics.json").read_text())["train"]["pictures"]
+        for folder in (tmp_path, undisturbed.parent)
+    ]
+    assert pictures[0] > 1.8 * pictures[1]
+    assert not same_weights(tmp_path / "model.pt", undisturbed)
