@@ -1,0 +1,42 @@
+# One section for each stage of dvc.yaml. `dvc repro` reruns the stages whose section has changed.
+# A key that is left out has its default; a misspelt one is an error.
+
+build: # docs/corpus.md
+  # Name your own scores here, in place of the starter set or beside it. A path is a file, a folder, an archive
+  # or a PDMX release. Further keys of a source: weight, licence, credit, held_out.
+  sources:
+    starter:
+      path: data/starter
+  styles: transforms/styles/varied.yaml
+  variations: transforms/variations/varied.yaml
+  variants: 1 # engravings of each score
+  seed: 0
+  validation_share: 0.1 # of works
+  test_share: 0.1
+  density_power: 0 # above 0, dense music is engraved more often
+  error_budget: 0.25 # the share of scores or systems that may fail
+
+detector: # docs/layout.md
+  preset: finetune # or scratch, or legato2
+  degradation: transforms/degradations/pages.yaml
+
+tokenizer: # docs/recogniser.md
+  scheme: bpe # or bytes
+  size: 400 # LEGATO 2 has 4096, which needs far more training
+
+train: # docs/recogniser.md lists every key
+  preset: small # for a CPU; compact is for a GPU. A key given here replaces the preset's value.
+  minutes: 5.5
+  steps: null # ends the run too. With minutes null, a run gives the same weights every time.
+  seed: 0
+  start_from: null # a checkpoint to fine-tune
+  model:
+    unit: staff # or system, as in LEGATO 2
+
+assess:
+  split: test
+  max_systems: 300 # a fixed sample; null reads them all
+  beam_size: 1
+  repetition_penalty: 1.0
+  context: true # condition each system on what was read before it
+  examples: 24 # systems in the report

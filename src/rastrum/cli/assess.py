@@ -1,0 +1,28 @@
+"""`rastrum assess`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("checkpoint", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "-o", "--output", type=Path, default="outputs/evaluation", show_default=True, help="Folder to write."
+)
+@click.option("--params", type=Path, help="A params.yaml; its `assess` section is read.")
+@click.option("--split", type=click.Choice(["train", "validation", "test"]), help="[default: test]")
+@click.option("--max-systems", type=int, help="Read a fixed sample of this size.  [default: all]")
+@click.option("--beam-size", type=int, help="[default: 1]")
+@click.option("--repetition-penalty", type=float, help="[default: 1, which is none]")
+def command(checkpoint: Path, corpus: Path, output: Path, params: Path | None, **overrides: object) -> None:
+    """Read a corpus's test split with a recogniser, and write error rates and a report."""
+    from rastrum.evaluation.assessment import REPORT, AssessParams, assess
+    from rastrum.params import load_params
+
+    metrics = assess(checkpoint, corpus, output, load_params(AssessParams, params, "assess", **overrides))
+    click.echo(
+        f"OMR-NED {metrics['omr_ned']:.1f}%, character errors {metrics['character_error_rate']:.1f}%, "
+        f"on {metrics['systems']:,} systems. Open {output / REPORT}"
+    )

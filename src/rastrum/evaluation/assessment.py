@@ -1,0 +1,135 @@
+"""The evaluation stage: read a split of a corpus system by system, and score each reading."""
+
+import itertools
+import json
+import os
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from random import Random
+from typing import Literal
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from tqdm import tqdm
+
+from rastrum.corpus.schema import Corpus, Row
+from rastrum.errors import RastrumError
+from rastrum.evaluation.omr_ned import Pair, compare_pairs
+from rastrum.evaluation.outcomes import Outcome, edits_by_kind, summarise, systems_by_error
+from rastrum.evaluation.report import write_report
+from rastrum.notation.labels import read_systems
+from rastrum.notation.model import Score
+from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.recognition.model.context import follows
+from rastrum.recognition.model.pictures import PICTURE_COLUMNS, SystemInput
+from rastrum.recognition.reading.decoding import DecodeParams
+from rastrum.recognition.reading.recogniser import Recogniser, SystemReading
+from rastrum.recognition.reading.torch_engine import load_recogniser
+
+REPORT = "report.html"
+_NAMES = ["score_id", "variant", "system_index", "source"]
+_SYSTEMS_IN_EXCERPT = 4
+
+
+class AssessParams(DecodeParams):
+    split: Literal["train", "validation", "test"] = "test"
+    max_systems: PositiveInt | None = None  # a larger split is sampled, always the same way
+    examples: NonNegativeInt = 24  # systems that the report shows
+    seconds: PositiveFloat = 30  # for musicdiff to compare one system
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+
+def assess(
+    checkpoint: Path, corpus: Path, output: Path, params: AssessParams | None = None
+) -> dict[str, float]:
+    """Write metrics, plots, every prediction and a report in the folder `output`, and return the metrics."""
+    params = params or AssessParams()
+    shards = Corpus(corpus)
+    chosen = _choose(shards, params)
+    if not chosen:
+        raise RastrumError(f"{corpus}: the {params.split} split is empty; add scores, or raise its share")
+    recogniser = load_recogniser(checkpoint, params.device)
+    (output / "plots").mkdir(parents=True, exist_ok=True)
+
+    rows = shards.rows(params.split, [*PICTURE_COLUMNS, "source"])
+    runs = _runs(row for number, row in enumerate(rows) if number in chosen)
+    readings = list(tqdm(_read(recogniser, runs, params), "Reading", len(chosen), unit=" systems"))
+    readings.sort(key=lambda reading: [reading[0][name] for name in _NAMES])
+
+    pairs = (_musicxml(reading.abc, row["abc"]) for row, reading in readings)
+    compared = compare_pairs(pairs, params.seconds, min(os.cpu_count() or 1, 1 + len(readings) // 32))
+    distances = tqdm(compared, "Scoring", len(readings), unit=" systems")
+    outcomes = [
+        Outcome(
+            **{name: row[name] for name in _NAMES},
+            truth=row["abc"],
+            prediction=abc,
+            complete=complete,
+            distance=distance,
+        )
+        for (row, (abc, complete)), distance in zip(readings, distances, strict=True)
+    ]
+
+    metrics = summarise(outcomes)
+    tables = {
+        "plots/edits_by_kind": edits_by_kind(outcomes),
+        "plots/systems_by_error": systems_by_error(outcomes),
+    }
+    for name, values in [("metrics", metrics), *tables.items()]:
+        (output / f"{name}.json").write_text(json.dumps(values, indent=2) + "\n", encoding="utf-8")
+    with (output / "predictions.jsonl").open("w", encoding="utf-8") as lines:
+        lines.writelines(json.dumps(asdict(outcome)) + "\n" for outcome in outcomes)
+    write_report(output / REPORT, outcomes, shards, params.split, params.examples)
+    return metrics
+
+
+def _choose(corpus: Corpus, params: AssessParams) -> set[int]:
+    """Row numbers: short excerpts from all over the split, so that a sample still reads with context."""
+    rows = (row | {"number": number} for number, row in enumerate(corpus.rows(params.split, _NAMES)))
+    excerpts = [
+        [row["number"] for row in run[start : start + _SYSTEMS_IN_EXCERPT]]
+        for run in _runs(rows)
+        for start in range(0, len(run), _SYSTEMS_IN_EXCERPT)
+    ]
+    Random(0).shuffle(excerpts)
+    return set(itertools.islice(itertools.chain.from_iterable(excerpts), params.max_systems))
+
+
+def _runs(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    """Stretches of consecutive systems. Reading starts anew after a gap."""
+    run: list[Row] = []
+    for row in rows:
+        if run and not follows(row, run[-1]):
+            yield run
+            run = []
+        run.append(row)
+    if run:
+        yield run
+
+
+def _read(
+    recogniser: Recogniser, runs: Iterable[list[Row]], params: DecodeParams
+) -> Iterator[tuple[Row, SystemReading]]:
+    """Each row, without its picture, and what was read from it. Context is never the truth."""
+    waiting: dict[int, deque[Row]] = defaultdict(deque)
+
+    def systems(number: int, run: list[Row]) -> Iterator[SystemInput]:
+        for row in run:
+            waiting[number].append({name: row[name] for name in [*_NAMES, "abc"]})
+            yield SystemInput.from_row(row)
+
+    for number, reading in recogniser.read_scores(itertools.starmap(systems, enumerate(runs)), params):
+        yield waiting[number].popleft(), reading
+
+
+def _musicxml(prediction: str, truth: str) -> Pair:
+    predicted, true = (read_systems([label]).score for label in (prediction, truth))
+    # The reader puts an empty bar for what it cannot read, which must not earn marks.
+    missing = _has_music(true) and not _has_music(predicted)
+    return None if missing else write_musicxml(predicted), write_musicxml(true)
+
+
+def _has_music(score: Score) -> bool:
+    measures = (measure for staff in score.staves for measure in staff.measures)
+    return any(not event.hidden for measure in measures for event in measure.events())
