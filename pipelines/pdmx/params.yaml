@@ -32,7 +32,7 @@ detector:
   degradation: ../../transforms/degradations/pages.yaml
 
 tokenizer:
-  kind: bpe
+  scheme: bpe
   size: 4096
 
 # The paper's unit, context, optimiser and decoder depth. Its frozen Llama vision tower is not part of Rastrum,

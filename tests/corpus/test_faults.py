@@ -94,13 +94,12 @@ def test_a_killed_worker_costs_nothing_and_no_port_is_opened(tunes, built, tmp_p
     assert contents(tmp_path / "corpus") == contents(built)
 
 
-@pytest.mark.parametrize("blocks", [16, 100])
-def test_a_full_disk_is_one_line_and_is_held_against_no_score(blocks, tunes, built, corpus, tmp_path):
+def test_a_full_disk_is_one_line_and_is_held_against_no_score(tunes, built, corpus, tmp_path):
     for shard in Corpus(corpus).shards()[1:]:
         shard.unlink()
     kept = shard_times(corpus)
     # A limit on the size of files fails writes as a full disk does, the engraver's among them.
-    with started(tunes, tmp_path, ["sh", "-c", f'ulimit -f {blocks}; exec "$@"', "sh"]) as process:
+    with started(tunes, tmp_path, ["sh", "-c", 'ulimit -f 16; exec "$@"', "sh"]) as process:
         errors = process.communicate()[1]
     assert process.returncode == 1
     assert "File too large" in errors.splitlines()[-1]

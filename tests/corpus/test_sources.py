@@ -198,7 +198,8 @@ def test_every_format_builds(tmp_path):
     kern = "**kern\n*clefG2\n*M2/4\n=1\n4c\n4g\n=2\n2e\n==\n*-\n"
     chord = "<Chord><durationType>whole</durationType><Note><pitch>72</pitch><tpc>14</tpc></Note></Chord>"
     native = (
-        '<museScore version="3.01"><Score><Division>480</Division><Part><Staff id="1"/><Instrument/></Part>'
+        '<museScore version="3.01"><Score><Division>480</Division><Part><Staff id="1"/>'
+        '<Instrument><Channel><program value="0"/></Channel></Instrument></Part>'
         f'<Staff id="1"><Measure><voice>{chord}</voice></Measure></Staff></Score></museScore>'
     )
     container = '<container><rootfiles><rootfile full-path="a.mscx"/></rootfiles></container>'

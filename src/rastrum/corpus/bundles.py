@@ -1,5 +1,6 @@
 """Parsed scores in the cache: a zip of them for each bundle of source files, and its catalogue."""
 
+import hashlib
 import io
 import pickle
 import zipfile
@@ -14,7 +15,7 @@ from rastrum.corpus.records import Entry, Origin, Rejected, one_line
 from rastrum.corpus.sources.files import MUSESCORE_SUFFIXES, suffix
 from rastrum.corpus.splits.content import describe_content
 from rastrum.corpus.splits.names import work_keys
-from rastrum.corpus.storage import Folder
+from rastrum.corpus.storage import Folder, digest
 from rastrum.errors import RastrumError
 from rastrum.notation import model
 from rastrum.notation.files import parse_scores
@@ -39,16 +40,19 @@ class BundleTask:
             zipfile.ZipFile(file, "w") as scores,
         ):
             for index, origin in enumerate(self.origins):
+                data = files.read(str(index))
                 try:
-                    parsed = workers.call(parse_file, origin, files.read(str(index)), seconds=self.seconds)
+                    parsed = workers.call(parse_file, origin, data, seconds=self.seconds)
                 except ChildError as error:
                     parsed = [Rejected(origin.source, failure_reason(error), f"reading it: {error}")]
+                checksum = hashlib.sha256(data).hexdigest()
                 for result in parsed:
                     if isinstance(result, Rejected):
                         rejects.append(result)
                     else:
-                        entries.append(result[0]._replace(bundle=self.key, member=str(len(entries))))
-                        scores.writestr(zipfile.ZipInfo(entries[-1].member), result[1])
+                        member = digest(result[0].score_id, checksum)
+                        entries.append(result[0]._replace(bundle=self.key, member=member))
+                        scores.writestr(zipfile.ZipInfo(member), result[1])
         self.cache.write_json(f"{self.key}.json", {"entries": entries, "rejects": rejects})
 
 

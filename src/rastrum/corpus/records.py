@@ -48,8 +48,8 @@ class Entry(NamedTuple):
     sketch: str  # shares numbers with editions, parts and transpositions
     notes: int
     bars: int
-    bundle: str = ""  # with `member`, where the cache holds it
-    member: str = ""
+    bundle: str = ""  # the zip in the cache that holds it
+    member: str = ""  # its name there, which changes with its file's bytes
 
     @property
     def collection(self) -> str:

@@ -41,7 +41,7 @@ class BuildParams(Params):
     seed: int = 0
     validation_share: Share = 0.1
     test_share: Share = 0.1
-    split_seed: int = 13611  # with it, each split of the starter corpus has every main kind of music
+    split_seed: int = 28323  # with it, each split of the starter corpus has every main kind of music
     density_power: float = Field(0, ge=0, le=4)
     error_budget: Share = 0.25
     sample_pages: int = Field(2000, ge=0)  # about this many whole pages at most, for the detector

@@ -39,7 +39,8 @@ class ShardTask:
     def name(self) -> str:
         """It stands for all that decides the rows: a shard of this name is never stale."""
         settings = [self.recipes.model_dump(mode="json"), self.seed, self.rows.model_dump(), self.tools]
-        return f"{self.split}-{digest(self.engravings, settings)}"
+        # A score's bundle also changes with its neighbours, which are nothing to this shard.
+        return f"{self.split}-{digest([e._replace(bundle='') for e in self.engravings], settings)}"
 
     @property
     def receipt(self) -> str:

@@ -39,7 +39,7 @@ def work_keys(work: str, titles: Sequence[str], composer: str, path: str) -> lis
         for match in _CATALOGUE.finditer(text):
             series = "".join(filter(None, match.groups()[:-1])).replace(" ", "")
             # With no composer named, opus numbers are compared within a folder.
-            owner = "" if series.startswith(_ONE_COMPOSER) else surname or "/".join(folders)
+            owner = "" if series.startswith(_ONE_COMPOSER) else surname or "/".join(folders[1:][-2:])
             keys.add(f"catalogue:{owner}:{series}{match[5]}")
     for title in [work, *titles[:1]]:
         name = _MOVEMENT.sub("", _plain(title))
