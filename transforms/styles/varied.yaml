@@ -36,6 +36,7 @@ families:
       system_distance: [6, 11]
       spacing: [0.66, 1.05]
       hide_empty_staves: 0.2
+      bold_fingerings: 0.7
       bar_numbers: 0.15
       page_numbers: 0.8
 
@@ -71,6 +72,7 @@ families:
       system_distance: [8, 14]
       spacing: [0.8, 1.3]
       hide_empty_staves: 0.4
+      bold_fingerings: 0.4
       bar_numbers: 0.8
       page_numbers: 0.8
 
@@ -98,6 +100,7 @@ families:
       system_distance: [7, 13]
       spacing: [0.65, 1.2]
       hide_empty_staves: 0.3
+      bold_fingerings: 0.6
       bar_numbers: 0.2
       page_numbers: 0.8
 
@@ -124,5 +127,6 @@ families:
       system_distance: [7, 13]
       spacing: [0.8, 1.4]
       hide_empty_staves: 0.3
+      bold_fingerings: 0.4
       bar_numbers: 0.3
       page_numbers: 0.5

@@ -95,6 +95,13 @@ class ControlWriter:
         line = self._add(first, tag, **where) if words is None else words
         line.attrib.update({"tstamp2": f"{bars}m+{end}", **attributes})
 
+    def _has_words_above(self, staff: int, bar: int) -> bool:
+        measures = self._score.staves[staff].measures[max(bar - 1, 0) : bar + 1]
+        marks = (mark for measure in measures for mark in measure.marks)
+        return any(
+            mark.kind is MarkKind.TEMPO or (mark.kind is MarkKind.WORDS and mark.above) for mark in marks
+        )
+
     def _text(self, staff: int, bar: int, mark: Mark) -> None:
         where = self._where(staff, bar, mark.onset, mark.above)
         match mark.kind:
@@ -103,7 +110,8 @@ class ControlWriter:
             case MarkKind.WORDS:
                 style = "italic" if "italic" in mark.font else "normal"
                 weight = "bold" if "bold" in mark.font else "normal"
-                words = self._words[staff, bar, mark.onset] = self._add(bar, "dir", **where)
+                tag = "tempo" if mark.above and mark.font == "bold" else "dir"
+                words = self._words[staff, bar, mark.onset] = self._add(bar, tag, **where)
                 add_text(add(words, "rend", fontstyle=style, fontweight=weight), mark.text)
             case MarkKind.TEMPO:
                 add_text(self._add(bar, "tempo", **where | {"place": "above"}), metronome(mark.text))
@@ -115,7 +123,11 @@ class ControlWriter:
             case MarkKind.SIGN:
                 self._add(bar, "repeatMark", func=mark.text, **where | {"place": "above"})
             case MarkKind.HARMONY:
-                self._add(bar, "harm", **where | {"place": "above"}).text = chord_symbol(mark)
+                chord = self._add(bar, "harm", **where | {"place": "above"})
+                chord.text = chord_symbol(mark)
+                if self._has_words_above(staff, bar):
+                    # Verovio lifts all chords of one number to one line, even into the words.
+                    chord.set("n", f"bar{bar}")
             case MarkKind.LINE_START | MarkKind.LINE_STOP if mark.text == "pedal":
                 direction = "down" if mark.kind is MarkKind.LINE_START else "up"
                 self._add(bar, "pedal", dir=direction, vgrp=where["staff"], **where | {"place": "below"})

@@ -11,7 +11,7 @@ from rastrum.engraving.verovio.glyphs import find_glyph
 from rastrum.engraving.verovio.lettering import pen
 
 # From the style sheet in Verovio's SVG.
-_BOLD = {"voltaBracket", "fing", "reh", "tempo"}
+_BOLD = {"voltaBracket", "reh", "tempo"}
 _ITALIC = {"dir", "dynam", "mNum"}
 _ANCHORS = {"start": 0.0, "middle": 0.5, "end": 1.0}
 _MUSIC = re.compile("([\ue000-\uf8ff])")

@@ -57,6 +57,7 @@ class Sheet:
         self._dot_size = habits(style, "dots").uniform(0.85, 1.3)
         self._quarter_rest = habits(style, "rest").choice(_QUARTER_RESTS)
         self._heavy = {"syl", "label", "labelAbbr"} if habits(style, "lyrics").random() < 0.3 else set()
+        self._heavy |= {"fing"} if style.bold_fingerings else set()
         self.systems: list[SheetSystem] = []
         self.heading = self._system = SheetSystem()
         self._walk(etree.fromstring(svg.encode()).findall("{*}svg/{*}g")[0], "")
