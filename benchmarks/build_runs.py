@@ -45,7 +45,9 @@ def build_command(source: Path, output: Path, workers: int, recipes: str = "plai
     return [Path(sys.executable).with_name("rastrum"), "build", source, "-o", output, *options]
 
 
-def measure(commands: Sequence[Sequence[object]], cores: int, watch_memory: bool = False) -> Usage:
+def measure(
+    commands: Sequence[Sequence[object]], cores: int, watch_memory: bool = False, may_fail: bool = False
+) -> Usage:
     """Run the commands in turn on that many cores. CPU time covers every descendant."""
     allowed = sorted(os.sched_getaffinity(0))[:cores]
     if len(allowed) < cores:
@@ -68,7 +70,7 @@ def measure(commands: Sequence[Sequence[object]], cores: int, watch_memory: bool
                 except subprocess.TimeoutExpired:
                     with suppress(psutil.Error):
                         peaks = tuple(map(max, peaks, _memory(psutil.Process(process.pid))))
-        if process.returncode:
+        if process.returncode and not may_fail:
             sys.exit(f"{command[0]} failed: {output.decode(errors='replace')[-1000:]}")
     wall = time.perf_counter() - start
     with suppress(ChildProcessError):

@@ -22,7 +22,7 @@ def usual_recipe(musescore: str, source: Path, output: Path) -> list[list[object
     scores = sorted(source.iterdir())
     pages = [[musescore, "-r", 150, "-o", output / f"{path.stem}.png", path] for path in scores]
     xml2abc = distribution("converter21").locate_file("converter21/abc/xml2abc.py")
-    return [*pages, [sys.executable, xml2abc, "-o", output, *scores]]
+    return pages + [[sys.executable, xml2abc, "-o", output, path] for path in scores]
 
 
 def main() -> None:
@@ -39,7 +39,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
         source = link_scores(scores, work / "scores")
-        usual = measure(usual_recipe(args.musescore, source, work / "usual"), cores=1)
+        usual = measure(usual_recipe(args.musescore, source, work / "usual"), cores=1, may_fail=True)
         one, two = (measure([build_command(source, work / str(n), n)], cores=n) for n in (1, 2))
         manifest = Corpus(work / "1").manifest
         if "musescore" not in manifest["tools"] or manifest["files"] != Corpus(work / "2").manifest["files"]:

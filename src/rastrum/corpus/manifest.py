@@ -74,7 +74,7 @@ def summarise(manifest: dict[str, Any]) -> str:
         for count in [manifest[unit]]
     ]
     lines += [
-        f"{split}: {size['systems']:,} systems, {size['scores']:,} scores, {size['works']:,} works"
+        f"{split}: systems {size['systems']:,}, scores {size['scores']:,}, works {size['works']:,}"
         for split, size in manifest["splits"].items()
     ]
     if manifest["held_out_scores"]:

@@ -9,9 +9,11 @@ from rastrum.errors import RastrumError
 
 # Files whose own notice reserves rights, or names a publisher, are left out.
 _CHOICE = {
-    "chorales": ["bach/bwv2[5-9][0-9].mxl", "bach/bwv3[0-9][0-9].mxl"],
+    "chorales": ["bach/bwv*.mxl"],
     "quartets": [
         "beethoven/opus18no1/*.mxl",
+        "beethoven/opus18no[345].mxl",
+        "beethoven/opus59no[123]/*.mxl",
         "haydn/opus*/*.mxl",
         "mozart/k15[56]/*.mxl",
         "mozart/k458/*.mxl",
