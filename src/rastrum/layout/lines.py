@@ -6,11 +6,14 @@ from numpy.typing import NDArray
 
 from rastrum.imaging.crops import Grey
 from rastrum.layout.levelling import SPACE, LevelPage
-from rastrum.layout.model import LINES, Staff
+from rastrum.layout.model import GAPS, LINES, Box, Staff
 from rastrum.layout.sightings import Floats
 
 STRIP = 20  # pixels: the page is measured in upright strips of this width
+# Where a system's opening line is, in staff spaces from a staff's left end, which may take in a bracket.
+OPENING = np.arange(-1.2, 1.6, 0.1)
 _COLUMN = 4
+_HUG_REACH = 2.5 * SPACE
 
 
 class LineMaps:
@@ -33,8 +36,11 @@ class LineMaps:
         # Half as dark as this page's usual staff line counts as a whole line.
         rows = page.seen.y[:, None] + page.seen.space[:, None] * LINES
         sighted = _pick(cv2.dilate(ridges, upright), page.seen.x[:, None] / _COLUMN, rows)
-        self.faint = max(6.0, 0.4 * float(np.median(sighted))) if sighted.size else 30.0
-        gain = 255 / (1.25 * self.faint)
+        line = max(15.0, float(np.median(sighted))) if sighted.size else 60.0
+        gain = 255 / (0.5 * line)
+        # Most of a page is paper, so this is how dark its grain gets.
+        grain = 2 * float(np.percentile(page.ink[::7, ::7], 65))
+        self.faint = grain + 0.4 * line if grain < line else 1.4 * line
         self.ridges = by_strip(ridges)
         self.thin = by_strip(cv2.convertScaleAbs(ridges, alpha=gain))
         self.dark = by_strip(cv2.convertScaleAbs(cv2.dilate(columns, upright), alpha=gain))
@@ -61,13 +67,20 @@ class LineMaps:
     def stretches(self, staff: Staff) -> list[Staff]:
         """The parts of a course along which the lines really are, to the pixel."""
         x = np.arange(round(staff.left - 3 * STRIP), staff.right + 3 * STRIP) + 0.5
-        lined = (self.along(staff, x, LINES).sum(axis=1) >= 4).astype(np.uint8)[None]
-        # Mend cracks, drop what only crosses (a brace, a name), then mend worn patches.
-        for operation, length in ((cv2.MORPH_CLOSE, 3), (cv2.MORPH_OPEN, 13), (cv2.MORPH_CLOSE, 13)):
-            lined = np.asarray(cv2.morphologyEx(lined, operation, np.ones((1, length), np.uint8)), np.uint8)
-        edges = np.flatnonzero(np.diff(lined[0], prepend=0, append=0)).reshape(-1, 2) + x[0] - 0.5
+        lines = self.along(staff, x, LINES).sum(axis=1)
+        bare = (lines == 5) & (self.along(staff, x, GAPS).sum(axis=1) <= 1)
+        # Mend cracks, and drop what only crosses: a brace, a word.
+        lined = cv2.morphologyEx(
+            (lines >= 4).astype(np.uint8)[None], cv2.MORPH_CLOSE, np.ones((1, 3), np.uint8)
+        )
+        runs = np.flatnonzero(np.diff(lined[0], prepend=0, append=0)).reshape(-1, 2)
+        ends = [
+            (x[0] - 0.5 + start, x[0] - 0.5 + stop)
+            for start, stop in runs.tolist()
+            if stop - start > 8 * SPACE or (stop - start > 1.2 * SPACE and bare[start:stop].mean() > 0.1)
+        ]
         return [
-            staff.between(left, right) for left, right in edges if right > staff.left and left < staff.right
+            staff.between(left, right) for left, right in ends if right > staff.left and left < staff.right
         ]
 
     def coverage(self, staff: Staff, left: float, right: float) -> float:
@@ -76,13 +89,36 @@ class LineMaps:
 
     def has_barline(self, staff: Staff, x: float) -> bool:
         near = np.arange(x - 0.5 * staff.space, x + 0.5 * staff.space)
-        return bool(self.along(staff, near, np.arange(-1.5, 2)).all(axis=1).any())
+        return bool(self.along(staff, near, GAPS).all(axis=1).any())
+
+    def hug(self, box: Box) -> Box:
+        """The box, drawn in to its ink, but let out where an edge cuts through a letter or a note."""
+        height, width = self.page.ink.shape
+        x0, y0, x1, y1 = np.clip(box, 0, (width, height) * 2).astype(int).tolist()
+        # A speck is too small to count.
+        rows = np.count_nonzero(self.page.ink[:, x0:x1] > self.faint, axis=1) > 2
+        columns = np.count_nonzero(self.page.ink[y0:y1] > self.faint, axis=0) > 2
+        return (
+            _start_of_ink(columns, x0),
+            _start_of_ink(rows, y0),
+            width - _start_of_ink(columns[::-1], width - x1),
+            height - _start_of_ink(rows[::-1], height - y1),
+        )
 
     def sighted(self, staff: Staff) -> Floats:
         """The spaces of the sightings on this staff."""
         seen = self.page.seen
         on = (seen.x > staff.left) & (seen.x < staff.right) & (abs(seen.y - staff.y_at(seen.x)) < 0.4 * SPACE)
         return seen.space[on & (abs(seen.space / staff.space - 1) < 0.15)]
+
+
+def _start_of_ink(inked: NDArray[np.bool_], edge: int) -> int:
+    """Of the ink that lies across or after `edge`, if that start is within reach."""
+    starts = np.flatnonzero(np.diff(inked.astype(int), prepend=0) > 0)
+    cuts = bool(inked[edge : edge + 1].any())
+    near = starts[(starts <= edge) == cuts]
+    start = int(near[-1 if cuts else 0]) if len(near) else edge
+    return start if abs(start - edge) <= _HUG_REACH else edge
 
 
 def _pick(image: Grey | Floats | cv2.typing.MatLike, x: NDArray[np.number], y: NDArray[np.number]) -> Floats:

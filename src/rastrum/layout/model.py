@@ -10,6 +10,7 @@ from rastrum.imaging.frames import Frame, Points, bounds, corners
 
 Box = tuple[float, float, float, float]  # x0, y0, x1, y1
 LINES = np.arange(-2, 3)  # in staff spaces from the middle one
+GAPS = np.arange(-1.5, 2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,9 @@ import numpy as np
 
 from rastrum.layout.detector import Detection, Kind
 from rastrum.layout.lines import LineMaps
-from rastrum.layout.model import Staff
+from rastrum.layout.model import GAPS, Staff
 
 _CLEF_COLUMNS = np.arange(1.2, 3.2, 0.1)  # staff spaces from the staff's end
-_CLEF_ROWS = np.array([-1.5, -0.5, 0.5, 1.5])
 
 
 def detector_vote(detections: list[Detection]) -> float:
@@ -24,7 +23,7 @@ def clef_vote(maps: LineMaps, staves: list[Staff]) -> float:
         return 0.0
 
     def clef_like(staff: Staff, end: float, inward: int) -> float:
-        inked = maps.along(staff, end + inward * staff.space * _CLEF_COLUMNS, _CLEF_ROWS).mean()
+        inked = maps.along(staff, end + inward * staff.space * _CLEF_COLUMNS, GAPS).mean()
         return min(1.0, float(inked) / 0.3)
 
     return float(

@@ -14,6 +14,7 @@ from rastrum.layout.levelling import LevelPage, level_page
 from rastrum.layout.lines import LineMaps
 from rastrum.layout.model import PageLayout
 from rastrum.layout.orientation import clef_vote, detector_vote
+from rastrum.layout.percussion import with_single_lines
 from rastrum.layout.staves import find_staves
 from rastrum.layout.systems import group_staves, split_asides
 from rastrum.layout.tracing import trace_staves
@@ -52,7 +53,9 @@ def assemble(maps: LineMaps, detections: list[Detection]) -> PageLayout:
     """The layout of a level page, from its ink and from whatever the detector saw on it."""
     found = find_staves(maps, trace_staves(maps), [d for d in detections if d.kind == Kind.STAFF])
     staves, asides = split_asides(found)
-    systems = group_staves(maps, staves, [d for d in detections if d.kind != Kind.STAFF])
+    systems = group_staves(
+        maps, with_single_lines(maps, staves), [d for d in detections if d.kind != Kind.STAFF]
+    )
     without_music = 1 - max((d.score for d in detections), default=0.0)
     return PageLayout(
         maps.page.frame, systems, asides, min((s.confidence for s in systems), default=without_music)

@@ -34,16 +34,12 @@ NO_SIGHTINGS = Sightings(*np.empty((3, 0), np.float32))
 def darkness(page: Grey) -> Grey:
     """Ink from 0 to 255, against the paper around it: shadows and black page edges count as paper."""
     height, width = page.shape
-    step = max(1, round((height * width) ** 0.5 / 280))
-    paper = cv2.morphologyEx(
-        cv2.dilate(page, np.ones((step, step), np.uint8))[::step, ::step],
-        cv2.MORPH_CLOSE,
-        np.ones((7, 7), np.uint8),
-    )
-    paper = cv2.resize(cv2.blur(paper, (3, 3)), (width, height), interpolation=cv2.INTER_LINEAR)
-    return np.asarray(
-        cv2.divide(cv2.subtract(paper, page), cv2.max(paper, np.array(48.0)), scale=255), np.uint8
-    )
+    cell = max(1, round((height * width) ** 0.5 / 400))
+    # Averages, since the brightest pixel of noisy paper would make the rest of it look inked.
+    small = cv2.blur(page, (cell + 1, cell + 1))[::cell, ::cell]
+    paper = cv2.blur(cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((11, 11), np.uint8)), (3, 3))
+    paper = cv2.resize(paper, (width, height), interpolation=cv2.INTER_LINEAR)
+    return np.asarray(cv2.divide(cv2.subtract(paper, page), paper.clip(48), scale=255), np.uint8)
 
 
 def sight_staves(ink: Grey) -> Sightings:

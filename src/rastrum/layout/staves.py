@@ -8,7 +8,7 @@ import numpy as np
 from rastrum.layout.detector import Detection
 from rastrum.layout.levelling import SPACE
 from rastrum.layout.lines import STRIP, LineMaps
-from rastrum.layout.model import Staff, overlap
+from rastrum.layout.model import GAPS, LINES, Staff, overlap
 from rastrum.layout.tracing import accumulate, comb
 
 # Lengths are in staff spaces.
@@ -17,6 +17,7 @@ _WORN_GAP = 12
 _SURE = 0.4  # the detector's score from which a box counts as a staff
 _SIGHTINGS = 8  # on a trace that the detector has missed
 _WORN_COVERAGE = 0.3
+_WORN_CONTRAST = 0.2
 
 
 def find_staves(maps: LineMaps, traces: list[Staff], detections: list[Detection]) -> list[Staff]:
@@ -32,7 +33,7 @@ def find_staves(maps: LineMaps, traces: list[Staff], detections: list[Detection]
     for found in sure:
         if not any(_collide(found, staff) for staff in staves):
             staff = _snap_box(maps, found)
-            if maps.coverage(staff, staff.left, staff.right) >= _WORN_COVERAGE:
+            if _has_remains_of_lines(maps, staff):
                 staves.append(staff)
     return sorted(_without_doubles(staves), key=lambda staff: staff.level)
 
@@ -69,6 +70,13 @@ def _is_plain_staff(maps: LineMaps, staff: Staff) -> bool:
     """Five clear lines, and not five of the many on ruled paper or in a table."""
     beyond = maps.along(staff, np.arange(staff.left, staff.right, 2), np.array([-4, -3, 3, 4]))
     return len(maps.sighted(staff)) >= _SIGHTINGS and int(np.count_nonzero(beyond.mean(axis=0) > 0.85)) < 2
+
+
+def _has_remains_of_lines(maps: LineMaps, staff: Staff) -> bool:
+    """A row of words can look like a staff to the detector, but it has as much ink between the lines."""
+    x = np.arange(staff.left, staff.right, 2)
+    lines, gaps = (maps.along(staff, x, heights).mean() for heights in (LINES, GAPS))
+    return staff.width >= _MIN_WIDTH * staff.space and bool(lines - gaps >= _WORN_CONTRAST)
 
 
 def _mend(maps: LineMaps, traces: list[Staff], sure: list[Detection]) -> list[Staff]:

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from rastrum.imaging.frames import bounds
 from rastrum.layout.detector import Detection
-from rastrum.layout.lines import LineMaps
+from rastrum.layout.lines import OPENING, LineMaps
 from rastrum.layout.model import Box, Staff, System, overlap
 from rastrum.layout.staves import continued
 
-_SOLID = 0.93  # of the gap between two staves: a line this whole joins them, whatever the detector says
+_SOLID = 0.9  # a line this whole joins them, whatever the detector says
+_UNDECIDED = 0.55
 _MARGIN = 3.0  # staff spaces around a system that the detector has no box for
 
 
@@ -34,10 +36,11 @@ def group_staves(maps: LineMaps, staves: list[Staff], detections: list[Detection
     """`staves` come from the top down, and systems go out in reading order."""
     groups: list[list[Staff]] = []
     doubts: dict[Staff, float] = {}
+    framed = bool(staves) and _is_framed(maps, staves[0], staves[-1])
     for index, staff in enumerate(staves):
         above = next((other for other in reversed(staves[:index]) if _stacked(staff, other)), None)
         group = next((group for group in groups if group[-1] is above), None)
-        chance = _chance_of_joining(maps, above, staff, detections) if above and group else 0.0
+        chance = _chance_of_joining(maps, above, staff, detections, framed) if above and group else 0.0
         doubts[staff] = 2 * min(chance, 1 - chance)
         if group and chance > 0.5:
             group.append(staff)
@@ -54,23 +57,47 @@ def _holds(box: Box, staff: Staff) -> bool:
     return box[1] < staff.level < box[3] and overlap(box[0], box[2], staff.left, staff.right) > 0.5
 
 
-def _chance_of_joining(maps: LineMaps, upper: Staff, lower: Staff, detections: list[Detection]) -> float:
+def _chance_of_joining(
+    maps: LineMaps, upper: Staff, lower: Staff, detections: list[Detection], framed: bool
+) -> float:
     held = [(_holds(found.box, upper) + _holds(found.box, lower), found.score) for found in detections]
     together, apart = (max((score for count, score in held if count == n), default=0.0) for n in (2, 1))
-    line = max(_opening_line(maps, upper, lower), _barlines(maps, upper, lower))
-    odds = 5 * (line - 0.6) + 3 * (together - apart) + 2 * (line >= _SOLID)
+    # Squared, since the tips of two brackets can fill half of the gap between two systems.
+    opening = _opening_line(maps, upper, lower) ** 2
+    line = max(min(opening, _UNDECIDED) if framed else opening, _barlines(maps, upper, lower))
+    odds = 5 * (line - _UNDECIDED - 0.05) + 3 * (together - apart) + 2 * (line >= _SOLID)
     return float(1 / (1 + np.exp(-odds)))
 
 
 def _opening_line(maps: LineMaps, upper: Staff, lower: Staff) -> float:
-    """How much of the gap is crossed by the barline, bracket or brace that opens a system."""
-    ends = upper.left, lower.left
-    if abs(ends[0] - ends[1]) > 3 * upper.space:  # one of them is indented, or its start has faded
-        ends = min(ends), min(ends)
+    """How much of the gap is crossed by the barline or bracket that opens a system."""
     top, bottom = upper.middle[0, 1] + 2.3 * upper.space, lower.middle[0, 1] - 2.3 * lower.space
+    # Their starts differ where the line leans, and where one has faded or has run into its name.
+    courses = [(upper.left, upper.left), (lower.left, lower.left)]
+    if abs(upper.left - lower.left) < 2 * upper.space:
+        courses.append((upper.left, lower.left))
+    return max(_upright_line(maps, ends, top, bottom, upper.space) for ends in courses)
+
+
+def _is_framed(maps: LineMaps, first: Staff, last: Staff) -> bool:
+    """Does a line along the staves' starts go on past the music? Then it is a frame or the paper's edge."""
+    return any(
+        _upright_line(maps, (staff.left,) * 2, top, top + 4 * staff.space, staff.space) >= _SOLID
+        for staff, top in ((first, first.box[1] - 6 * first.space), (last, last.box[3] + 2 * last.space))
+    )
+
+
+def _upright_line(
+    maps: LineMaps, ends: tuple[float, float], top: float, bottom: float, space: float
+) -> float:
     y = np.arange(top, max(bottom, top + 1))
-    x = np.linspace(*ends, len(y))[:, None] + np.arange(-1.2 * upper.space, 0.6 * upper.space)
-    return float(maps.inked(x, y[:, None]).any(axis=1).mean())
+    x = np.linspace(*ends, len(y))[:, None] + OPENING * space
+    return float(_unbroken(maps.inked(x, y[:, None])).max())
+
+
+def _unbroken(inked: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """For each column, the share of rows that are inked in it or just beside it."""
+    return np.asarray(cv2.dilate(inked.astype(np.uint8), np.ones((1, 5), np.uint8)).mean(axis=0))
 
 
 def _barlines(maps: LineMaps, upper: Staff, lower: Staff) -> float:
@@ -79,7 +106,7 @@ def _barlines(maps: LineMaps, upper: Staff, lower: Staff) -> float:
     if not len(x):
         return 0.0
     y = np.linspace(upper.y_at(x) - 1.5 * upper.space, lower.y_at(x) + 1.5 * lower.space, 48)
-    crossed = cv2.dilate(maps.inked(x, y).astype(np.uint8), np.ones((1, 5), np.uint8)).mean(axis=0) > 0.97
+    crossed = _unbroken(maps.inked(x, y)) > 0.97
     count = np.count_nonzero(np.diff(x[crossed], prepend=-np.inf) > 3 * upper.space)
     return min(1.0, 0.6 * int(count))
 
@@ -99,7 +126,8 @@ def _system(
     whole = [continued(maps, staff, left, right, sure=True) for staff in group]
     x0, y0, x1, y1 = bounds([staff.box for staff in whole])
     margin = _MARGIN * group[0].space
-    box = bounds([(x0, y0, x1, y1), match.box if match else (x0 - margin, y0 - margin, x1, y1 + margin)])
+    rough = match.box if match else (x0 - margin, y0 - margin, x1, y1 + margin)
+    box = bounds([(x0, y0, x1, y1), maps.hug(rough)])
     confidence = min(
         0.5 + match.score / 2 if match else 0.4,
         *(min(staff.confidence, 1 - doubts[staff]) for staff in group),

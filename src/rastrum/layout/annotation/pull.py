@@ -39,7 +39,7 @@ def pull(place: Place) -> Pulled:
     """Reads only: nothing changes on the server, and on disk files are only added."""
     pulled = Pulled()
     with open_project(place) as project:
-        tasks = project.tasks("meta", "created_at", "annotations")
+        tasks = project.tasks("meta", "created_at", "total_annotations", "cancelled_annotations")
         for task in tqdm(tasks, "Pulling", unit="task", delay=2, leave=False):
             meta = task.get("meta") or {}
             # The name becomes a path, and anyone with an account can make tasks.
@@ -57,7 +57,8 @@ def pull(place: Place) -> Pulled:
 
 def _pull_task(project: Project, task: Task, folder: Path, pulled: Pulled) -> None:
     name = f"{task['id']}@{task['created_at']:%Y-%m-%dT%H:%M:%S.%f}"
-    submitted = [_annotation(task, name, each) for each in task["annotations"] if not each["was_cancelled"]]
+    given = project.annotations(task["id"]) if task["total_annotations"] else []
+    submitted = [_annotation(task, name, each) for each in given if not each["was_cancelled"]]
     if submitted and not (folder / PICTURE).exists():
         add_file(
             folder / PICTURE,
@@ -71,7 +72,7 @@ def _pull_task(project: Project, task: Task, folder: Path, pulled: Pulled) -> No
     pulled.stored += sum(add_annotation(folder, annotation) for annotation in submitted + deleted)
     if submitted:
         _review(read_labelled_page(folder), f"task {task['id']} ({submitted[0].source})", pulled)
-    elif task["annotations"]:
+    elif given or task["cancelled_annotations"]:
         pulled.skipped += 1
     else:
         pulled.untouched += 1

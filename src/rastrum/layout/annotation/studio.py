@@ -25,7 +25,8 @@ _INSTRUCTIONS = (
 )
 _UNHELPFUL_COLUMNS = (
     "inner_id annotations_results annotations_ids predictions_model_versions predictions_results "
-    "total_predictions file_upload storage_filename created_at updated_at updated_by avg_lead_time"
+    "total_predictions file_upload storage_filename created_at updated_at updated_by avg_lead_time "
+    "draft_exists"
 )
 _TASKS_AT_ONCE = 25
 
@@ -55,6 +56,9 @@ class Project:
             project=self._number, fields="all", include=",".join(["id", *fields]), page_size=_TASKS_AT_ONCE
         )
         return (task.dict() for task in listed)
+
+    def annotations(self, task: int) -> list[Task]:
+        return [annotation.dict() for annotation in self._client.annotations.list(task)]
 
     def task_data(self, number: int) -> Task:
         return dict(self._client.tasks.get(number).data)

@@ -11,9 +11,9 @@ PRESETS: dict[str, dict[str, Any]] = {
     "finetune": {},
     "scratch": {
         "start": "rastrum-yolo.yaml",
-        "pages": 6000,
+        "pages": 3000,
         "held_out_pages": 300,
-        "epochs": 20,
+        "epochs": 16,
         "learning_rate": 0.004,
         "warmup_epochs": 1,
         "freeze": 0,

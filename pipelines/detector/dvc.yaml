@@ -1,0 +1,36 @@
+# The shipped detector, from no weights: `dvc repro pipelines/detector/dvc.yaml`. It needs no GPU.
+stages:
+  choose:
+    foreach: ${every}
+    do:
+      cmd: >-
+        mkdir -p data/chosen/${key} &&
+        find data/sources/${key} -size -100k -regex '.*[.]\(mxl\|krn\)' -print0 | LC_ALL=C sort -z |
+        sed -zn '0~${item}p' | xargs -0 cp -t data/chosen/${key}
+      deps:
+        - data/sources/${key}
+      outs:
+        - data/chosen/${key}
+
+  build:
+    cmd: rastrum build --params params.yaml -o data/corpus
+    deps:
+      - data/chosen
+    params:
+      - build
+    outs:
+      - data/corpus:
+          persist: true
+          cache: false
+
+  detector:
+    cmd: rastrum detector data/corpus -o outputs/detector --params params.yaml
+    deps:
+      - data/corpus/pages
+    params:
+      - detector
+    outs:
+      - outputs/detector/trained.onnx
+    metrics:
+      - outputs/detector/metrics.json:
+          cache: false
