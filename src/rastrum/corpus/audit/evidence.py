@@ -59,7 +59,9 @@ class Evidence:
     def by_bar(self, kind: SymbolKind) -> list[list[Symbol]]:
         """For each drawn bar."""
         bars: list[list[Symbol]] = [[] for _ in self.bars]
-        inner_barlines = self.system.bar_ends[:-1]
+        # In tight spacing an accidental may lean over the barline before its note.
+        lean = self.space * (kind is SymbolKind.ACCIDENTAL)
+        inner_barlines = [x - lean for x in self.system.bar_ends[:-1]]
         for symbol in self.symbols[kind]:
             bars[bisect(inner_barlines, symbol.x)].append(symbol)
         return bars

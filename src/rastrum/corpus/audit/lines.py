@@ -31,6 +31,8 @@ def _require_between(reason: str, labelled: int, drawn: Sequence[Symbol], eviden
     firsts = [
         found[0].x for kind in (SymbolKind.NOTEHEAD, SymbolKind.REST) if (found := evidence.symbols[kind])
     ]
-    edge = min(firsts, default=evidence.system.bar_ends[0]) + evidence.space / 4
+    edge = min(firsts, default=evidence.system.bar_ends[0]) + evidence.space * (
+        1.5 if reason == "hairpins" else 0.25
+    )
     if not sum(symbol.x > edge for symbol in drawn) <= labelled <= len(drawn):
         raise MismatchError(reason, f"{labelled} labelled, {len(drawn)} drawn")

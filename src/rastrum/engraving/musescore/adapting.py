@@ -1,7 +1,7 @@
 """Changes to a score where MuseScore cannot draw what it says, so that its labels say what is drawn."""
 
 from rastrum.notation.durations import metre_length
-from rastrum.notation.model import MarkKind, Measure, Metre, Score
+from rastrum.notation.model import Event, MarkKind, Measure, Metre, Score
 
 _NEAREST_BARLINES = {"heavy": "light-heavy", "heavy-heavy": "light-heavy", "heavy-light": "light-light"}
 _NEAREST_HEADS = {
@@ -10,6 +10,8 @@ _NEAREST_HEADS = {
     "arrow down": "inverted triangle",
     "cluster": "",
 }
+_ON_RESTS = ("fermata", "invertedfermata", "breath", "caesura", "trill)")
+_NOT_ON_GRACE_NOTES = ("breath", "caesura", "trill(", "trill)")
 _MARKS_OVER_LONG_RESTS = (MarkKind.WORDS, MarkKind.TEMPO, MarkKind.REHEARSAL, MarkKind.SIGN, MarkKind.HARMONY)
 
 
@@ -22,9 +24,17 @@ def adapt(score: Score) -> None:
             measure.rest_bars = rest_bars
             measure.barline = _NEAREST_BARLINES.get(measure.barline, measure.barline)
             for event in measure.events():
+                if event.ornaments and (event.grace or not event.notes):
+                    event.ornaments = _drawable_ornaments(event)
                 for note in event.notes:
                     if note.head:
                         note.head = _NEAREST_HEADS.get(note.head, note.head)
+
+
+def _drawable_ornaments(event: Event) -> tuple[str, ...]:
+    if event.grace:
+        return tuple(name for name in event.ornaments if name not in _NOT_ON_GRACE_NOTES)
+    return tuple(name for name in event.ornaments if name in _ON_RESTS)
 
 
 def _rest_bars(measure: Measure, metre: Metre) -> int:

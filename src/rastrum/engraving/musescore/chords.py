@@ -41,14 +41,14 @@ _HEADS = {
 _OWN_NAMES = {
     "mordent": "ornamentMordentInverted",
     "pralltriller": "ornamentMordent",
-    "long-mordent": "ornamentPrallMordent",
 }
 _FERMATAS = {"fermata": "above", "invertedfermata": "below"}
+_DELAYED = ("delayed-turn", "delayed-inverted-turn")
 _BREATHS = ("breath", "caesura")
 
 
-def _articulation(glyph: str, tint: str = "") -> str:
-    return f"<Articulation><subtype>{glyph}</subtype>{tint}</Articulation>"
+def _articulation(glyph: str, properties: str = "") -> str:
+    return f"<Articulation><subtype>{glyph}</subtype>{properties}</Articulation>"
 
 
 _SIGNS = {
@@ -61,6 +61,7 @@ _SIGNS = {
         f"ornament-{name}": _articulation(glyph, tinted(Role.ORNAMENT, True))
         for name, glyph in ACCIDENTAL_GLYPHS.items()
     },
+    **{name: _articulation(ORNAMENT_GLYPHS[name], '<offset x="2" y="0"/>') for name in _DELAYED},
     **{"/" * strokes: f"<Tremolo><subtype>r{4 << strokes}</subtype></Tremolo>" for strokes in range(1, 5)},
     **{
         name: f"<ChordLine><subtype>{number}</subtype></ChordLine>"

@@ -143,7 +143,8 @@ def _text(span: dict[str, Any], role: Role) -> str:
         text = "".join(UNNAMED_GLYPH if ord(character) in PRIVATE_USE else character for character in text)
     if role is Role.HARMONY:
         return text.translate(_CHORD_SIGNS)
-    return printable(normalize("NFKC", text)) if role is Role.DYNAMIC else text
+    text = normalize("NFKC", text)  # ligatures to letters
+    return printable(text) if role is Role.DYNAMIC else text
 
 
 def _is_music_font(name: str) -> bool:

@@ -62,7 +62,10 @@ class MarkWriter:
                     [m for m in measure.marks if id(m) not in self._leading_lines]
                 )
         self._endings(staff)
-        self._trills(staff)
+        for start, stop, signed in _trill_lines(staff):
+            self._line(
+                "Trill", f"<subtype>{'trill' if signed else 'prallprall'}</subtype>", True, start, stop
+            )
 
     def _line(
         self, kind: str, properties: str, above: bool, start: Moment, stop: Moment, role: Role = Role.LINE
@@ -94,31 +97,6 @@ class MarkWriter:
                 properties = f"<endHookType>{hook}</endHookType><beginText>{text}.</beginText>"
                 self._line("Volta", properties, True, (start, 0), (bar, measure.length))
                 start = None
-
-    def _trills(self, staff: Staff) -> None:
-        running: dict[int, tuple[Moment, bool]] = {}
-        for bar, measure in enumerate(staff.measures):
-            for slot, voice in enumerate(measure.voices):
-                for event in voice:
-                    if not event.ornaments:
-                        continue
-                    stops = "trill)" in event.ornaments
-                    if "trill(" in event.ornaments:
-                        if stops and slot in running:
-                            self._trill(*running.pop(slot), (bar, event.onset))
-                            stops = False
-                        running[slot] = (bar, event.onset), "trill" in event.ornaments
-                    if stops and running:
-                        start = running.pop(slot if slot in running else min(running))
-                        self._trill(*start, (bar, event.onset + event.duration))
-        for (bar, onset), signed in running.values():
-            self._trill((bar, onset), signed, (bar, staff.measures[bar].length))
-
-    def _trill(self, start: Moment, signed: bool, stop: Moment) -> None:
-        if start < stop:
-            self._line(
-                "Trill", f"<subtype>{'trill' if signed else 'prallprall'}</subtype>", True, start, stop
-            )
 
     def _tint(self, role: Role, above: bool) -> str:
         return tinted(role, above, next(self._serials) % 8)
@@ -180,6 +158,23 @@ class MarkWriter:
         else:
             chord = "<name>N.C.</name>"
         return f"<Harmony>{chord}{self._tint(Role.HARMONY, True)}</Harmony>"
+
+
+def _trill_lines(staff: Staff) -> Iterator[tuple[Moment, Moment, bool]]:
+    """Start, stop, and whether "tr" leads the line. One that never stops covers its own note."""
+    running: dict[int, tuple[Moment, Moment, bool]] = {}  # by voice
+    for bar, measure in enumerate(staff.measures):
+        for slot, voice in enumerate(measure.voices):
+            for event in (event for event in voice if event.ornaments and not event.grace):
+                end = bar, event.onset + event.duration
+                if "trill(" in event.ornaments:
+                    if slot in running:
+                        yield running[slot]
+                    running[slot] = (bar, event.onset), end, "trill" in event.ornaments
+                if "trill)" in event.ornaments and slot in running:
+                    start, _, signed = running.pop(slot)
+                    yield start, end, signed
+    yield from running.values()
 
 
 def _placement(above: bool) -> str:

@@ -1,0 +1,69 @@
+"""Finding and running MuseScore."""
+
+import json
+import logging
+from pathlib import Path
+
+import pytest
+
+from rastrum.engraving.engraver import resolve, versions
+from rastrum.engraving.musescore import driver, program
+from rastrum.engraving.musescore.document import write_mscx
+from rastrum.engraving.musescore.program import Program, Task, command_line, find_program
+from rastrum.engraving.style import Style
+from rastrum.errors import RastrumError
+from rastrum.notation.files import parse_scores
+from tests.engraving.samples import drawn, musescore_stand_in, tune
+
+
+def test_verovio_serves_where_musescore_is_absent(monkeypatch, caplog):
+    monkeypatch.delenv("RASTRUM_MUSESCORE", raising=False)
+    monkeypatch.setattr(program, "_NAMES", ())
+    monkeypatch.setenv("PATH", "/usr/bin:/bin:/nowhere")  # a new search
+    driver._say_how_to_get_it.cache_clear()
+    with caplog.at_level(logging.WARNING):
+        assert resolve(Style()).engraver == "verovio"
+        assert list(versions()) == ["verovio"]
+        assert len(drawn(tune("C4|]"))[0].systems) == 1
+    assert [("musescore.org" in line) for line in caplog.messages] == [True]
+    with pytest.raises(RastrumError, match=r"song\.mscz: MuseScore was not found: install it"):
+        driver.to_musicxml(b"", "song.mscz")
+
+
+def test_a_wrong_choice_of_program_is_an_error(monkeypatch):
+    monkeypatch.setenv("RASTRUM_MUSESCORE", "/bin/true")
+    with pytest.raises(RastrumError, match="/bin/true: RASTRUM_MUSESCORE must name"):
+        find_program()
+
+
+@pytest.mark.parametrize("said", ["MuseScore4 4.5.2", "MuseScoreStudio4 4.5.2", "MuseScore Studio 4.5.2"])
+def test_version_4_is_recognised(tmp_path, monkeypatch, said):
+    script = tmp_path / "mscore"
+    script.write_text(f"#!/bin/sh\necho '{said}'\n")
+    script.chmod(0o755)
+    monkeypatch.setenv("RASTRUM_MUSESCORE", str(script))
+    assert find_program() == (str(script), "4.5.2")
+    assert resolve(Style(music_font="Leland")).music_font == "Leland"
+
+
+def test_version_4_gets_only_what_it_takes(tmp_path):
+    task = Task(Path("a.mscx"), (Path("a.pdf"), Path("a.mpos")))
+    command = command_line(Program("mscore", "4.1.0"), [task], tmp_path)
+    assert {word for word in command if word.startswith("-")} == {"--force", "--image-resolution", "--job"}
+    assert json.loads(Path(command[-1]).read_text()) == [
+        {"in": "a.mscx", "out": out} for out in ("a.pdf", "a.mpos")
+    ]
+
+
+def test_a_crash_that_an_earlier_score_caused_costs_nothing(tmp_path, monkeypatch):
+    musescore_stand_in(tmp_path, monkeypatch, "run(entries[:1])\nsys.exit(len(entries) - 1)")
+    jobs = [driver.Job(tune(f"{note}4|]"), Style()) for note in "CDE"]
+    assert [len(list(pages)) for pages in driver.engrave(jobs, 60)] == [1, 1, 1]
+
+
+def test_its_own_files_are_read_through_it():
+    own = write_mscx(tune("C E G c |]"), Style(), 1.75).encode()
+    (score,) = parse_scores(driver.to_musicxml(own, "song.mscx"), "song.musicxml")
+    assert [event.notes[0].step for event in score.staves[0].measures[0].events()] == [28, 30, 32, 35]
+    with pytest.raises(RastrumError, match=r"song\.mscz: not a score that MuseScore"):
+        driver.to_musicxml(b"not a score", "song.mscz")
