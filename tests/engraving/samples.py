@@ -33,8 +33,7 @@ def tune(bars, head="", key="C"):
 
 
 def drawn(score, **style):
-    for pages in engrave([Job(score, Style(**style))]):
-        return list(pages)
+    return [page for pages in engrave([Job(score, Style(**style))]) for page in pages]
 
 
 def musescore_stand_in(folder, monkeypatch, body):

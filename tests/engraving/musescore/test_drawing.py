@@ -111,6 +111,7 @@ def test_a_trill_line_with_no_end_is_still_drawn():
 def test_every_clef():
     clefs = [Clef("C", line) for line in range(1, 6)] + [Clef("G", 1), Clef("F", 3), Clef("F", 5)]
     clefs += [Clef(sign, line, octave) for sign, line in (("G", 2), ("F", 4)) for octave in (-1, 1)]
+    clefs += [Clef("percussion"), Clef("C", 3, -1), Clef("TAB", 5)]
     score = tune("C2 ^F2 | " * len(clefs), key="Bb")
     for measure, clef in zip(score.staves[0].measures, clefs, strict=True):
         measure.clefs = [(0, clef)]

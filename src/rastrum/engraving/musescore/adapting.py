@@ -1,7 +1,9 @@
 """Changes to a score where MuseScore cannot draw what it says, so that its labels say what is drawn."""
 
+from rastrum.engraving.musescore.signatures import OCTAVE_CLEFS
 from rastrum.notation.durations import metre_length
-from rastrum.notation.model import Event, MarkKind, Measure, Metre, Score
+from rastrum.notation.model import Clef, Event, MarkKind, Measure, Metre, Score
+from rastrum.notation.signatures import DEFAULT_CLEF_LINES
 
 _NEAREST_BARLINES = {"heavy": "light-heavy", "heavy-heavy": "light-heavy", "heavy-light": "light-light"}
 _NEAREST_HEADS = {
@@ -17,11 +19,13 @@ _MARKS_OVER_LONG_RESTS = (MarkKind.WORDS, MarkKind.TEMPO, MarkKind.REHEARSAL, Ma
 
 def adapt(score: Score) -> None:
     metre = Metre()
-    for measures in zip(*(staff.measures for staff in score.staves), strict=True):
+    for bar, measures in enumerate(zip(*(staff.measures for staff in score.staves), strict=True)):
         metre = next((measure.metre for measure in reversed(measures) if measure.metre), metre)
         rest_bars = min(_rest_bars(measure, metre) for measure in measures)
         for measure in measures:
             measure.rest_bars = rest_bars
+            if measure.clefs:
+                measure.clefs = [(at, _drawable_clef(clef, bar == at == 0)) for at, clef in measure.clefs]
             measure.barline = _NEAREST_BARLINES.get(measure.barline, measure.barline)
             for event in measure.events():
                 if event.ornaments and (event.grace or not event.notes):
@@ -29,6 +33,15 @@ def adapt(score: Score) -> None:
                 for note in event.notes:
                     if note.head:
                         note.head = _NEAREST_HEADS.get(note.head, note.head)
+
+
+def _drawable_clef(clef: Clef, opens_staff: bool) -> Clef:
+    """The treble clef stands in for clefs without a pitch, as they place notes alike."""
+    if clef.sign == "percussion" and opens_staff:
+        return clef
+    if clef.sign not in DEFAULT_CLEF_LINES:
+        return Clef()
+    return clef if (clef.sign, clef.line) in OCTAVE_CLEFS else clef._replace(octave=0)
 
 
 def _drawable_ornaments(event: Event) -> tuple[str, ...]:

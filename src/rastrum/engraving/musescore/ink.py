@@ -71,6 +71,8 @@ def read_ink(page: pymupdf.Page) -> PageInk:
         box, symbol = path["rect"], None
         if len(items) == 2 and items[0][0] == items[1][0] == "c":
             box, symbol = _curve_box(items[0][1:]), Symbol(SymbolKind.CURVE, "curve", *items[0][1])
+            start, first, second, stop = (y for _, y in items[0][1:])
+            tint = Tint(Role.NONE, first + second < start + stop, 0)  # it arches over its notes
         elif tint.role is Role.CRESCENDO or tint.role is Role.DIMINUENDO:
             hairpin_strokes += len(items)
             if hairpin_strokes % 2 == 0:

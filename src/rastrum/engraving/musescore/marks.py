@@ -6,6 +6,7 @@ from itertools import count
 from xml.sax.saxutils import escape
 
 from rastrum.engraving.musescore.links import Place, link
+from rastrum.engraving.musescore.sheet import text_drop
 from rastrum.engraving.musescore.tints import Role, tinted
 from rastrum.engraving.smufl import DYNAMIC_GLYPHS
 from rastrum.engraving.style import Style
@@ -20,7 +21,11 @@ _LINES = {
     "diminuendo": ("HairPin", "<subtype>1</subtype>"),
     **{name: ("Ottava", f"<subtype>{name}</subtype>") for name in ("8va", "8vb", "15ma", "15mb")},
     "pedal line": ("Pedal", "<beginHookType>1</beginHookType><endHookType>1</endHookType>"),
-    "dashes": ("TextLine", "<lineStyle>6</lineStyle><dashGapLength>12</dashGapLength>"),
+    # As a kind of hairpin, it makes room for the dynamics at its ends.
+    "dashes": (
+        "HairPin",
+        "<subtype>2</subtype><continueText></continueText><dashGapLength>10</dashGapLength>",
+    ),
     "bracket": ("TextLine", "<beginHookType>1</beginHookType><endHookType>1</endHookType>"),
 }
 _HAIRPINS = {"crescendo": Role.CRESCENDO, "diminuendo": Role.DIMINUENDO}
@@ -83,9 +88,8 @@ class MarkWriter:
             is_there = (mark.kind, mark.onset, mark.above) == (MarkKind.WORDS, onset, span.above)
             if is_there and id(mark) not in self._leading_lines:
                 self._leading_lines.add(id(mark))
-                text = f"<i>{escape(mark.text)}</i>" if "italic" in mark.font else escape(mark.text)
-                return f"<beginText>{escape(text)}</beginText><beginTextAlign>left,center</beginTextAlign>"
-        return ""
+                return f"<beginText>{escape(escape(mark.text))}</beginText>"  # markup within markup
+        return "<beginText></beginText>"
 
     def _endings(self, staff: Staff) -> None:
         start = None
@@ -104,12 +108,18 @@ class MarkWriter:
     def _texts(self, marks: Sequence[Mark]) -> Iterator[tuple[int, str]]:
         """MuseScore stacks texts outward from the staff. Ours are to read from the top down."""
         tempos = {mark.onset: mark for mark in marks if mark.kind is MarkKind.TEMPO}
+        dynamics = {mark.onset: mark for mark in marks if mark.kind is MarkKind.DYNAMIC and not mark.above}
         joined = []
         for mark in [*reversed([m for m in marks if m.above]), *(m for m in marks if not m.above)]:
             if mark.kind is MarkKind.WORDS and mark.above and mark.onset in tempos:
                 joined.append(tempos.pop(mark.onset))
                 text = f"{escape(mark.text)}  {_metronome(joined[-1])}"
                 yield mark.onset, self._words(text, True, _font_style(mark.font))
+            elif mark.kind is MarkKind.WORDS and not mark.above and mark.onset in dynamics:
+                # After its dynamic, as in "p dolce".
+                x, y = 1 + 1.2 * len(dynamics.pop(mark.onset).text), text_drop(self._style)
+                look = f'{_font_style(mark.font)}<offset x="{x:.1f}" y="{y:.2f}"/>'
+                yield mark.onset, self._words(escape(mark.text), False, look)
             elif mark.kind is not MarkKind.TEMPO and (xml := self._text(mark)):
                 yield mark.onset, xml
         for mark in marks:

@@ -76,7 +76,7 @@ def _foothold(mark: Ink) -> Sequence[float]:
 def _usual_side(mark: Ink) -> bool | None:
     """Whether a sign that is far from any note stands above its own."""
     if mark.symbol and mark.symbol.kind is SymbolKind.CURVE:
-        return mark.symbol.y > (mark.y0 + mark.y1) / 2
+        return mark.tint.above
     if not mark.symbol or mark.symbol.kind is not SymbolKind.OTHER:
         return None
     return not mark.symbol.name.endswith("Below")

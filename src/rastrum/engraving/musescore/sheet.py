@@ -27,7 +27,7 @@ _TEXT_SIZES = {
     "fingering": 7.5,
     "tuplet": 9,
     "volta": 10,
-    "textLine": 11,
+    "hairpin": 11,
     "measureNumber": 8,
     "header": 9,
 }
@@ -49,6 +49,11 @@ def fitted_space(score: Score, style: Style) -> float:
             (event.lyrics[-1].verse + 1 for event in events if event.lyrics), default=0
         )
     return min(style.staff_space, (style.page_height - 2 * style.margin) / height)
+
+
+def text_drop(style: Style) -> float:
+    """Staff spaces from the bottom line to the baseline of a mark, which stays nearest to its own staff."""
+    return min(3.5, 0.4 * style.staff_distance + 0.4)
 
 
 def style_xml(style: Style, space: float, multi_bar_rests: bool) -> str:
@@ -104,17 +109,18 @@ def style_xml(style: Style, space: float, multi_bar_rests: bool) -> str:
     settings |= {"headerFontSpatiumDependent": 1, "Spatium": space}
     if style.bold_fingerings:
         settings |= {"fingeringFontStyle": 1, "fingeringFontSize": 8.5 * style.text_scale}
-    # A mark stays nearer to its own staff than to the next. The page number stands in the margin.
-    below = min(3.5, 0.4 * style.staff_distance + 0.4)
+    below = text_drop(style)
     offsets = {
         "dynamicsPosBelow": below,
         "dynamicsPosAbove": -2,
         "staffPosBelow": below,
         "hairpinPosBelow": below - 0.5,
         "hairpinPosAbove": -2.5,
+        "hairpinLinePosBelow": below,
+        "hairpinLinePosAbove": -2,
         "textLinePosBelow": below - 0.5,
         "textLinePosAbove": -2.5,
-        "headerOffset": -min(6, style.margin - 1),
+        "headerOffset": -min(6, style.margin - 1),  # millimetres: the page number stands in the margin
     }
     xml = [f"<{name}>{escape(str(value))}</{name}>" for name, value in settings.items()]
     xml += [f'<{name} x="0" y="{y:.2f}"/>' for name, y in offsets.items()]

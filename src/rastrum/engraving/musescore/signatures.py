@@ -3,7 +3,7 @@
 from rastrum.notation.model import Clef, Measure
 
 _OCTAVES = {-2: "15mb", -1: "8vb", 1: "8va", 2: "15ma"}
-_USUAL_CLEFS = {("G", 2), ("F", 4)}
+OCTAVE_CLEFS = {("G", 2), ("F", 4)}  # those that can carry an 8 or a 15
 _METRE_SYMBOLS = {"common": 1, "cut": 2}
 _BARLINES = {
     "light-light": "<subtype>double</subtype>",
@@ -19,7 +19,7 @@ _BARLINES = {
 def clef_name(clef: Clef) -> str:
     if clef.sign not in ("G", "F", "C"):
         return "PERC"
-    if (clef.sign, clef.line) in _USUAL_CLEFS:
+    if (clef.sign, clef.line) in OCTAVE_CLEFS:
         return clef.sign + _OCTAVES.get(clef.octave, "")
     return f"{clef.sign}{clef.line}"
 
