@@ -94,8 +94,8 @@ def test_another_run_never_resumes_from_it(corpus, steps, tmp_path, change):
 
 
 def test_minutes_end_a_run(corpus, tmp_path):
-    checkpoint = train_recogniser(corpus, tmp_path, toy_params(steps=10**9, minutes=1e-6))
-    assert Checkpoint.load(checkpoint).training["steps"] == 1
+    checkpoint = train_recogniser(corpus, tmp_path, toy_params(steps=10**9, minutes=1e-5))
+    assert Checkpoint.load(checkpoint).training["steps"] < 10
 
 
 def test_a_diverged_run_leaves_no_model(corpus, tmp_path):

@@ -15,6 +15,8 @@ def pick_device(name: str = "auto") -> torch.device:
         raise RastrumError("device: cuda was asked for, but PyTorch finds no GPU")
     if name == "cpu" or not torch.cuda.is_available():
         return torch.device("cpu")
+    # cuDNN's attention makes a new plan for each shape, and labels come in all lengths.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
 
 

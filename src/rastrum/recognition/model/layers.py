@@ -81,7 +81,13 @@ class Attention(nn.Module):
         self, x: Tensor, by: Turn | None, source: KeysValues, mask: Tensor | None, causal: bool = False
     ) -> Tensor:
         query = _turned(self._split(self.query(x)), by)
-        mixed = functional.scaled_dot_product_attention(query, *source, attn_mask=mask, is_causal=causal)
+        inputs = [query, *source]
+        if x.is_cpu:  # there, attention is twice as fast in float32
+            inputs = [part.float() for part in inputs]
+        with torch.autocast("cpu", enabled=False):
+            mixed = functional.scaled_dot_product_attention(
+                inputs[0], inputs[1], inputs[2], attn_mask=mask, is_causal=causal
+            )
         output: Tensor = self.output(mixed.transpose(1, 2).flatten(2))
         return output
 

@@ -5,6 +5,7 @@ batches and shuffled. It depends only on its number and the seed, so workers may
 """
 
 import itertools
+import signal
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -79,7 +80,7 @@ class Pools(Dataset[list[Batch]]):
             sampler=itertools.count(start.pool * ranks + rank, ranks),
             num_workers=workers,
             prefetch_factor=1 if workers else None,
-            worker_init_fn=_use_one_thread,
+            worker_init_fn=_start_worker,
             multiprocessing_context="spawn" if workers else None,  # forking beside threads can deadlock
             pin_memory=workers > 0 and torch.cuda.is_available(),
             generator=torch.Generator(),
@@ -100,8 +101,9 @@ class Pools(Dataset[list[Batch]]):
         return Example(example.picture, context.tolist(), example.label, example.first_voice)
 
 
-def _use_one_thread(_worker: int) -> None:
+def _start_worker(_worker: int) -> None:
     cv2.setNumThreads(0)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the loop needs its batches until it has saved
 
 
 def _groups(examples: Sequence[Example], params: TrainParams) -> Iterator[list[Example]]:

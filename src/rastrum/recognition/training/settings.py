@@ -61,7 +61,7 @@ class TrainParams(Params):
     no_context_share: float = Field(0.3, ge=0, le=1)  # of pictures, shown as if reading began there
     context_noise: float = Field(0.05, ge=0, le=1)  # share of context tokens that are made wrong
     degradation: str | None = None  # a scan recipe: its file, or the name of a shipped one
-    pool_size: PositiveInt = 128  # systems that are sorted by size together
+    pool_size: PositiveInt = 256  # systems that are sorted by size together
 
     validations: NonNegativeInt = 5  # in the whole run
     validation_systems: PositiveInt = 48
