@@ -1,6 +1,6 @@
 """Short pieces written for the tests of variety."""
 
-from rastrum.notation.files import parse_scores
+from rastrum.notation.abc.reader import read_abc
 from rastrum.notation.printed import make_printed
 
 SONG = """X:1
@@ -27,6 +27,7 @@ D,2 A,2 F,2 | E,2 B,2 G,2 | D,F,A,DA,F, | E,,2 E,2 G,2 | =C,2 F,2 A,2 | [K:clef=
 
 
 def printed(abc):
-    (score,) = parse_scores(abc.encode(), "piece.abc")
+    score, repairs = read_abc(abc)
+    assert repairs == []
     make_printed(score)
     return score

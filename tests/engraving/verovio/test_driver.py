@@ -56,10 +56,10 @@ def test_boxes_and_symbols_lie_on_the_ink(font):
     [
         TUNE + "|: GABc d4 |1 e8 :|2 g8 |]",
         TUNE + "G8 | Z4 | [K:Eb][M:3/4] E2 [K:clef=bass] E,4 | [K:C][M:C|] C,8 |]",
-        TUNE + "(3(3G/A/B/cd e2 (5:4:5GABcd | {/A}G2 {Bc}d2 z.g G>A |]",
+        TUNE + "(3:2:5(3G/A/B/cd e2 (5:4:5GABcd | {/A}G2 {Bc}d2 z.g G>A |]",
         TUNE + "!8va(!g2 a2 b2!8va)! !trill!c2 | !turn!d2 !wedge!e2 !//!f2 !arpeggio![GBd]2 |]",
         TUNE + 'g4 a4- & G2 z2 x2 D2 | "^rit."!dashes(!a8!dashes)! & !segno!!mf!G8 |]',
-        PIANO % ("[FAc]4 !trem(!F2!trem2!c2 | f8 |]", "!ped!F,,C,F,A, z2!ped-up! C,2 | F,8 |]"),
+        PIANO % ("[FAc]4 F2 !trem2!c2 | f8 |]", "!ped!F,,C,F,A, z2!ped-up! C,2 | F,8 |]"),
     ],
 )
 def test_labels_say_what_is_drawn(abc):
@@ -81,7 +81,7 @@ def test_an_arpeggio_stands_upright_before_its_chord():
 
 def test_empty_staves_are_left_out_but_an_instrument_stays_whole():
     bars = {1: "c8|" * 2 + "z8|" * 40, 2: "CDEF GABc|" * 42, 3: "z8|" * 42}
-    abc = SONG[: SONG.index("V:1\nz6")].replace("3/4", "4/4") + "".join(
+    abc = SONG[: SONG.index("V:1\nZ")].replace("3/4", "4/4") + "".join(
         f"V:{n}\n{v}\n" for n, v in bars.items()
     )
     for hide, last in ((True, [1, 2]), (False, [0, 1, 2])):
@@ -131,3 +131,11 @@ def test_a_crash_or_a_hang_costs_one_score(monkeypatch):
         except EngravingError as error:
             outcomes.append(error.reason)
     assert outcomes == ["engraver_crash", 1, "engraver_timeout", 1]
+
+
+def test_a_page_does_not_depend_on_the_scores_before_it():
+    other = Job(
+        printed(SONG), style(music_font="Petaluma", spacing=1.5, stem_width=0.2, hide_empty_staves=True)
+    )
+    *_, (page,) = map(list, driver.engrave([other, Job(printed(SONG), style())], 30))
+    assert np.array_equal(255 - page.rasterise(2), ink(SONG))

@@ -22,6 +22,11 @@ class ControlWriter:
     def __init__(self, score: Score, bars: dict[int, Element], beats: Beats) -> None:
         self._score, self._bars, self._beats = score, bars, beats
         self._words: dict[tuple[int, int, int], Element] = {}  # by staff, bar and onset
+        self._with_chords = {
+            index
+            for index, staff in enumerate(score.staves)
+            if any(mark.harmony for measure in staff.measures for mark in measure.marks)
+        }
         # Bars under a multi-bar rest have no element of their own.
         self._drawn = sorted(bars)
         self._order = {bar: index for index, bar in enumerate(self._drawn)}
@@ -92,15 +97,15 @@ class ControlWriter:
         bars = self._order[last] - self._order[first]
         # Dashes go on from the words that they follow.
         words = self._words.pop((staff, first, start), None) if span.line == "dashes" else None
-        line = self._add(first, tag, **where) if words is None else words
+        line = self._add(first, tag, **where) if words is None or words.tag == "harm" else words
         line.attrib.update({"tstamp2": f"{bars}m+{end}", **attributes})
 
-    def _has_words_above(self, staff: int, bar: int) -> bool:
-        measures = self._score.staves[staff].measures[max(bar - 1, 0) : bar + 1]
-        marks = (mark for measure in measures for mark in measure.marks)
-        return any(
-            mark.kind is MarkKind.TEMPO or (mark.kind is MarkKind.WORDS and mark.above) for mark in marks
-        )
+    def _over(self, staff: int, bar: int, tag: str, where: dict[str, str]) -> Element:
+        """For text above the staff."""
+        if staff in self._with_chords:
+            # Verovio lifts chord symbols to one line last of all, even into words: so they get a line too.
+            return self._add(bar, "harm", n="words", type=tag, **where | {"place": "above"})
+        return self._add(bar, tag, **where | {"place": "above"})
 
     def _text(self, staff: int, bar: int, mark: Mark) -> None:
         where = self._where(staff, bar, mark.onset, mark.above)
@@ -110,11 +115,12 @@ class ControlWriter:
             case MarkKind.WORDS:
                 style = "italic" if "italic" in mark.font else "normal"
                 weight = "bold" if "bold" in mark.font else "normal"
-                tag = "tempo" if mark.above and mark.font == "bold" else "dir"
-                words = self._words[staff, bar, mark.onset] = self._add(bar, tag, **where)
+                tag = "tempo" if mark.font == "bold" else "dir"
+                words = self._over(staff, bar, tag, where) if mark.above else self._add(bar, "dir", **where)
+                self._words[staff, bar, mark.onset] = words
                 add_text(add(words, "rend", fontstyle=style, fontweight=weight), mark.text)
             case MarkKind.TEMPO:
-                add_text(self._add(bar, "tempo", **where | {"place": "above"}), metronome(mark.text))
+                add_text(self._over(staff, bar, "tempo", where), metronome(mark.text))
             case MarkKind.REHEARSAL:
                 box = add(self._add(bar, "reh", **where | {"place": "above"}), "rend")
                 if mark.text.isdigit():
@@ -123,11 +129,7 @@ class ControlWriter:
             case MarkKind.SIGN:
                 self._add(bar, "repeatMark", func=mark.text, **where | {"place": "above"})
             case MarkKind.HARMONY:
-                chord = self._add(bar, "harm", **where | {"place": "above"})
-                chord.text = chord_symbol(mark)
-                if self._has_words_above(staff, bar):
-                    # Verovio lifts all chords of one number to one line, even into the words.
-                    chord.set("n", f"bar{bar}")
+                self._add(bar, "harm", n="chords", **where | {"place": "above"}).text = chord_symbol(mark)
             case MarkKind.LINE_START | MarkKind.LINE_STOP if mark.text == "pedal":
                 direction = "down" if mark.kind is MarkKind.LINE_START else "up"
                 self._add(bar, "pedal", dir=direction, vgrp=where["staff"], **where | {"place": "below"})

@@ -52,7 +52,7 @@ class OrnamentWriter:
         self._lone: dict[Element, Event] = {}  # arpeggios over one note, so far
 
     def write(self, element: Element, event: Event, bar: Element, staff: int, beat: float) -> None:
-        """`beat` is where the event ends."""
+        """`beat` lies near the event's end."""
         where = {"staff": str(staff + 1), "startid": reference(event)}
         for finger in event.fingerings:
             add(
@@ -72,7 +72,7 @@ class OrnamentWriter:
                 controls[control[0]] = add(bar, control[0], where | control[1])
             elif name in _PAUSES:
                 add(bar, _PAUSES[name], staff=where["staff"], tstamp=str(beat))
-            elif not (event.notes and self._join(name, event, bar, staff, controls)):
+            elif not (event.notes and self._join(name, event, bar, staff, beat, controls)):
                 continue
             drawn.add(name)
         if "arpeg" in controls:
@@ -82,7 +82,9 @@ class OrnamentWriter:
                 self._lone[arpeggio] = event
         event.ornaments = tuple(name for name in event.ornaments if name in drawn)
 
-    def _join(self, name: str, event: Event, bar: Element, staff: int, controls: dict[str, Element]) -> bool:
+    def _join(
+        self, name: str, event: Event, bar: Element, staff: int, beat: float, controls: dict[str, Element]
+    ) -> bool:
         """An ornament that belongs with another. False if it is not drawn."""
         if name == ARPEGGIO_JOIN and (upper := self._arpeggios.get((bar, event.onset))) is not None:
             upper.set("plist", f"{upper.get('plist')} {reference(event)}")
@@ -102,9 +104,11 @@ class OrnamentWriter:
             self._running[staff, name] = add(bar, "gliss", startid=start, lform=_GLIDES[name[0]]), event
         elif name.endswith(")") and (staff, name[:-1] + "(") in self._running:
             line, _ = self._running.pop((staff, name[:-1] + "("))
-            line.set("endid", reference(event, event.notes[-1]))
             if line.tag == "trill":
-                line.set("extender", "true")
+                bars = int(bar.attrib["n"]) - int(next(line.iterancestors()).attrib["n"])
+                line.attrib.update({"extender": "true", "tstamp2": f"{bars}m+{beat}"})
+            else:
+                line.set("endid", reference(event, event.notes[-1]))
         else:
             return False
         return True

@@ -24,6 +24,7 @@ _DYNAMIC_LETTERS = dict(enumerate("pmfrszn", 0xE520))
 _DIGITS = {first + digit: str(digit) for first in (0xE080, 0xE880) for digit in range(10)}
 _QUARTER_REST = 0xE4E5
 _QUARTER_RESTS = (*[_QUARTER_REST] * 18, 0xE4F2, 0xE4F6)  # old editions mirror the eighth rest, or print a Z
+_AMONG_CHORDS = ("harm dir", "harm tempo")  # words, which are set as a line of chord symbols
 _NUMBERED = {"tupletNum", "multiRestNum"}
 _TEXT_KINDS = {
     "syl": SymbolKind.LYRIC,
@@ -92,7 +93,7 @@ class Sheet:
                 classes = child.get("class", "")
                 if len(child) and "placeholder" not in classes and child.get("visibility") != "hidden":
                     walk = self._turned if child.get("transform") else self._walk
-                    walk(child, classes.partition(" ")[0])
+                    walk(child, classes.split(" ")[classes in _AMONG_CHORDS])
             elif tag == "use":
                 self._use(child, role)
             elif tag == "text":
