@@ -27,7 +27,9 @@ def load_params(kind: type[P], path: Path | None, section: str | None = None, **
         return kind.model_validate(values)
     except ValidationError as error:
         prefix = [section] if section else []
-        causes = (f"{'.'.join(map(str, [*prefix, *cause['loc']]))}: {cause['msg']}" for cause in error.errors())
+        causes = (
+            f"{'.'.join(map(str, [*prefix, *cause['loc']]))}: {cause['msg']}" for cause in error.errors()
+        )
         raise RastrumError(f"{path or 'settings'}: {'; '.join(causes)}") from error
 
 

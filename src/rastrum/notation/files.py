@@ -56,11 +56,16 @@ def _parse(data: bytes, name: str) -> list[Reading]:
 def _read_tunes(text: str) -> list[Reading]:
     if not re.search(r"(?m)^\s*[XKV]:", text):
         raise RastrumError("not ABC: no line starts with X:, K: or V:")
-    readings = [read_systems(labels) if (labels := split_systems(tune)) else read_abc(tune) for tune in split_tunes(text)]
+    readings = [
+        read_systems(labels) if (labels := split_systems(tune)) else read_abc(tune)
+        for tune in split_tunes(text)
+    ]
     with_music = [reading for reading in readings if NO_MUSIC not in reading.repairs]
     if not with_music:
         raise RastrumError(NO_MUSIC)
     with_music[0].repairs.extend(
-        f"left out tune {number}, in which {NO_MUSIC}" for number, reading in enumerate(readings, 1) if NO_MUSIC in reading.repairs
+        f"left out tune {number}, in which {NO_MUSIC}"
+        for number, reading in enumerate(readings, 1)
+        if NO_MUSIC in reading.repairs
     )
     return with_music

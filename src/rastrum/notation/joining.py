@@ -25,7 +25,9 @@ class System(NamedTuple):
 def join_systems(systems: list[System]) -> Score:
     """Staves that come and go are matched by name, brace, clef and key, and are hidden where they are absent."""
     first = systems[0].score if systems else Score()
-    score = Score(titles=first.titles, composers=first.composers, lyricists=first.lyricists, rights=first.rights)
+    score = Score(
+        titles=first.titles, composers=first.composers, lyricists=first.lyricists, rights=first.rights
+    )
     places = _places(systems)
     count = 1 + max((place for staves in places for place in staves), default=-1)
     check_size(count, sum(system.score.bar_count for system in systems))
@@ -36,7 +38,10 @@ def join_systems(systems: list[System]) -> Score:
         shown = dict(zip(staves, zip(system.score.staves, system.staves, strict=True), strict=True))
         for place, staff in enumerate(score.staves):
             if place in shown:
-                under_absent_top = any(g.symbol == "brace" and g.first < place <= g.last and g.first not in shown for g in score.groups)
+                under_absent_top = any(
+                    g.symbol == "brace" and g.first < place <= g.last and g.first not in shown
+                    for g in score.groups
+                )
                 _take_staff(staff, *shown[place], first_system=number == 0, named=not under_absent_top)
             else:
                 staff.measures += [Measure(hidden=bool(shown)) for _ in range(system.score.bar_count or 1)]
@@ -60,6 +65,7 @@ def infer_metre(score: Score) -> None:
 def _take_staff(staff: Staff, shown: Staff, about: SystemStaff, first_system: bool, named: bool) -> None:
     if all(measure.hidden for measure in staff.measures):
         staff.lines, staff.transposition, staff.hidden = shown.lines, shown.transposition, shown.hidden
+        staff.program = shown.program
     if first_system or about.both_names:
         staff.name, staff.name_hidden = shown.name, shown.name_hidden
         staff.short_name, staff.short_name_hidden = shown.short_name, shown.short_name_hidden
@@ -71,15 +77,23 @@ def _take_staff(staff: Staff, shown: Staff, about: SystemStaff, first_system: bo
 def _take_layout(score: Score, systems: list[System], places: list[list[int]]) -> None:
     """From the fullest systems, and among those from the layout that most agree on."""
     layouts = Counter(
-        (tuple(staves), tuple(system.score.groups), tuple(staff.bars_through for staff in system.score.staves))
+        (
+            tuple(staves),
+            tuple(system.score.groups),
+            tuple(staff.bars_through for staff in system.score.staves),
+        )
         for system, staves in zip(systems, places, strict=True)
     )
     seen: set[int] = set()
     joined: dict[int, bool] = {}
-    for staves, groups, bars_through in sorted(layouts, key=lambda layout: (-len(layout[0]), -layouts[layout])):
+    for staves, groups, bars_through in sorted(
+        layouts, key=lambda layout: (-len(layout[0]), -layouts[layout])
+    ):
         for group in groups:
             if not seen.issuperset(staves[group.first : group.last + 1]):
-                score.groups = _with_group(score.groups, Group(group.symbol, staves[group.first], staves[group.last]), seen)
+                score.groups = _with_group(
+                    score.groups, Group(group.symbol, staves[group.first], staves[group.last]), seen
+                )
         for place, below, through in zip(staves, staves[1:], bars_through, strict=False):
             if through or below == place + 1:
                 joined |= {between: joined.get(between, through) for between in range(place, below)}
@@ -91,7 +105,9 @@ def _take_layout(score: Score, systems: list[System], places: list[list[int]]) -
 def _with_group(groups: list[Group], new: Group, seen: set[int]) -> list[Group]:
     """A group that shares a staff with a known one of its kind is that one, with more of its staves in view."""
     for group in groups:
-        if group.symbol == new.symbol and seen.intersection(range(max(group.first, new.first), min(group.last, new.last) + 1)):
+        if group.symbol == new.symbol and seen.intersection(
+            range(max(group.first, new.first), min(group.last, new.last) + 1)
+        ):
             wider = Group(new.symbol, min(group.first, new.first), max(group.last, new.last))
             return [wider if other == group else other for other in groups]
     return [*groups, new]
@@ -108,7 +124,10 @@ class _Look(NamedTuple):
 def _places(systems: list[System]) -> list[list[int]]:
     """For each system, the places of its staves in the score."""
     stated = [[staff.place for staff in system.staves if staff.place is not None] for system in systems]
-    if all(len(set(places)) == len(system.staves) and places == sorted(places) for places, system in zip(stated, systems, strict=True)):
+    if all(
+        len(set(places)) == len(system.staves) and places == sorted(places)
+        for places, system in zip(stated, systems, strict=True)
+    ):
         used = sorted({place for places in stated for place in places})
         return [[used.index(place) for place in places] for places in stated]
     fullest = max(systems, key=lambda system: len(system.staves)).score
@@ -120,7 +139,9 @@ def _places(systems: list[System]) -> list[list[int]]:
         places = list(range(count)) if count == len(looks) else _best_places(shown, looks)
         for index, place in enumerate(places):
             latest = _look(system.score, index, at_end=True)
-            looks[place] = looks[place]._replace(name=latest.name or looks[place].name, signatures=latest.signatures)
+            looks[place] = looks[place]._replace(
+                name=latest.name or looks[place].name, signatures=latest.signatures
+            )
         all_places.append(places)
     return all_places
 
@@ -130,7 +151,11 @@ def _look(score: Score, index: int, at_end: bool) -> _Look:
     signatures = Signatures().opening(staff.measures[0])
     for measure in staff.measures if at_end else ():
         signatures = signatures.after(measure)
-    braces = ("top" if g.first == index else "lower" for g in score.groups if g.symbol == "brace" and g.first <= index <= g.last)
+    braces = (
+        "top" if g.first == index else "lower"
+        for g in score.groups
+        if g.symbol == "brace" and g.first <= index <= g.last
+    )
     return _Look(staff.name, next(braces, ""), signatures)
 
 
@@ -152,6 +177,10 @@ def _best_places(shown: tuple[_Look, ...], looks: list[_Look]) -> list[int]:
             return 0, ()
         total, rest = best(index + 1, place + 1)
         here = total + likeness(shown[index], looks[place]), (place, *rest)
-        return max(here, best(index, place + 1), key=lambda choice: choice[0]) if len(looks) - place > len(shown) - index else here
+        return (
+            max(here, best(index, place + 1), key=lambda choice: choice[0])
+            if len(looks) - place > len(shown) - index
+            else here
+        )
 
     return list(best(0, 0)[1])

@@ -33,7 +33,9 @@ class SystemLabel(NamedTuple):
 
 def label_system(system: Score) -> SystemLabel:
     """What the picture of an excerpt shows. It depends on nothing outside the excerpt."""
-    system = replace(system, staves=[replace(s, measures=[replace(m) for m in s.measures]) for s in system.staves])
+    system = replace(
+        system, staves=[replace(s, measures=[replace(m) for m in s.measures]) for s in system.staves]
+    )
     for staff in system.staves:
         order_voices(staff)
     spelling = spell(system, exact=False)
@@ -68,7 +70,11 @@ def join_staves(heading: str, staves: Sequence[str]) -> str:
             lines += [f"V:{first}", "X |$"]
             voices = max(voices, first)
         layout.append(staff_layout.text(range(first, voices + 1)))
-    return (_heading(fields) if heading else "") + "".join(f"{line}\n" for line in lines) + f"{_LAYOUT} {' '.join(layout)}\n"
+    return (
+        (_heading(fields) if heading else "")
+        + "".join(f"{line}\n" for line in lines)
+        + f"{_LAYOUT} {' '.join(layout)}\n"
+    )
 
 
 def write_system_abc(score: Score) -> str:
@@ -88,8 +94,10 @@ def write_system_abc(score: Score) -> str:
                 printed = replace(staff, name=whole.short_name, name_hidden=whole.short_name_hidden)
                 properties = staff_properties(printed, exact=False)
             else:
-                properties = staff_properties(replace(whole, measures=staff.measures), always_short_name=bars.start > 0)
-            properties += f" staff={index + 1}" * some_absent
+                properties = staff_properties(
+                    replace(whole, measures=staff.measures), always_short_name=bars.start > 0
+                )
+            properties = f"staff={index + 1} " * some_absent + properties
             free = "M:none\n" if not bars.start and not staff.measures[0].metre else ""
             staves.append(_staff_label(staff, properties, layout, bars.start, spelling, free))
         introduced.update(shown)
@@ -128,7 +136,9 @@ def _heading(fields: str) -> str:
     return f"X:1\n{fields}L:1/8\nI:linebreak $\nK:none\n"
 
 
-def _staff_label(staff: Staff, properties: str, layout: StaffLayout, first_bar: int, spelling: Spelling, fields: str = "") -> str:
+def _staff_label(
+    staff: Staff, properties: str, layout: StaffLayout, first_bar: int, spelling: Spelling, fields: str = ""
+) -> str:
     voices = voice_count(staff.measures)
     lines = music_lines(staff.measures, voices, first_bar, spelling, opens_staff=True)
     return (

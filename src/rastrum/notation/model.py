@@ -183,6 +183,7 @@ class Staff:
     lines: int = 5
     bars_through: bool = False  # barlines go on to the staff below
     transposition: int = 0  # semitones from written to sounding pitch
+    program: int = 0  # the General MIDI instrument, from 1
     hidden: bool = False  # never printed, only played
 
 

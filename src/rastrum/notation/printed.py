@@ -53,7 +53,7 @@ def _reveal_staff(staff: Staff) -> None:
     staff.name = "" if staff.name_hidden else printable(staff.name)
     staff.short_name = "" if staff.short_name_hidden else printable(staff.short_name)
     staff.name_hidden = staff.short_name_hidden = False
-    staff.transposition = 0
+    staff.transposition = staff.program = 0
     signatures = Signatures()
     for bar, measure in enumerate(staff.measures):
         if measure.hidden:

@@ -6,6 +6,7 @@ from rastrum.notation.durations import FLAGS, QUARTER, WHOLE, metre_length
 from rastrum.notation.lines import LINES
 from rastrum.notation.model import Clef, Event, Group, Key, Mark, MarkKind, Measure, Score, Staff
 from rastrum.notation.signatures import bar_metres
+from rastrum.notation.tuplets import complete_tuplets
 
 _KIND_RANK = {kind: rank for rank, kind in enumerate(MarkKind)}
 _LINE_RANK = {line: rank for rank, line in enumerate(LINES)}
@@ -149,7 +150,9 @@ def _settle_voices(staff: Staff, breaks: set[int], shifts: range) -> None:
     for bar, measure in enumerate(staff.measures):
         if bar in breaks:
             last_notes = {}
-        measure.voices = [list(_without_gaps(voice)) for voice in measure.voices]
+        measure.voices = [
+            complete_tuplets(list(_without_gaps(voice)), measure.length) for voice in measure.voices
+        ]
         while measure.voices and not measure.voices[-1]:
             measure.voices.pop()
         last_notes = {

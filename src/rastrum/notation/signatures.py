@@ -6,15 +6,14 @@ from typing import NamedTuple
 from rastrum.notation.model import Clef, Key, Measure, Metre, Score
 
 DEFAULT_CLEF_LINES = {"G": 2, "F": 4, "C": 3}
-_SYMBOLS = {("common", "4", 4), ("cut", "2", 2)}
+SYMBOL_METRES = {"common": Metre("4", 4, "common"), "cut": Metre("2", 2, "cut")}
 
 
 def make_metre(beats: list[int], unit: int, symbol: str = "", hidden: bool = False) -> Metre | None:
-    """None where no music could be in this metre. A symbol stays only on the metre that it stands for."""
+    """None where no music could be in this metre."""
     if not beats or min(beats) < 1 or sum(beats) > 128 or unit not in (1, 2, 4, 8, 16, 32, 64, 128):
         return None
-    count = "+".join(map(str, beats))
-    return Metre(count, unit, symbol if (symbol, count, unit) in _SYMBOLS else "", hidden)
+    return Metre("+".join(map(str, beats)), unit, symbol if symbol in SYMBOL_METRES else "", hidden)
 
 
 class Signatures(NamedTuple):

@@ -22,6 +22,7 @@ def read_kern(text: str) -> Reading:
         from converter21 import HumdrumConverter
         from music21.musicxml.m21ToXml import GeneralObjectExporter
 
+        _prepare_converter21()
         stream = HumdrumConverter().parseData(text)
         exporter = GeneralObjectExporter(stream)
         exporter.makeNotation = False
@@ -40,6 +41,7 @@ def write_kern(score: Score) -> bytes:
     with _guarded("cannot be written as kern"):
         from converter21.humdrum import HumdrumWriter
 
+        _prepare_converter21()
         writer = HumdrumWriter(_stream(score))
         writer.makeNotation = False
         text = io.StringIO()
@@ -61,6 +63,15 @@ def write_midi(score: Score) -> bytes:
         return bytes(streamToMidiFile(stream).writestr())
 
 
+def _prepare_converter21() -> None:
+    from converter21 import M21Utilities
+    from music21.metadata import Metadata
+
+    M21Utilities.adjustMusic21Behavior()
+    # converter21 4.0.1, the last for Python 3.11, calls this by the name that it had before music21 10.
+    Metadata._convertValue = staticmethod(Metadata.convertValue)
+
+
 def _stream(score: Score) -> Any:
     from music21 import converter
 
@@ -74,4 +85,6 @@ def _guarded(problem: str) -> Iterator[None]:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
             yield
     except Exception as error:
-        raise RastrumError(f"{problem}: {' '.join(str(error).split())[:200] or type(error).__name__}") from error
+        raise RastrumError(
+            f"{problem}: {' '.join(str(error).split())[:200] or type(error).__name__}"
+        ) from error

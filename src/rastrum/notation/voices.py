@@ -22,7 +22,9 @@ def order_voices(staff: Staff) -> None:
             )
             if any(note.tie for note in voice[-1].notes):
                 linked_to = max(linked_to, bar + 1)
-        if bar + 1 == len(measures) or (linked_to <= bar and not any(map(opens_beamed, measures[bar + 1].voices))):
+        if bar + 1 == len(measures) or (
+            linked_to <= bar and not any(map(opens_beamed, measures[bar + 1].voices))
+        ):
             _order_run(measures[first : bar + 1])
             first = bar + 1
 

@@ -11,22 +11,32 @@ from rastrum.notation.rhythm import tuplet_nesting
 
 def align_voices(voices: dict[str, VoiceReader], repairs: list[str]) -> set[int]:
     """Give every voice the same number of measures, and return the bars that open a system."""
-    cuts = {name: [0, *(bar for bar in v.breaks if bar < len(v.staff.measures)), len(v.staff.measures)] for name, v in voices.items()}
+    cuts = {
+        name: [0, *(bar for bar in v.breaks if bar < len(v.staff.measures)), len(v.staff.measures)]
+        for name, v in voices.items()
+    }
     if len({len(edges) for edges in cuts.values()}) > 1:
         # They disagree on the systems, which are then no help.
         breaks = set(max(cuts.values(), key=lambda edges: edges[-1])[1:-1])
         cuts = {name: [0, edges[-1]] for name, edges in cuts.items()}
     else:
         breaks = set()
-    if len({edges[-1] for edges in cuts.values()}) == 1 and len({tuple(edges) for edges in cuts.values()}) > 1:
+    if (
+        len({edges[-1] for edges in cuts.values()}) == 1
+        and len({tuple(edges) for edges in cuts.values()}) > 1
+    ):
         # The same bars, only folded at different places.
         return set(next(iter(cuts.values()))[1:-1])
-    systems = zip(*([v.staff.measures[a:b] for a, b in pairwise(cuts[name])] for name, v in voices.items()), strict=True)
+    systems = zip(
+        *([v.staff.measures[a:b] for a, b in pairwise(cuts[name])] for name, v in voices.items()), strict=True
+    )
     aligned: list[list[Measure]] = [[] for _ in voices]
     for system in list(systems):
         first_bar = len(aligned[0])
         breaks.add(first_bar)
-        for measures, mended in zip(aligned, _align(dict(zip(voices, system, strict=True)), first_bar, repairs), strict=True):
+        for measures, mended in zip(
+            aligned, _align(dict(zip(voices, system, strict=True)), first_bar, repairs), strict=True
+        ):
             measures += mended
     for voice, measures in zip(voices.values(), aligned, strict=True):
         voice.staff.measures = measures
@@ -53,7 +63,9 @@ def _align(voices: dict[str, list[Measure]], first_bar: int, repairs: list[str])
         if missing := len(reference) - len(measures):
             bar = _place_for_gap([measure.length for measure in measures], reference)
             measures[bar:bar] = [Measure() for _ in range(missing)]
-            repairs.append(f"bar {first_bar + bar + 1}, voice {name}: added {missing} empty bar{'s' * (missing > 1)}")
+            repairs.append(
+                f"bar {first_bar + bar + 1}, voice {name}: added {missing} empty bar{'s' * (missing > 1)}"
+            )
     return list(mended.values())
 
 
@@ -68,7 +80,12 @@ def _rebar(measures: list[Measure], reference: list[int], notes: list[tuple[int,
             notes.append((len(mended), "added a missing barline"))
             waiting.append(second)
             surplus += 1
-        elif surplus > 0 and waiting and measure.length + waiting[-1].length == expected and _merge(measure, waiting[-1]):
+        elif (
+            surplus > 0
+            and waiting
+            and measure.length + waiting[-1].length == expected
+            and _merge(measure, waiting[-1])
+        ):
             notes.append((len(mended), "removed a stray barline"))
             waiting.pop()
             surplus -= 1
@@ -88,7 +105,9 @@ def _split(measure: Measure, at: int) -> Measure | None:
     position = next(starts, None)
     if position is None or TREMOLO_START in voice[position - 1].ornaments:
         return None
-    second = Measure(measure.length - at, [voice[position:]], [mark for mark in measure.marks if mark.onset >= at])
+    second = Measure(
+        measure.length - at, [voice[position:]], [mark for mark in measure.marks if mark.onset >= at]
+    )
     second.barline, measure.barline = measure.barline, "regular"
     second.clefs = [(onset - at, clef) for onset, clef in measure.clefs if onset >= at]
     measure.length, measure.voices = at, [voice[:position]]
@@ -124,6 +143,7 @@ def _place_for_gap(lengths: list[int], reference: list[int]) -> int:
     """Where the missing bars leave most of the others beside one of their length; the latest such place."""
     missing = len(reference) - len(lengths)
     gains = (
-        (length == reference[bar]) - (length == reference[bar + missing]) if length else 0 for bar, length in enumerate(lengths)
+        (length == reference[bar]) - (length == reference[bar + missing]) if length else 0
+        for bar, length in enumerate(lengths)
     )
     return max((gain, bar) for bar, gain in enumerate(accumulate(gains, initial=0)))[1]

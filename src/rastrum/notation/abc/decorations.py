@@ -10,14 +10,47 @@ from rastrum.notation.lines import LINES
 from rastrum.notation.model import BAR_STYLES, NOTEHEADS, Event, Mark, MarkKind, Note
 from rastrum.notation.ornaments import ORNAMENTS, TREMOLO_START, in_order
 
-SHORTHANDS = {".": "staccato", "~": "roll", "H": "fermata", "J": "slide", "L": "accent", "M": "mordent", "O": "coda"}
+SHORTHANDS = {
+    ".": "staccato",
+    "~": "roll",
+    "H": "fermata",
+    "J": "slide",
+    "L": "accent",
+    "M": "mordent",
+    "O": "coda",
+}
 SHORTHANDS |= {"P": "pralltriller", "R": "roll", "S": "segno", "T": "trill", "u": "upbow", "v": "downbow"}
 
-_SYNONYMS = {">": "accent", "emphasis": "accent", "^": "marcato", "+": "plus", "dot": "staccato", "roll": "turn"}
-_SYNONYMS |= {"lowermordent": "mordent", "uppermordent": "pralltriller", "turnx": "turn", "invertedturnx": "invertedturn"}
-_SYNONYMS |= {"crescendo(": "<(", "crescendo)": "<)", "diminuendo(": ">(", "diminuendo)": ">)", "staccatissimo": "wedge"}
+_SYNONYMS = {
+    ">": "accent",
+    "emphasis": "accent",
+    "^": "marcato",
+    "+": "plus",
+    "dot": "staccato",
+    "roll": "turn",
+}
+_SYNONYMS |= {
+    "lowermordent": "mordent",
+    "uppermordent": "pralltriller",
+    "turnx": "turn",
+    "invertedturnx": "invertedturn",
+}
+_SYNONYMS |= {
+    "crescendo(": "<(",
+    "crescendo)": "<)",
+    "diminuendo(": ">(",
+    "diminuendo)": ">)",
+    "staccatissimo": "wedge",
+}
 _SYNONYMS |= {short: name for name, short in SHORT_NAMES.items()}
-_WORDS = {"D.C.": "D.C.", "D.S.": "D.S.", "dacapo": "Da Capo", "dacoda": "Da Coda", "fine": "Fine"}
+_WORDS = {
+    "D.C.": "D.C.",
+    "D.S.": "D.S.",
+    "dacapo": "Da Capo",
+    "dacoda": "Da Coda",
+    "fine": "Fine",
+    "alcoda": "al Coda",
+}
 _WORDS |= {f"D.{sign}.al{goal}": f"D.{sign}. al {goal.title()}" for sign in "CS" for goal in ("coda", "fine")}
 _LINE_ENDS = {line.abc_start: (MarkKind.LINE_START, name) for name, line in LINES.items()}
 _LINE_ENDS |= {line.abc_stop: (MarkKind.LINE_STOP, name) for name, line in LINES.items()}

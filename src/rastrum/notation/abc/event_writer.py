@@ -1,5 +1,6 @@
 """One note, chord or rest, with all that is attached to it."""
 
+from itertools import product
 from typing import NamedTuple
 
 from rastrum.notation.abc.escapes import escape
@@ -27,14 +28,24 @@ class Spelling(NamedTuple):
 
 def spell(score: Score, exact: bool) -> Spelling:
     closing = {
-        id(note) for staff in score.staves for voice in staff.measures[-1].voices for e in voice[-1:] for note in e.notes
+        id(note)
+        for staff in score.staves
+        for voice in staff.measures[-1].voices
+        for e in voice[-1:]
+        for note in e.notes
     }
-    far_ties = {id(tie.start) for tie in find_ties(score) if not tie.to_next and (tie.stop or id(tie.start) not in closing)}
+    far_ties = {
+        id(tie.start)
+        for tie in find_ties(score)
+        if not tie.to_next and (tie.stop or id(tie.start) not in closing)
+    }
     if not exact:
         return Spelling(number_slurs(score), far_ties, set(), {}, exact)
     measures = zip(score.staves[0].measures, bar_metres(score), strict=True)
     odd_bars = {bar for bar, (measure, metre) in enumerate(measures) if measure.length != metre_length(metre)}
-    lyrics = {event: tokens for staff in score.staves for event, tokens in lyric_tokens(staff).items()}
+    lyrics: dict[int, dict[int, str]] = {}
+    for staff, bars in product(score.staves, score.systems()):
+        lyrics |= lyric_tokens(staff.measures[bars.start : bars.stop])
     return Spelling(number_slurs(score), far_ties, odd_bars, lyrics, exact)
 
 
@@ -46,7 +57,9 @@ def event_text(event: Event, before: Event | None, spelling: Spelling, rest: str
         stops = sorted(spelling.slur_numbers.get(slur, 0) for slur in event.slur_stops)
         starts = sorted(spelling.slur_numbers.get(slur, 0) for slur in event.slur_starts)
         text += "(" * starts.count(0)
-        text += "".join(f"!slur{n}{end}!" for end, numbers in ((")", stops), ("(", starts)) for n in numbers if n)
+        text += "".join(
+            f"!slur{n}{end}!" for end, numbers in ((")", stops), ("(", starts)) for n in numbers if n
+        )
         closing = ")" * stops.count(0)
     if event.beams and before and event.beams < min(FLAGS[event.value], FLAGS[before.value]):
         text += f"!beambr{event.beams}!"
@@ -73,7 +86,11 @@ def event_text(event: Event, before: Event | None, spelling: Spelling, rest: str
 
 
 def _note_text(note: Note, event: Event, spelling: Spelling) -> str:
-    text = ACCIDENTAL_SIGNS[note.accidental] + pitch_text(note.step) if note.accidental else pitch_text(note.step)
+    text = (
+        ACCIDENTAL_SIGNS[note.accidental] + pitch_text(note.step)
+        if note.accidental
+        else pitch_text(note.step)
+    )
     if note.cautionary and note.accidental:
         text = "!cautionary!" + text
     if note.head:

@@ -9,16 +9,36 @@ from rastrum.notation.abc.vocabulary import ACCIDENTAL_SIGNS, CLEFS
 from rastrum.notation.accidentals import ACCIDENTALS, KEY_ALTERS
 from rastrum.notation.durations import SHORTEST, WHOLE
 from rastrum.notation.model import Clef, Key, Mark, MarkKind, Metre
-from rastrum.notation.signatures import make_metre
+from rastrum.notation.signatures import SYMBOL_METRES, make_metre
 from rastrum.notation.tempo import beat_value
 
 ACCIDENTAL_NAMES = {sign: name for name, sign in ACCIDENTAL_SIGNS.items()}
 
-_MODES = {"maj": 0, "ion": 0, "lyd": 1, "mix": -1, "dor": -2, "min": -3, "aeo": -3, "m": -3, "phr": -4, "loc": -5}
-_KEY = re.compile(r"\s*([A-G])([#b♯♭]?)\s*(?i:(maj|ion|lyd|mix|dor|min|aeo|phr|loc)[a-z]*|(m)(?![a-z]))?(?![a-z=]|\d)")
+_MODES = {
+    "maj": 0,
+    "ion": 0,
+    "lyd": 1,
+    "mix": -1,
+    "dor": -2,
+    "min": -3,
+    "aeo": -3,
+    "m": -3,
+    "phr": -4,
+    "loc": -5,
+}
+_KEY = re.compile(
+    r"\s*([A-G])([#b♯♭]?)\s*(?i:(maj|ion|lyd|mix|dor|min|aeo|phr|loc)[a-z]*|(m)(?![a-z]))?(?![a-z=]|\d)"
+)
 _PROPERTY = re.compile(r'([\w-]+)\s*=\s*(?:"((?:\\.|[^"])*)"?|(\S*))|(\S+)')
 _CLEF = re.compile(r"(treble|bass|alto|tenor|perc|none|baritone|soprano|mezzo|[GFC])([1-5]?)([-+]8|[-+]15)?")
-_MORE_CLEFS = {"baritone": ("F", 3), "soprano": ("C", 1), "mezzo": ("C", 2), "G": ("G", 2), "F": ("F", 4), "C": ("C", 3)}
+_MORE_CLEFS = {
+    "baritone": ("F", 3),
+    "soprano": ("C", 1),
+    "mezzo": ("C", 2),
+    "G": ("G", 2),
+    "F": ("F", 4),
+    "C": ("C", 3),
+}
 _OCTAVES = {None: 0, "+8": 1, "-8": -1, "+15": 2, "-15": -2}
 
 
@@ -41,7 +61,11 @@ def read_key(value: str) -> KeyField:
     key = Key(min(max(fifths, -7), 7))
     # Keys past seven sharps or flats are printed with the extra ones at the notes.
     true_alters = [(fifths + 6 - place) // 7 for place in (1, 3, 5, 0, 2, 4, 6)]
-    extras = {step: ACCIDENTALS[alter] for step, alter in enumerate(true_alters) if alter != KEY_ALTERS[key.fifths][step] and alter in ACCIDENTALS}
+    extras = {
+        step: ACCIDENTALS[alter]
+        for step, alter in enumerate(true_alters)
+        if alter != KEY_ALTERS[key.fifths][step] and alter in ACCIDENTALS
+    }
     for accidental, name in re.findall(r"(?<![\w=])(\^\^|__|[\^_=])([A-Ga-g])(?![a-z])", rest):
         extras["CDEFGAB".index(name.upper())] = ACCIDENTAL_NAMES[accidental]
     return KeyField(key, extras, rest)
@@ -73,7 +97,7 @@ def read_integer(text: str | None, limit: int) -> int | None:
 def read_metre(value: str) -> Metre | None:
     value = "".join(value.split())
     if value.upper() in ("C", "C|"):
-        return Metre("4", 4, "common") if len(value) == 1 else Metre("2", 2, "cut")
+        return SYMBOL_METRES["common" if len(value) == 1 else "cut"]
     match = re.match(r"\(?(\d{1,3}(?:\+\d{1,3})*)\)?/(\d{1,3})", value)
     return make_metre([int(count) for count in match[1].split("+")], int(match[2])) if match else None
 
@@ -89,7 +113,10 @@ def read_unit(value: str) -> int | None:
 
 
 def read_tempo(value: str, unit: int) -> list[Mark]:
-    marks = [Mark(0, MarkKind.WORDS, unescape(words), True, font="bold") for words in re.findall(r'"([^"]*)"', value)]
+    marks = [
+        Mark(0, MarkKind.WORDS, unescape(words), True, font="bold")
+        for words in re.findall(r'"([^"]*)"', value)
+    ]
     beats, equals, rate = re.sub(r'"[^"]*"', "", value).partition("=")
     if not equals:
         beats, rate = "", beats if beats.strip().isdecimal() else ""

@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 
 from rastrum.notation.abc.escapes import escape, unescape
-from rastrum.notation.model import Event, Lyric, Measure, Staff
+from rastrum.notation.model import Event, Lyric, Measure
 
 _PIECE = re.compile(r"(?P<syllable>(?:\\.|[^-_*|\s\\])+)(?P<hyphen>\s*-)?|[-_*|]")
 
 
-def lyric_tokens(staff: Staff) -> dict[int, dict[int, str]]:
-    """By `id` of each note and then by verse, its syllable or the sign that holds the one before."""
+def lyric_tokens(measures: list[Measure]) -> dict[int, dict[int, str]]:
+    """For one system of a staff: by `id` of each note and then by verse, its syllable or the sign that holds the one before."""
     tokens: dict[int, dict[int, str]] = {}
-    for slot in range(max(len(measure.voices) for measure in staff.measures)):
+    for slot in range(max(len(measure.voices) for measure in measures)):
         held: dict[int, str] = {}
-        for event in _sung(staff.measures, slot):
+        for event in _sung(measures, slot):
             if event.lyrics or held:
                 tokens[id(event)] = held | {lyric.verse: _syllable(lyric) for lyric in event.lyrics}
                 held = {lyric.verse: "_" for lyric in event.lyrics if lyric.extend}
@@ -24,7 +24,7 @@ def lyric_tokens(staff: Staff) -> dict[int, dict[int, str]]:
 def lyric_lines(measures: list[Measure], slot: int, tokens: dict[int, dict[int, str]]) -> str:
     sung = [tokens.get(id(event), {}) for event in _sung(measures, slot)] if tokens else []
     verses = 1 + max((verse for by_verse in sung for verse in by_verse), default=-1)
-    lines = (" ".join(by_verse.get(verse, "*") for by_verse in sung).rstrip("* ") or "*" for verse in range(verses))
+    lines = (" ".join(by_verse.get(verse, "*") for by_verse in sung) for verse in range(verses))
     return "".join(f"w:{line}\n" for line in lines)
 
 
@@ -66,11 +66,16 @@ class LyricReader:
                 while 0 < position < len(notes) and notes[position][0] == notes[position - 1][0]:
                     position += 1
                 continue
-            if piece["syllable"] and (text := " ".join(unescape(piece["syllable"].replace("~", " ")).split())):
+            if piece["syllable"] and (
+                text := " ".join(unescape(piece["syllable"].replace("~", " ")).split())
+            ):
                 event = self._latest[self._verse] = notes[position][1]
                 event.lyrics += (Lyric(self._verse, text, bool(piece["hyphen"])),)
             elif piece[0] == "_" and (held := self._latest.get(self._verse)):
-                extended = (lyric._replace(extend=not lyric.hyphen) if lyric.verse == self._verse else lyric for lyric in held.lyrics)
+                extended = (
+                    lyric._replace(extend=not lyric.hyphen) if lyric.verse == self._verse else lyric
+                    for lyric in held.lyrics
+                )
                 held.lyrics = tuple(extended)
             position += 1
         self._verse += 1

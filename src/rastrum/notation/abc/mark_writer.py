@@ -59,8 +59,13 @@ def _mark_text(mark: Mark) -> str:
         text = f'"{harmony_name(mark.harmony)}"'
     elif mark.kind is MarkKind.REHEARSAL:
         text = f"[P:{escape(mark.text, also=']')}]"
-    elif mark.kind is MarkKind.SIGN or (mark.kind is MarkKind.DYNAMIC and DYNAMIC_LETTERS.fullmatch(mark.text)):
+    elif mark.kind is MarkKind.SIGN or (
+        mark.kind is MarkKind.DYNAMIC and DYNAMIC_LETTERS.fullmatch(mark.text)
+    ):
         text = f"!{mark.text}!"
     else:
-        text = "[I:dynamic]" * (mark.kind is MarkKind.DYNAMIC) + f'"{"^" if mark.above else "_"}{escape(mark.text)}"'
+        text = (
+            "[I:dynamic]" * (mark.kind is MarkKind.DYNAMIC)
+            + f'"{"^" if mark.above else "_"}{escape(mark.text)}"'
+        )
     return HIDDEN * mark.hidden + text

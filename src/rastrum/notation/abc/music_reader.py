@@ -18,6 +18,7 @@ _DECORATION = r"!(?P<decoration>[^!\s|]{1,80})!"
 _TOKEN = re.compile(
     rf"""(?P<note>{_NOTE})
     |(?P<space>\s+)
+    |(?P<old_chord>\+(?!f+\+)(?:[\^_=]?[A-Ga-g][,'\d/]*\ *){{2,}}\+{_LENGTH})
     |{_DECORATION}|\+(?P<old_decoration>[^+\s|]{{1,20}})\+
     |"(?P<quoted>(?:\\.|[^"\\])*)"
     |\[(?P<field>[A-Za-z]:[^]]*)]
@@ -58,7 +59,9 @@ class MusicReader:
                 continue
             voice = voice or self._voice()
             if kind == "note":
-                voice.add_event(Event(0, 0, 0, notes=[self._note(token, voice)]), _length(token["length"], voice))
+                voice.add_event(
+                    Event(0, 0, 0, notes=[self._note(token, voice)]), _length(token["length"], voice)
+                )
             elif kind == "space":
                 voice.space()
             elif kind == "barline":
@@ -87,6 +90,8 @@ class MusicReader:
                 self.add_mark(mark, voice)
         elif kind.endswith("decoration") or (kind == "other" and text in self.shorthands):
             self._decorate(self.shorthands[text] if kind == "other" else text, voice, voice.attach())
+        elif kind == "old_chord":
+            self.read_line(text.replace("+", "[", 1).replace("+", "]").replace(" ", ""))
         elif kind == "tuplet":
             voice.add_tuplet(*(int(number or 0) for number in [*text[1:].split(":"), "", ""][:3]))
         elif kind == "bar_rest":
@@ -168,7 +173,11 @@ class MusicReader:
         usual = ACCIDENTALS[KEY_ALTERS[voice.state.key.fifths][step % 7]]
         meant = written or voice.state.key_extras.get(step % 7, usual)
         if not written and self.accidental_reach != "not":
-            reach = (s for s in reversed(voice.accidentals) if s == step or (self.accidental_reach == "pitch" and (s - step) % 7 == 0))
+            reach = (
+                s
+                for s in reversed(voice.accidentals)
+                if s == step or (self.accidental_reach == "pitch" and (s - step) % 7 == 0)
+            )
             meant = next((voice.accidentals[other] for other in reach), meant)
         printed = written or (meant if meant != voice.accidentals.get(step, usual) else "")
         if printed:
@@ -179,7 +188,9 @@ class MusicReader:
 
 @lru_cache(maxsize=1024)
 def _step(pitch: str) -> int:
-    return "CDEFGAB".index(pitch[0].upper()) + 7 * (4 + pitch[0].islower() + pitch.count("'") - pitch.count(","))
+    return "CDEFGAB".index(pitch[0].upper()) + 7 * (
+        4 + pitch[0].islower() + pitch.count("'") - pitch.count(",")
+    )
 
 
 def _length(text: str, voice: VoiceReader, unit: int = 0) -> int:

@@ -36,7 +36,9 @@ def read_abc(text: str) -> Reading:
 def split_tunes(text: str) -> list[str]:
     """The tunes of a tune book, each with the fields that the book sets for all."""
     preamble, *tunes = re.split(r"(?m)^[ \t]*(?=X:)", text)
-    shared = "".join(re.findall(r"(?m)^(?:[CILMU]:|%%).*\n", re.sub(r"(?ms)^%%begin(\w+).*?^%%end\1", "", preamble)))
+    shared = "".join(
+        re.findall(r"(?m)^(?:[CILMU]:|%%).*\n", re.sub(r"(?ms)^%%begin(\w+).*?^%%end\1", "", preamble))
+    )
     return [shared + _without_free_text(tune) for tune in tunes] or [_without_free_text(text.strip())]
 
 
@@ -54,7 +56,9 @@ def read_draft(text: str, breaks_at_line_ends: bool = True) -> Draft:
     if not voices:
         return Draft(score, repairs, [], tune.free_metre)
     layout = read_layout(tune.layout, list(voices), tune.layout_inverted)
-    check_size(max(len(layout.staves), len(voices) // 4), max(len(voice.staff.measures) for voice in voices.values()))
+    check_size(
+        max(len(layout.staves), len(voices) // 4), max(len(voice.staff.measures) for voice in voices.values())
+    )
     score.breaks = align_voices(voices, repairs)
     score.groups = nested_groups(layout.groups)
     repairs += layout.repairs
@@ -88,8 +92,14 @@ def _staff(voices: list[VoiceReader]) -> Staff:
     staff.short_name = properties.get("snm") or properties.get("sname") or properties.get("subname", "")
     staff.lines = min(abs(read_integer(properties.get("stafflines"), 9) or 5), 5)
     staff.transposition = read_integer(properties.get("transpose"), 48) or 0
+    program = read_integer(properties.get("program"), 127)
+    staff.program = 0 if program is None else abs(program) + 1
     hidden = properties.get("hidden", "").split(",")
-    staff.hidden, staff.name_hidden, staff.short_name_hidden = "staff" in hidden, "name" in hidden, "short" in hidden
+    staff.hidden, staff.name_hidden, staff.short_name_hidden = (
+        "staff" in hidden,
+        "name" in hidden,
+        "short" in hidden,
+    )
     for voice in voices[1:]:
         slots = max(1, *(len(measure.voices) for measure in staff.measures))
         for bar, (measure, other) in enumerate(zip(staff.measures, voice.staff.measures, strict=True)):

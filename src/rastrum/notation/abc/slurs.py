@@ -18,7 +18,9 @@ def number_slurs(score: Score) -> dict[int, int]:
     numbers: dict[int, int] = {}
     for instrument in score.instruments():
         ends = list(_slur_ends(score, instrument))
-        stops = {slur: (turn, voice) for turn, (_, voice, event) in enumerate(ends) for slur in event.slur_stops}
+        stops = {
+            slur: (turn, voice) for turn, (_, voice, event) in enumerate(ends) for slur in event.slur_stops
+        }
         numbered: set[int] = set()
         stacks: dict[Voice, list[int]] = defaultdict(list)
         for _, voice, event in ends:
@@ -27,7 +29,9 @@ def number_slurs(score: Score) -> dict[int, int]:
                 # A parenthesis closes the latest open one, so those still in the way need numbers.
                 while stack and slur not in numbered and (inner := stack.pop()) != slur:
                     numbered.add(inner)
-            for slur in sorted(event.slur_starts, key=lambda slur: stops.get(slur, (len(ends),))[0], reverse=True):
+            for slur in sorted(
+                event.slur_starts, key=lambda slur: stops.get(slur, (len(ends),))[0], reverse=True
+            ):
                 if slur in stops and stops[slur][1] != voice:
                     numbered.add(slur)
                 else:
@@ -35,7 +39,9 @@ def number_slurs(score: Score) -> dict[int, int]:
         in_use: set[int] = set()
         for _, _, event in ends if numbered else ():
             in_use -= {numbers[slur] for slur in event.slur_stops if slur in numbers}
-            for slur in sorted(numbered.intersection(event.slur_starts), key=lambda slur: stops.get(slur, (len(ends),))[0]):
+            for slur in sorted(
+                numbered.intersection(event.slur_starts), key=lambda slur: stops.get(slur, (len(ends),))[0]
+            ):
                 numbers[slur] = next(number for number in count(1) if number not in in_use)
                 in_use.add(numbers[slur])
     return numbers
@@ -57,7 +63,11 @@ def pair_slurs(score: Score) -> list[str]:
                     # Each system orders its voices for itself, so a slur over a break may change voice.
                     oldest = next(iter(open_slurs.values()), None)
                     if oldest and bisect_right(breaks, oldest[0]) < bisect_right(breaks, bar):
-                        earlier = (place for start, place in reversed(open_slurs.values()) if bisect_right(breaks, start) < bisect_right(breaks, bar))
+                        earlier = (
+                            place
+                            for start, place in reversed(open_slurs.values())
+                            if bisect_right(breaks, start) < bisect_right(breaks, bar)
+                        )
                         stack = stacks[next(earlier)]
                 stops.append(stack.pop() if stack else next(slurs))
                 if not open_slurs.pop(stops[-1], None) and bisect_right(breaks, bar):
@@ -68,7 +78,11 @@ def pair_slurs(score: Score) -> list[str]:
                 stacks[place].append(slur)
             event.slur_stops, event.slur_starts = tuple(stops), tuple(slur for slur, _ in starts)
         last_system = breaks[-1] if breaks else 0
-        repairs += [f"bar {bar + 1}: left out a slur that has no end" for bar, _ in open_slurs.values() if bar < last_system]
+        repairs += [
+            f"bar {bar + 1}: left out a slur that has no end"
+            for bar, _ in open_slurs.values()
+            if bar < last_system
+        ]
     return repairs
 
 

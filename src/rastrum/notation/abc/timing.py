@@ -101,17 +101,22 @@ def _tuplet_spans(items: list[Written], repair: Callable[[str], None]) -> list[_
                 spans.append(_Span(tuplet, position, stop))
     spans += _implied_tuplets(items, spans)
     spans.sort(key=lambda span: (span.start, -span.stop))
-    for span in reversed(list(spans)):
-        inner = spans[next(index for index, other in enumerate(spans) if other is span) :]
-        length = sum(
-            items[position].length * prod(Fraction(s.tuplet.normal, s.tuplet.actual) for s in inner if s.start <= position < s.stop)
-            for position in range(span.start, span.stop)
-        )
-        is_gap = all(item.event.hidden and not item.event.notes for item in items[span.start : span.stop])
-        if length.denominator != 1 or not (is_gap or is_binary(int(length))):
+    if _adds_up(items, range(len(items)), spans):
+        return spans
+    for index in reversed(range(len(spans))):
+        if not _adds_up(items, range(spans[index].start, spans[index].stop), spans[index:]):
             repair("read a tuplet that does not add up as plain notes")
-            spans[:] = [other for other in spans if other is not span]
+            del spans[index]
     return spans
+
+
+def _adds_up(items: list[Written], positions: range, spans: list[_Span]) -> bool:
+    """Whether these items, under these tuplets, together last as long as plain notes could."""
+    lengths = [Fraction(items[position].length) for position in positions]
+    for span in spans:
+        for position in range(max(span.start, positions.start), min(span.stop, positions.stop)):
+            lengths[position - positions.start] *= Fraction(span.tuplet.normal, span.tuplet.actual)
+    return all(length.denominator == 1 for length in lengths) and is_binary(int(sum(lengths)))
 
 
 def _implied_tuplets(items: list[Written], spans: list[_Span]) -> list[_Span]:
@@ -122,7 +127,12 @@ def _implied_tuplets(items: list[Written], spans: list[_Span]) -> list[_Span]:
         if is_binary(item.length):
             continue
         actual, normal = tuplet_ratio(item.length)
-        if implied and implied[-1].stop == position and implied[-1].tuplet.actual == actual and not is_binary(total):
+        if (
+            implied
+            and implied[-1].stop == position
+            and implied[-1].tuplet.actual == actual
+            and not is_binary(total)
+        ):
             implied[-1].stop += 1
             total += item.length
         elif not any(span.start <= position < span.stop for span in spans):
@@ -143,7 +153,12 @@ def _pair_tremolos(items: list[Written], repair: Callable[[str], None]) -> set[i
             continue
         others = [name for name in second.event.ornaments if name not in strokes]
         alike = first is not None and first.length == second.length and 2 * first.length in NOTE_VALUES
-        if first and alike and id(first) not in paired and all(i.event.notes and not i.event.grace for i in (first, second)):
+        if (
+            first
+            and alike
+            and id(first) not in paired
+            and all(i.event.notes and not i.event.grace for i in (first, second))
+        ):
             first.event.ornaments = in_order([*first.event.ornaments, TREMOLO_START])
             second.event.ornaments = in_order([*others, strokes[0]])
             paired |= {id(first), id(second)}

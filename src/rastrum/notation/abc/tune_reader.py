@@ -11,7 +11,7 @@ from rastrum.notation.abc.music_reader import MusicReader
 from rastrum.notation.abc.voice_reader import VoiceReader, VoiceState
 from rastrum.notation.durations import EIGHTH, WHOLE, metre_length
 from rastrum.notation.limits import MAX_NOTE_LENGTH, MAX_STAVES
-from rastrum.notation.model import Mark, MarkKind, Score
+from rastrum.notation.model import Mark, MarkKind, Metre, Score
 
 _FIELD = re.compile(r"\s*([A-Za-z+]):(?![|:])(.*)")
 _COMMENT = re.compile(r'((?:\\.|"(?:\\.|[^"\\])*"|[^%\\])*+\\?)')
@@ -33,6 +33,7 @@ class TuneReader:
         # With no K: line to end it there is no header, as in any system but the first.
         self._in_header = re.search(r"(?m)^\s*K:", text) is not None
         self._header_voices: list[str] = []
+        self._shared_properties: dict[str, str] = {}
         self._header_marks: list[Mark] = []
         self._current: VoiceReader | None = None
         self._continued = False
@@ -96,6 +97,7 @@ class TuneReader:
             if len(self.voices) >= _MAX_VOICES:
                 raise RastrumError(f"more than {_MAX_VOICES} voices")
             self.voices[name] = VoiceReader(replace(self._defaults), partial(self._repair, name))
+            self.voices[name].properties |= self._shared_properties
             for mark in self._header_marks:
                 self.voices[name].add_mark(mark)
             self._header_marks = []
@@ -170,6 +172,9 @@ class TuneReader:
         else:
             self.repairs.append(f"ignored the metre {value[:20]!r}")
             return
+        self._set_metre_to(metre)
+
+    def _set_metre_to(self, metre: Metre | None) -> None:
         self._state().metre = metre
         if self._current:
             self._current.signature_measure().metre = metre
@@ -186,6 +191,8 @@ class TuneReader:
                 self._music.add_mark(clef, self._current)
         if self._current:
             self._current.properties |= properties
+        else:
+            self._shared_properties |= properties
 
     def _instruct(self, name: str, value: str) -> None:
         music = self._music
@@ -205,6 +212,13 @@ class TuneReader:
             music.delay = min(int(eighths * EIGHTH), MAX_NOTE_LENGTH)
         elif name == "tempo":
             self._add_marks([replace(mark, hidden=True) for mark in fields.read_tempo(value, EIGHTH)])
+        elif name == "MIDI" and (program := re.fullmatch(r"program(?:\s+\d+)?\s+(\d{1,3})", value)):
+            if self._header_voices and self._in_header:
+                self._header_voices[-1] += f" program={program[1]}"
+            else:
+                self._set_properties(f"program={program[1]}")
+        elif name == "beats" and (metre := fields.read_metre(value)) and (shown := self._state().metre):
+            self._set_metre_to(metre._replace(symbol=shown.symbol, hidden=shown.hidden))
         elif name == "absent":
             self._voice().measure.hidden = True
         elif name == "staff" and value[:1] in "+-" and (shift := fields.read_integer(value, 4)):

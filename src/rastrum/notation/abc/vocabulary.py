@@ -19,7 +19,14 @@ BARLINES = {
 }
 ENDING_STOPS = {"closed": "rbend", "open": "rbstop"}
 MAJOR_KEYS = dict(zip(range(-7, 8), "Cb Gb Db Ab Eb Bb F C G D A E B F# C#".split(), strict=True))  # noqa: SIM905
-CLEFS = {"treble": ("G", 2), "bass": ("F", 4), "alto": ("C", 3), "tenor": ("C", 4), "perc": ("percussion", 2), "none": ("none", 2)}
+CLEFS = {
+    "treble": ("G", 2),
+    "bass": ("F", 4),
+    "alto": ("C", 3),
+    "tenor": ("C", 4),
+    "perc": ("percussion", 2),
+    "none": ("none", 2),
+}
 DYNAMIC_LETTERS = re.compile("[pmfrszn]{1,8}")
 
 # abcm2ps reads no more than 15 characters of a decoration's name.
@@ -53,9 +60,12 @@ def decoration(name: str) -> str:
     return f"!{SHORT_NAMES.get(name, name)}!"
 
 
-def own_decorations(music: str) -> list[str]:
-    """The decorations in these lines of music that are our own."""
-    return sorted(set(_QUOTED_OR_DECORATION.findall(music)) - _KNOWN_DECORATIONS - {""})
+def declare_decorations(music: str) -> str:
+    """Lines that tell abcm2ps to draw nothing for our own decorations in this music."""
+    names = sorted(set(_QUOTED_OR_DECORATION.findall(music)) - _KNOWN_DECORATIONS - {""})
+    # Its class 0 may stand on one head of a chord, and its class 6 on a barline.
+    on_head = ("tie", "cautionary", "head-")
+    return "".join(f"%%deco {name} {0 if name.startswith(on_head) else 6} - 0 0 0\n" for name in names)
 
 
 @cache
@@ -76,7 +86,9 @@ def length_text(ticks: int) -> str:
 
 def clef_text(clef: Clef) -> str:
     names = {shape: name for name, shape in CLEFS.items()}
-    name = names.get((clef.sign, clef.line)) or {"G": "treble", "F": "bass", "C": "alto"}[clef.sign] + str(clef.line)
+    name = names.get((clef.sign, clef.line)) or {"G": "treble", "F": "bass", "C": "alto"}[clef.sign] + str(
+        clef.line
+    )
     return name + {0: "", 1: "+8", -1: "-8", 2: "+15", -2: "-15"}[clef.octave]
 
 

@@ -72,7 +72,9 @@ class VoiceReader:
         return self.attachments
 
     def add_mark(self, mark: Mark | Clef, delay: int | None = None) -> None:
-        closes_octave = isinstance(mark, Mark) and mark.kind is MarkKind.LINE_STOP and LINES[mark.text].octaves
+        closes_octave = (
+            isinstance(mark, Mark) and mark.kind is MarkKind.LINE_STOP and LINES[mark.text].octaves
+        )
         self._marks.append((mark, (AT_END if closes_octave else 0) if delay is None else delay))
 
     def add_tuplet(self, actual: int, normal: int, events: int) -> None:
@@ -95,7 +97,9 @@ class VoiceReader:
     def break_rhythm(self, signs: str) -> None:
         short = Fraction(1, 2 ** min(len(signs), 3))
         first, self._broken = (2 - short, short) if signs[0] == ">" else (short, 2 - short)
-        before = next((item for item in reversed(self._items) if bool(item.event.grace) == bool(self.grace)), None)
+        before = next(
+            (item for item in reversed(self._items) if bool(item.event.grace) == bool(self.grace)), None
+        )
         if before and before.length:
             before.length = max(SHORTEST, int(before.length * first))
         else:
@@ -180,7 +184,11 @@ class VoiceReader:
 
     def barline(self, text: str) -> None:
         sign = text.strip(":")
-        style = "repeat" if text[0] == ":" and text != ":" else _STYLES.get(sign, "light-heavy" if "]" in sign else "light-light")
+        style = (
+            "repeat"
+            if text[0] == ":" and text != ":"
+            else _STYLES.get(sign, "light-heavy" if "]" in sign else "light-light")
+        )
         if text == ":":
             style = "dotted"
         elif text[-1] == ":" and sign in ("|", "[|", "||") and style != "repeat":

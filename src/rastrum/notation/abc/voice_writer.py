@@ -2,14 +2,25 @@
 
 from rastrum.notation.abc.event_writer import Spelling, event_text
 from rastrum.notation.abc.mark_writer import HIDDEN, Placed, place_marks
-from rastrum.notation.abc.vocabulary import BARLINES, ENDING_STOPS, clef_text, decoration, key_text, length_text, metre_text
+from rastrum.notation.abc.vocabulary import (
+    BARLINES,
+    ENDING_STOPS,
+    clef_text,
+    decoration,
+    key_text,
+    length_text,
+    metre_text,
+)
 from rastrum.notation.model import Event, Measure
 from rastrum.notation.rhythm import gap, with_gaps
 from rastrum.notation.settling import is_bar_rest
+from rastrum.notation.signatures import SYMBOL_METRES
 from rastrum.notation.voices import opens_beamed
 
 
-def music_lines(measures: list[Measure], voices: int, first_bar: int, spelling: Spelling, opens_staff: bool) -> list[str]:
+def music_lines(
+    measures: list[Measure], voices: int, first_bar: int, spelling: Spelling, opens_staff: bool
+) -> list[str]:
     """Where the line `opens_staff`, its first clef is left out: that stands in the V: field."""
     lines = [["|: " if measures[0].repeat_start else ""] for _ in range(voices)]
     last_notes: list[Event | None] = [None] * voices
@@ -27,7 +38,11 @@ def music_lines(measures: list[Measure], voices: int, first_bar: int, spelling: 
             if events[0].value == 0:
                 sign = "X" if events[0].hidden else "Z"
                 sign = _odd_bar_rest(measure.length) if odd else sign + (str(count) if count > 1 else "")
-                line.append(clefs.get((slot, 0), "") + marks.get((slot, 0), "") + event_text(events[0], None, spelling, sign))
+                line.append(
+                    clefs.get((slot, 0), "")
+                    + marks.get((slot, 0), "")
+                    + event_text(events[0], None, spelling, sign)
+                )
             else:
                 text, last_notes[slot] = _events_text(events, slot, clefs, marks, last_notes[slot], spelling)
                 line.append(text)
@@ -55,6 +70,9 @@ def _opening(measure: Measure, slot: int, exact: bool, with_clef: bool) -> str:
         text += HIDDEN * measure.key.hidden + f"[K:{key_text(measure.key)}]"
     if measure.metre and (exact or not measure.metre.hidden):
         text += HIDDEN * measure.metre.hidden + f"[M:{metre_text(measure.metre)}]"
+        beats, unit, symbol, _ = measure.metre
+        if exact and symbol and (beats, unit) != SYMBOL_METRES[symbol][:2]:
+            text += f"[I:beats {beats}/{unit}]"
     return text
 
 
@@ -63,7 +81,9 @@ def _odd_bar_rest(length: int) -> str:
     first, *others = gap(0, length)
     if first.tuplets:
         return "Z"
-    return f"!wholebar!z{length_text(first.duration)}" + "".join(f" x{length_text(rest.duration)}" for rest in others)
+    return f"!wholebar!z{length_text(first.duration)}" + "".join(
+        f" x{length_text(rest.duration)}" for rest in others
+    )
 
 
 def _events_text(
@@ -81,7 +101,11 @@ def _events_text(
     previous = None
     for event, is_joined in zip(events, reversed(joined), strict=True):
         after_grace = previous is not None and previous.grace != ""
-        same_group = after_grace and previous is not None and (previous.grace, shift) == (event.grace, event.staff_shift)
+        same_group = (
+            after_grace
+            and previous is not None
+            and (previous.grace, shift) == (event.grace, event.staff_shift)
+        )
         if after_grace and not same_group:
             out.append("}")
         if not after_grace:

@@ -6,9 +6,10 @@ from rastrum.notation.abc.escapes import escape
 from rastrum.notation.abc.event_writer import spell
 from rastrum.notation.abc.layout import staff_layouts
 from rastrum.notation.abc.lyrics import lyric_lines
-from rastrum.notation.abc.vocabulary import clef_text, key_text, metre_text, own_decorations
+from rastrum.notation.abc.vocabulary import clef_text, key_text, declare_decorations, metre_text
 from rastrum.notation.abc.voice_writer import music_lines
 from rastrum.notation.model import Key, Measure, Score, Staff
+from rastrum.notation.signatures import SYMBOL_METRES
 from rastrum.notation.voices import opens_beamed
 
 _BARS_A_LINE = 4
@@ -18,19 +19,35 @@ def write_abc(score: Score, number: int = 1) -> str:
     """One tune, with `number` in its X: field."""
     spelling = spell(score, exact=True)
     top = score.staves[0].measures[0]
-    key, metre = Key(top.key.fifths if top.key else 0), top.metre and top.metre._replace(hidden=False)
+    key, metre = (
+        Key(top.key.fifths if top.key else 0),
+        top.metre and SYMBOL_METRES.get(top.metre.symbol, top.metre._replace(hidden=False)),
+    )
     declarations, layout, body, music = [], [], [], []
     for staff, staff_layout in zip(score.staves, staff_layouts(score), strict=True):
         voices = range(len(declarations) + 1, len(declarations) + 1 + voice_count(staff.measures))
         layout.append(staff_layout.text(voices))
-        declarations += [f"V:{voices[0]} {staff_properties(staff)}\n", *(f"V:{voice}\n" for voice in voices[1:])]
+        declarations += [
+            f"V:{voices[0]} {staff_properties(staff)}\n",
+            *(f"V:{voice}\n" for voice in voices[1:]),
+        ]
         first = staff.measures[0]
         free = "[M:none]" if metre and not first.metre else ""
-        first = replace(first, key=None if first.key == key else first.key, metre=None if first.metre == metre else first.metre)
+        first = replace(
+            first,
+            key=None if first.key == key else first.key,
+            metre=None if first.metre == metre else first.metre,
+        )
         measures = [first, *staff.measures[1:]]
         by_voice = [[f"V:{voice}\n{free}"] for voice in voices]
         for bars in _text_lines(score):
-            lines = music_lines(measures[bars.start : bars.stop], len(voices), bars.start, spelling, opens_staff=not bars.start)
+            lines = music_lines(
+                measures[bars.start : bars.stop],
+                len(voices),
+                bars.start,
+                spelling,
+                opens_staff=not bars.start,
+            )
             music += lines
             for slot, line in enumerate(lines):
                 words = lyric_lines(measures[bars.start : bars.stop], slot, spelling.lyrics)
@@ -39,7 +56,7 @@ def write_abc(score: Score, number: int = 1) -> str:
     return "".join(
         [
             f"X:{number}\n{heading_fields(score, exact=True)}",
-            *(f"%%deco {name} 3 - 0 0 0\n" for name in own_decorations("\n".join(music))),
+            declare_decorations("\n".join(music)),
             f"%%score {' '.join(layout)}\nL:1/8\nM:{metre_text(metre)}\n",
             f"I:linebreak $\nI:propagate-accidentals octave\nK:{key_text(key)}\n",
             *declarations,
@@ -72,7 +89,8 @@ def staff_properties(staff: Staff, exact: bool = True, always_short_name: bool =
         words.append(f"transpose={staff.transposition}")
     parts = {"staff": staff.hidden, "name": staff.name_hidden, "short": staff.short_name_hidden}
     hidden = [part for part, is_hidden in parts.items() if is_hidden and exact] + ["clef"] * clef.hidden
-    return " ".join(words + ([f"hidden={','.join(hidden)}"] if hidden else []))
+    words += [f"hidden={','.join(hidden)}"] if hidden else []
+    return " ".join(words) + (f"\n%%MIDI program {staff.program - 1}" if exact and staff.program else "")
 
 
 def _text_lines(score: Score) -> list[range]:
@@ -84,7 +102,11 @@ def _text_lines(score: Score) -> list[range]:
         for bar in system:
             measures = [staff.measures[bar] for staff in score.staves]
             is_full = len(system) > 2 * _BARS_A_LINE and bar - start >= _BARS_A_LINE
-            if is_full and bar >= resting_until and not any(opens_beamed(v) for m in measures for v in m.voices):
+            if (
+                is_full
+                and bar >= resting_until
+                and not any(opens_beamed(v) for m in measures for v in m.voices)
+            ):
                 lines.append(range(start, bar))
                 start = bar
             resting_until = max(resting_until, *(bar + measure.rest_bars for measure in measures))

@@ -90,15 +90,20 @@ def _harmony_xml(harmony: Harmony, hidden: bool, staff: str) -> str:
     if not harmony.root:
         content = '<root><root-step text="">C</root-step></root><kind text="N.C.">none</kind>'
     else:
-        text = harmony_suffix(harmony._replace(degrees=()))
         content = (
             pitch("root", harmony.root)
-            + f'<kind text="{text}">{harmony.kind}</kind>'
+            + f'<kind text="{_chord_text(harmony)}">{harmony.kind}</kind>'
             + pitch("bass", harmony.bass)
         )
         content += "".join(
-            f"<degree><degree-value>{degree}</degree-value><degree-alter>{alter}</degree-alter>"
+            f'<degree print-object="no"><degree-value>{degree}</degree-value><degree-alter>{alter}</degree-alter>'
             f"<degree-type>{action}</degree-type></degree>"
             for action, degree, alter in harmony.degrees
         )
     return f"<harmony{unless_printed(hidden)}>{content}{staff}</harmony>"
+
+
+def _chord_text(harmony: Harmony) -> str:
+    """The whole suffix, in the spelling of MuseScore's standard chord list."""
+    text = re.sub(r"(?<=[\dm])\(([#b]\d+)\)", r"\1", harmony_suffix(harmony))
+    return text.replace("maj", "Maj").replace("aug7", "7+").replace("aug", "+").replace("sus4", "sus")

@@ -33,6 +33,7 @@ class SourceEvent:
     in_chord: bool = False
     bar_rest: bool = False
     ratio: tuple[int, int] = (1, 1)
+    beam_levels: int = 0  # how many the file describes
     beam_ends: int = 0  # beams that reach it from the left
     beam_starts: int = 0
     tuplets: list[tuple[Element, bool]] = field(default_factory=list)  # and whether each is hidden
@@ -61,6 +62,7 @@ def read_note(element: Element, verses: dict[str, int], left_out: Counter[str]) 
         elif tag == "staff":
             source.staff = int(child.text or 1) - 1
         elif tag == "beam":
+            source.beam_levels += 1
             source.beam_ends += child.text == "continue" or child.text == "end"
             source.beam_starts += child.text == "continue" or child.text == "begin"
         elif tag == "notations":

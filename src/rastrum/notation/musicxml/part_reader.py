@@ -69,6 +69,10 @@ class PartReader:
                     self._place(harmony, child)
             elif tag == "barline":
                 barlines.append(child)
+                self._left_out.update(
+                    f"<{mark.tag!s}> on a barline" for mark in child.iterchildren("fermata", "segno", "coda")
+                )
+                self._left_out.update("repeat counts" for _ in child.iterfind("repeat[@times]"))
             elif tag == "print":
                 if "yes" in (child.get("new-system"), child.get("new-page")):
                     self.breaks.add(self.bar)
@@ -119,8 +123,8 @@ class PartReader:
             event.duration, inexact = divmod(dotted(event.value, event.dots) * normal, actual)
             stated = source.divisions * self._divisions.denominator / self._divisions.numerator
             error = abs(event.duration / QUARTER - stated)
-            # Rounding shows only on tuplets, where it can be off by a unit or two.
-            agrees = error < 1e-9 or (actual != normal and error < stated / 5) or not stated
+            # Files round durations, above all in tuplets; the printed value is then the true one.
+            agrees = error < stated / (8 if actual == normal else 5) or not stated
             if inexact:
                 raise UnsupportedError(f"a tuplet of {actual} notes is not supported")
             if agrees and dotted(event.value, event.dots) in NOTE_VALUES:

@@ -109,6 +109,8 @@ def _read_names(part: Element, staff: Staff) -> None:
         text = clean_text(plain.text)
         return text, bool(text) and plain.get("print-object") == "no"
 
+    program = part.findtext("midi-instrument/midi-program", "").strip()
+    staff.program = int(program) if program.isdecimal() and int(program) <= 128 else 0
     staff.name, staff.name_hidden = name("part-name")
     staff.short_name, staff.short_name_hidden = name("part-abbreviation")
 

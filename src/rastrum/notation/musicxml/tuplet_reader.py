@@ -8,7 +8,7 @@ from rastrum.notation.durations import is_binary
 from rastrum.notation.model import Event, Tuplet
 from rastrum.notation.musicxml.document import Element
 from rastrum.notation.musicxml.note_reader import SourceEvent
-from rastrum.notation.rhythm import gap
+from rastrum.notation.tuplets import tuplet_gap
 
 
 @dataclass(slots=True)
@@ -91,10 +91,7 @@ def _open(stack: list[_OpenTuplet], starts: list[tuple[Element, bool]], ratio: t
 
 
 def _fill_gap(stack: list[_OpenTuplet], start: int, stop: int) -> list[Event]:
-    ratio = _ratio(stack)
-    rests = gap(0, int((stop - start) * ratio))
-    for rest in rests:
-        rest.onset, rest.duration = start + int(rest.onset / ratio), int(rest.duration / ratio)
+    rests = tuplet_gap(start, stop, *_ratio(stack).as_integer_ratio())
     for tuplet in stack:
         tuplet.members += rests
     return rests

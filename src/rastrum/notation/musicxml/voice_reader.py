@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import pairwise
 
+from rastrum.notation.durations import FLAGS
 from rastrum.notation.model import Measure, Staff
 from rastrum.notation.musicxml.note_reader import SourceEvent
 from rastrum.notation.musicxml.pairing import Pairing
@@ -25,8 +26,8 @@ class VoiceReader:
                 event.staff_shift = source.staff - home
                 if event.notes:
                     beam = name, bool(event.grace)
-                    event.beams = min(source.beam_ends, self._open_beams.get(beam, 0))
-                    self._open_beams[beam] = source.beam_starts
+                    event.beams = min(_joined(source.beam_ends, source), self._open_beams.get(beam, 0))
+                    self._open_beams[beam] = _joined(source.beam_starts, source)
                 if source.slurs:
                     self._pairing.add_slur_ends(source.slurs, bar, name, event)
             _pair_tremolos(voice)
@@ -49,6 +50,11 @@ class VoiceReader:
                 measure.voices = [
                     measure.voices[slot] if slot < len(measure.voices) else [] for slot in order
                 ]
+
+
+def _joined(beams: int, source: SourceEvent) -> int:
+    """Some files describe only the first beam, and leave the others to follow it."""
+    return max(beams, FLAGS[source.event.value]) if 0 < beams == source.beam_levels else beams
 
 
 def _split_voices(sources: list[SourceEvent]) -> dict[str, list[SourceEvent]]:

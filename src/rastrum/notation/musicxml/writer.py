@@ -59,6 +59,11 @@ def _part_list(score: Score, instruments: list[range]) -> str:
         top = score.staves[staves[0]]
         names = _name("part-name", top.name, top.name_hidden)
         names += _name("part-abbreviation", top.short_name, top.short_name_hidden) if top.short_name else ""
+        if top.program:
+            names += (
+                f'<score-instrument id="P{part}-I"><instrument-name/></score-instrument>'
+                f'<midi-instrument id="P{part}-I"><midi-program>{top.program}</midi-program></midi-instrument>'
+            )
         entries.append(f'<score-part id="P{part}">{names}</score-part>')
         for number, group in reversed(list(enumerate(groups, 1))):
             if group.last in staves:

@@ -1,0 +1,116 @@
+"""Score files from one format to another."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from rastrum.errors import RastrumError, naming
+from rastrum.notation.files import SUFFIXES, read_file
+from rastrum.notation.formats import FORMATS, Format, format_of
+from rastrum.notation.model import Reading, Score
+
+
+class Converted(NamedTuple):
+    source: Path
+    output: Path
+    remarks: list[str]  # what was mended in reading, and what the output cannot hold
+
+
+def convert(
+    inputs: Sequence[Path],
+    output: Path,
+    to: str | None = None,
+    lyrics: bool = True,
+    on_error: Callable[[Exception], None] | None = None,
+) -> list[Converted]:
+    """Convert files, and the scores in folders.
+
+    With `to`, `output` is a folder that gets a file for each input. Without, its extension names the format.
+    A file that fails raises an error, unless `on_error` takes it; the others are then still converted.
+    """
+    return list(convert_each(score_files(inputs), output, to, lyrics, on_error))
+
+
+def score_files(inputs: Sequence[Path]) -> list[Path]:
+    files: list[Path] = []
+    for path in inputs:
+        found = (
+            sorted(p for p in path.rglob("[!.]*") if p.suffix.lower() in SUFFIXES)
+            if path.is_dir()
+            else [path]
+        )
+        if not found:
+            raise RastrumError(f"{path}: the folder holds no scores ({', '.join(SUFFIXES)})")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def convert_each(
+    files: Sequence[Path],
+    output: Path,
+    to: str | None,
+    lyrics: bool,
+    on_error: Callable[[Exception], None] | None,
+) -> Iterator[Converted]:
+    if to is not None and to not in FORMATS:
+        raise RastrumError(f"'{to}' is not a format: choose from {', '.join(FORMATS)}")
+    if to is None and len(files) > 1:
+        raise RastrumError(
+            f"{output}: one file cannot hold {len(files)} inputs; name a folder and a format (--to)"
+        )
+    target = FORMATS[to] if to else format_of(output)
+    names = _OutputNames(files)
+    for source in tqdm(files, unit="file", delay=2, leave=False):
+        try:
+            readings = read_file(source)
+            for reading in readings if not lyrics else ():
+                _drop_lyrics(reading.score)
+            books = [readings] if target.holds_several else [[reading] for reading in readings]
+            for number, book in enumerate(books, 1):
+                path = output / (source.stem + target.suffix) if to else output
+                path = path.with_stem(f"{path.stem}-{number}") if len(books) > 1 else path
+                yield _write(source, book, names.claim(path), target)
+        except (RastrumError, OSError) as error:
+            if on_error is None:
+                raise
+            on_error(error)
+
+
+class _OutputNames:
+    """No output replaces an input, or another output of the same run."""
+
+    def __init__(self, inputs: Sequence[Path]) -> None:
+        self._inputs = {path.resolve() for path in inputs}
+        self._taken: set[str] = set()
+
+    def claim(self, path: Path) -> Path:
+        if path.resolve() in self._inputs:
+            raise RastrumError(f"{path}: it is an input, so it is not overwritten")
+        free, copy = path, 1
+        while str(free).casefold() in self._taken or free.resolve() in self._inputs:
+            copy += 1
+            free = path.with_stem(f"{path.stem}_{copy}")
+        self._taken.add(str(free).casefold())
+        return free
+
+
+def _write(source: Path, book: list[Reading], path: Path, target: Format) -> Converted:
+    remarks = []
+    for number, (score, repairs) in enumerate(book, 1):
+        lost = target.losses(score)
+        found = repairs + ([f"{target.title} cannot hold {', '.join(lost)}"] if lost else [])
+        remarks += [f"tune {number}: {remark}" for remark in found] if len(book) > 1 else found
+    with naming(str(source)):
+        data = target.write([reading.score for reading in book])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    return Converted(source, path, remarks)
+
+
+def _drop_lyrics(score: Score) -> None:
+    for staff in score.staves:
+        for measure in staff.measures:
+            for event in measure.events():
+                event.lyrics = ()

@@ -1,0 +1,114 @@
+"""The formats that a score can be written in, and what each cannot hold."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from rastrum.errors import RastrumError
+from rastrum.notation.abc.writer import write_abc
+from rastrum.notation.labels import write_system_abc
+from rastrum.notation.model import Event, Mark, MarkKind, Score
+from rastrum.notation.musicxml.document import pack_mxl
+from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.notation.through_music21 import write_kern, write_midi
+
+
+def _event_features(event: Event) -> Iterator[str]:
+    found = {
+        "lyrics": event.lyrics,
+        "lyrics on rests and grace notes": event.lyrics and (event.grace or not event.notes),
+        "stem directions": event.stem,
+        "beams": event.beams,
+        "slurs": event.slur_starts,
+        "articulations and ornaments": event.ornaments,
+        "glissandos": {"-(", "~("} & set(event.ornaments),
+        "fingerings": event.fingerings,
+        "cross-staff notes": event.staff_shift,
+    }
+    return (feature for feature, present in found.items() if present)
+
+
+def _mark_feature(mark: Mark) -> str:
+    if mark.kind in (MarkKind.LINE_START, MarkKind.LINE_STOP):
+        lines = {
+            "crescendo": "hairpins",
+            "diminuendo": "hairpins",
+            "pedal": "pedal marks",
+            "pedal line": "pedal marks",
+        }
+        return "dashed lines and brackets" if mark.text in ("dashes", "bracket") else lines.get(mark.text, "")
+    if mark.hidden and mark.kind not in (MarkKind.TEMPO, MarkKind.HARMONY):
+        return "hidden words and dynamics"
+    names = {
+        MarkKind.HARMONY: "chord symbols",
+        MarkKind.WORDS: "words",
+        MarkKind.REHEARSAL: "rehearsal marks",
+    }
+    return names.get(mark.kind, "segno and coda signs" if mark.kind is MarkKind.SIGN else "")
+
+
+class Format(NamedTuple):
+    title: str
+    suffixes: tuple[str, ...]
+    write: Callable[[list[Score]], bytes]
+    cannot_hold: tuple[str, ...]
+    holds_several: bool = False
+
+    @property
+    def suffix(self) -> str:
+        return self.suffixes[0]
+
+    def losses(self, score: Score) -> list[str]:
+        """What this score has and the format cannot hold."""
+        features = set()
+        for measure in (measure for staff in score.staves for measure in staff.measures):
+            features.update(map(_mark_feature, measure.marks), *map(_event_features, measure.events()))
+        return [feature for feature in self.cannot_hold if feature in features]
+
+
+def _tune_book(scores: list[Score]) -> bytes:
+    return "\n".join(write_abc(score, number) for number, score in enumerate(scores, 1)).encode()
+
+
+_NOT_IN_ABC = ("lyrics on rests and grace notes", "stem directions")
+_NOT_IN_MUSICXML = ("hidden words and dynamics",)
+_NOT_IN_KERN = (
+    *_NOT_IN_MUSICXML,
+    "cross-staff notes",
+    "dashed lines and brackets",
+    "fingerings",
+    "glissandos",
+)
+_NOT_IN_MIDI = (
+    "beams",
+    "slurs",
+    "articulations and ornaments",
+    "fingerings",
+    "hairpins",
+    "pedal marks",
+    "words",
+)
+_NOT_IN_MIDI += ("chord symbols", "rehearsal marks", "segno and coda signs")
+
+FORMATS = {
+    "abc": Format("ABC", (".abc",), _tune_book, _NOT_IN_ABC, holds_several=True),
+    "system-abc": Format("ABC", (".sabc",), lambda scores: write_system_abc(scores[0]).encode(), _NOT_IN_ABC),
+    "musicxml": Format(
+        "MusicXML", (".musicxml", ".xml"), lambda scores: write_musicxml(scores[0]), _NOT_IN_MUSICXML
+    ),
+    "mxl": Format(
+        "MusicXML", (".mxl",), lambda scores: pack_mxl(write_musicxml(scores[0])), _NOT_IN_MUSICXML
+    ),
+    "midi": Format("MIDI", (".mid", ".midi"), lambda scores: write_midi(scores[0]), _NOT_IN_MIDI),
+    "kern": Format("kern", (".krn", ".kern"), lambda scores: write_kern(scores[0]), _NOT_IN_KERN),
+}
+
+
+def format_of(path: Path) -> Format:
+    for known in FORMATS.values():
+        if path.suffix.lower() in known.suffixes:
+            return known
+    suffixes = ", ".join(known.suffix for known in FORMATS.values())
+    raise RastrumError(
+        f"{path}: its extension names no format ({suffixes}); for a folder, give a format (--to)"
+    )
