@@ -35,7 +35,7 @@ train: # docs/recogniser.md lists every key
 
 assess:
   split: test
-  max_systems: 300 # a fixed sample; null reads them all
+  max_systems: 200 # a fixed sample; null reads them all
   beam_size: 1
   repetition_penalty: 1.0
   context: true # condition each system on what was read before it

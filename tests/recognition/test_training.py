@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -96,6 +97,24 @@ def test_another_run_never_resumes_from_it(corpus, steps, tmp_path, change):
 def test_minutes_end_a_run(corpus, tmp_path):
     checkpoint = train_recogniser(corpus, tmp_path, toy_params(steps=10**9, minutes=1e-5))
     assert Checkpoint.load(checkpoint).training["steps"] < 10
+
+
+def test_compiling_makes_one_graph_for_batches_of_all_sizes(tmp_path, monkeypatch):
+    graphs = []
+
+    def backend(graph, _inputs):  # in place of the code generator, which needs a C++ compiler and minutes
+        graphs.append(graph)
+        return graph
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend))
+    rows = [row for notes in (4, 9, 14) for row in toy_rows(notes // 3, 3, seed=notes, notes=notes)]
+    corpus = write_corpus(tmp_path, train=rows)
+    runs = [
+        train_recogniser(corpus, tmp_path / str(compiled), toy_params(compile=compiled, batch_size=10))
+        for compiled in (False, True)
+    ]
+    assert len(graphs) == 1
+    assert same_weights(*runs)
 
 
 def test_a_diverged_run_leaves_no_model(corpus, tmp_path):

@@ -36,15 +36,15 @@ def toy_params(model=None, **values):
 
 
 def toy_row(random, score, index, staves=2, notes=4):
-    image = np.full((64 * staves, 128), 255, np.uint8)
-    drawn = []
+    image = np.full((64 * staves, 24 + 26 * notes), 255, np.uint8)
+    right, drawn = 12 + 26 * notes, []
     for top in range(16, len(image), 64):
-        image[top : top + 4 * SPACE + 1 : SPACE, 4:116] = 0
+        image[top : top + 4 * SPACE + 1 : SPACE, 4:right] = 0
         lines = [random.randrange(5) for _ in range(notes)]
         for place, line in enumerate(lines):
             cv2.circle(image, (20 + 26 * place, top + (4 - line) * SPACE), 5, 0, -1)
         music = " ".join(PITCHES[line] for line in lines)
-        drawn.append({"box": [4, top, 116, top + 4 * SPACE], "abc": f"V:1 treble\n{music} |$\n"})
+        drawn.append({"box": [4, top, right, top + 4 * SPACE], "abc": f"V:1 treble\n{music} |$\n"})
     return {
         "image": {"bytes": cv2.imencode(".png", image)[1].tobytes(), "path": None},
         "abc": join_staves("", [staff["abc"] for staff in drawn]),

@@ -10,7 +10,6 @@ from pydantic import Field
 
 from rastrum.errors import RastrumError
 from rastrum.params import Params
-from rastrum.text import read_text
 
 FORMAT_VERSION = 1
 
@@ -79,7 +78,7 @@ class Tokenizer:
         return json.dumps(stored)
 
     @classmethod
-    def from_json(cls, text: str, name: str) -> Self:
+    def from_json(cls, text: str | bytes, name: str) -> Self:
         try:
             stored = json.loads(text)
             version = stored["format_version"]
@@ -91,7 +90,7 @@ class Tokenizer:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return cls.from_json(read_text(path), str(path))
+        return cls.from_json(path.read_bytes(), str(path))
 
     def __reduce__(self) -> tuple[type[Self], tuple[TokenizerParams, list[tuple[str, str]]]]:
         return type(self), (self.params, self._merges)

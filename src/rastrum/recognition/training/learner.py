@@ -35,7 +35,7 @@ class Learner:
         self._optimisers = make_optimisers(network, params, self.dtype)
         self._forward: Any = DistributedDataParallel(network) if team.size > 1 else network
         if params.compile:
-            self._forward = torch.compile(self._forward, dynamic=True)
+            self._forward = torch.compile(self._forward)
 
     def learn(self, batch: Batch, step: int, rate: float) -> Tensor:
         """Returns the token loss and the CTC loss, still on the device."""
@@ -44,6 +44,9 @@ class Learner:
         torch.manual_seed(seed)
         batch = batch.to(self._device)
         images = batch.images if self._recipe is None else self._degraded(batch, self._recipe, seed)
+        if self._params.compile:  # once for all batch sizes, widths and lengths
+            for tensor in images, batch.tokens, batch.places:
+                torch._dynamo.maybe_mark_dynamic(tensor, [0, tensor.ndim - 1])
         with devices.autocast(self._device, self.dtype):
             logits, ctc = self._forward(images, batch.tokens, batch.places)
         token_loss = _token_loss(logits, batch.targets) / (batch.targets != PAD).sum()
