@@ -24,7 +24,8 @@ def run(name: str, scores: list[Path], args: argparse.Namespace) -> tuple[float,
     systems = manifest["systems"]["accepted"]
     size = sum(file["bytes"] for path, file in manifest["files"].items() if path.startswith("data/"))
     print(
-        f"{name}: {systems:,} systems, {size / 1e6:,.0f} MB, {usage.cpu:.1f} s CPU, {usage.wall:.1f} s wall; "
+        f"{name}: {systems:,} systems ({manifest['systems']['failed']:,} failed), "
+        f"{size / 1e6:,.0f} MB, {usage.cpu:.1f} s CPU, {usage.wall:.1f} s wall; "
         f"peak memory {usage.worker_bytes >> 20} MiB a worker, {usage.driver_bytes >> 20} MiB the driver",
         flush=True,
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -21,6 +22,7 @@ from rastrum.engraving.recipes import Recipes
 from rastrum.engraving.variants import make_variant
 from rastrum.errors import RastrumError
 
+_BATCH_NOTES = 40_000  # in memory at once, however large the shard
 _ROW_GROUP = 100  # what a reader must hold at once, and what the Hugging Face viewer advises for pictures
 
 
@@ -83,7 +85,7 @@ class ShardTask:
         systems = _Writer(self.corpus, f"data/{self.name}.parquet", SYSTEM_SCHEMA, _ROW_GROUP)
         pages = _Writer(self.corpus, f"pages/{self.name}.parquet", PAGE_SCHEMA, _ROW_GROUP // 5)
         with systems, pages:
-            for engraving, result in self._engrave(engravings):
+            for engraving, result in chain.from_iterable(map(self._engrave, _batches(engravings))):
                 if isinstance(result, Rejected):
                     rejects.append(result)
                     continue
@@ -118,6 +120,18 @@ class ShardTask:
             middle = (done + len(engravings) + 1) // 2
             for part in filter(None, (engravings[done:middle], engravings[middle:])):
                 yield from self._engrave(part)
+
+
+def _batches(engravings: Sequence[Engraving]) -> Iterator[list[Engraving]]:
+    batch: list[Engraving] = []
+    total = 0
+    for engraving in engravings:
+        if batch and total + engraving.cost > _BATCH_NOTES:
+            yield batch
+            batch, total = [], 0
+        batch.append(engraving)
+        total += engraving.cost
+    yield batch
 
 
 def _rejected(engraving: Engraving, reason: str, detail: object, system: int | None = None) -> Rejected:
