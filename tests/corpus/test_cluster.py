@@ -13,8 +13,10 @@ from tests.corpus.scores import build, contents
 from tests.corpus.test_faults import finished_shards, wait_for
 
 
-def test_a_dask_cluster_gives_the_same_rows_though_a_worker_dies(tunes, built, tmp_path):
-    address_file, output = tmp_path / "scheduler.json", tmp_path / "corpus"
+def test_a_dask_cluster_gives_the_same_rows_though_a_worker_dies(tunes, built, tmp_path, monkeypatch):
+    address_file, output = tmp_path / "scheduler.json", tmp_path / "driver" / "corpus"
+    output.mkdir(parents=True)
+    monkeypatch.chdir(output.parent)  # not the workers' directory
     common = ["--scheduler-file", str(address_file), "--host", "127.0.0.1", "--no-dashboard"]
     common += ["--dashboard-address", "127.0.0.1:0"]
     with ExitStack() as stack:
@@ -29,7 +31,7 @@ def test_a_dask_cluster_gives_the_same_rows_though_a_worker_dies(tunes, built, t
             client.wait_for_workers(2)
             runner = {"runner": "dask", "dask_client_address": client.scheduler.address}
         with ThreadPoolExecutor(1) as pool:
-            running = pool.submit(build, output.as_uri(), tunes, runner=runner, **SMALL)
+            running = pool.submit(build, "corpus", tunes.as_uri(), runner=runner, **SMALL)
             for worker in workers:
                 wait_for(lambda worker=worker: worker.children() or running.done())
             wait_for(lambda: finished_shards(output) or running.done())

@@ -23,7 +23,7 @@ def keys(title="", composer="", path="", work=""):
     ("one", "other"),
     [
         (
-            keys("XV.", "Chopin, Fryderyk", work="Op. 28"),
+            keys("XV.", "[Chopin, Fryderyk]", work="Op. 28"),
             keys("Prelude, opus 28 no 4", "F. Chopin (1810-49)"),
         ),
         (keys(path="haydn/opus1no1/movement1.mxl"), keys(path="haydn/opus1no1/movement2.mxl")),

@@ -18,7 +18,7 @@ from rastrum.corpus.storage import Folder, code_digest, digest, ends_run
 from rastrum.engraving.engraver import versions
 from rastrum.errors import RastrumError
 
-# A bundle is about a second's parsing. Costs are in bytes of plain MusicXML that take as long.
+# A bundle is under a second's parsing. Costs are in bytes of plain MusicXML that take as long.
 _BUNDLE_COST = 6e6
 _COST_PER_BYTE = {".xml": 1, ".musicxml": 1, ".mxl": 25, ".abc": 30}
 _COST_PER_CONVERTED_BYTE = 150

@@ -5,6 +5,7 @@ import json
 import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from functools import cache
 from io import BufferedReader
 from pathlib import Path
@@ -35,7 +36,10 @@ class Folder:
         self.system, self.root = resolve_url(url)
 
     def __truediv__(self, name: str) -> "Folder":
-        return Folder(f"{self.url}/{name}")
+        # Not resolved anew: a cluster's worker has another working directory.
+        inner = copy(self)
+        inner.url, inner.root = f"{self.url}/{name}", self.path(name)
+        return inner
 
     def __str__(self) -> str:
         return self.url

@@ -60,6 +60,6 @@ def _plain(text: str) -> str:
 
 def _surname(composer: str) -> str:
     """Of "Chopin, Fryderyk", "F. Chopin (1810-1849)" and "Fryderyk Chopin, Op. 28" alike."""
-    first = re.split(r"[,;(\[\n]|\b[Aa]rr\b", composer.strip())[0]
+    first = re.split(r"[,;(\[\n]|\b[Aa]rr\b", composer.strip(" \n[("))[0]
     words = _CATALOGUE.split(_plain(first))[0].split()
     return next((word for word in reversed(words) if word.isalpha() and word not in _NOT_NAMES), "")
