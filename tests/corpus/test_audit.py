@@ -61,6 +61,7 @@ PLANTED = [
     ("metres", "M:3/4", "M:6/8"),
     ("dots", "G3 A", "G2 x A"),
     ("flags", "df .a2", "d f .a2"),
+    ("beams", "df .a2", "d/f/ x .a2"),
     ("slurs_and_ties", "e2- e2", "e2 e2"),
     ("slurs_and_ties", "df .a2", "(df) .a2"),
     ("hairpins", "!<(!e2- e2 !<)!", "!>(!e2- e2 !>)!"),

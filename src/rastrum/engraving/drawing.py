@@ -23,7 +23,7 @@ class EngravingError(RastrumError):
 
     def __init__(self, reason: str, detail: str) -> None:
         super().__init__(reason, detail)
-        self.reason = reason  # engraver_timeout, engraver_crash or engraver_output
+        self.reason = reason  # engraver_input, engraver_timeout, engraver_crash or engraver_output
         self.detail = detail
 
     def __str__(self) -> str:
@@ -55,6 +55,7 @@ class SymbolKind(StrEnum):
     HARMONY = "harmony"  # one chord symbol
     LYRIC = "lyric"
     NUMBER = "number"  # of a bar, page, tuplet, ending or multi-bar rest
+    BEAM = "beam"  # one stroke of a beam, a stub included, at its left end
     CURVE = "curve"  # one system's share of a slur or tie, at its left end
     HAIRPIN = "hairpin"  # the same, named crescendo or diminuendo
     OTHER = "other"

@@ -90,6 +90,17 @@ def test_words_at_the_right_edge_widen_the_page():
     assert image[:, -5:].min() == 255
 
 
+def test_endless_words_are_rejected_and_not_given_endless_paper():
+    (result,) = engrave_rows([RowJob(tune(f'"^{"molto " * 500}"C4|]'), Style())], RowParams())
+    assert [reject.reason for reject in result.rejects] == ["off_page"]
+
+
+def test_a_value_too_short_to_draw_costs_its_score():
+    jobs = [RowJob(tune(bars), Style()) for bars in ("C/128D/128 z |]", "C4|]")]
+    short, usual = engrave_rows(jobs, RowParams())
+    assert ([reject.reason for reject in short.rejects], len(usual.rows)) == (["engraver_input"], 1)
+
+
 def test_every_ornament_and_notehead():
     ornate = tune("c4 | " * len(ORNAMENT_GLYPHS))
     for event, name in zip(events(ornate), ORNAMENT_GLYPHS, strict=True):
@@ -158,4 +169,4 @@ def test_tremolos_tuplets_repeats_and_notes_across_staves():
     first, second, _ = events(tremolo)
     first.value = second.value = 2 * first.value
     first.ornaments, second.ornaments = ("trem(",), ("trem3",)
-    assert_exact(score, tremolo, tune("|: (3:2:4C (3D/E/F/ G c2 |1 (5C/D/E/F/G/ z3 :|2 C4{de} |]"))
+    assert_exact(score, tremolo, tune("|: (3:2:5C (3D/E/F/ G c2 |1 (5C/D/E/F/G/ z3 :|2 C4{de} |]"))

@@ -1,4 +1,4 @@
-"""Noteheads by line and order, with their accidentals; rests, dots and flags by bar."""
+"""Noteheads by line and order, with their accidentals; rests, dots, flags and beams."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ from rastrum.corpus.audit.evidence import Evidence, MismatchError, require_same
 from rastrum.engraving.drawing import Symbol, SymbolKind
 from rastrum.engraving.placing import Clefs, clef_at, clefs_by_bar, staff_position
 from rastrum.engraving.smufl import ACCIDENTAL_GLYPHS
+from rastrum.notation.beams import beam_levels
 from rastrum.notation.durations import FLAGS, QUARTER, WHOLE
 from rastrum.notation.model import Event, Measure, Note
 
@@ -161,21 +162,21 @@ def _check_dots(heads: Sequence[Head], silent: Sequence[Event], drawn: int, wher
         raise MismatchError("dots", f"{where}{most} labelled, {drawn} drawn")
 
 
-def check_flags(evidence: Evidence) -> None:
-    """A short note has flags unless a beam reaches it, so this checks where beams begin and end."""
-    labelled: Counter[str] = Counter()
+def check_beams(evidence: Evidence) -> None:
+    """Flags and beams, which give the values of short notes."""
+    flags: Counter[str] = Counter()
+    strokes = 0
     for staff in evidence.label.staves:
-        # By voice, and whether among grace notes: the value of the last note, if it has no beam so far.
-        loose: dict[tuple[int, bool], str] = {}
-        for measure in staff.measures:
-            for slot, voice in enumerate(measure.voices):
-                for event in voice:
-                    if event.notes:
-                        run = slot, not event.grace
-                        if (value := loose.pop(run, "")) and not event.beams:
-                            labelled[value] += 1
-                        if not event.beams and event.value < QUARTER:
-                            loose[run] = _SHORT_VALUES[FLAGS[event.value]]
-        labelled.update(loose.values())
+        levels = beam_levels(staff)
+        strokes += sum(level not in ("continue", "end") for of_event in levels.values() for level in of_event)
+        events = (event for measure in staff.measures for event in measure.events())
+        flags.update(
+            _SHORT_VALUES[FLAGS[e.value]]
+            for e in events
+            if e.notes and e.value < QUARTER and id(e) not in levels
+        )
     names = (symbol.name.removeprefix("flag") for symbol in evidence.symbols[SymbolKind.FLAG])
-    require_same("flags", labelled, Counter(name.removesuffix("Up").removesuffix("Down") for name in names))
+    require_same("flags", flags, Counter(name.removesuffix("Up").removesuffix("Down") for name in names))
+    drawn = len(evidence.symbols[SymbolKind.BEAM])
+    if drawn and strokes != drawn:
+        raise MismatchError("beams", f"{strokes} strokes labelled, {drawn} drawn")

@@ -2,7 +2,7 @@
 
 from rastrum.corpus.audit.evidence import Evidence, MismatchError
 from rastrum.corpus.audit.lines import check_curves, check_hairpins
-from rastrum.corpus.audit.notes import check_flags, check_notes
+from rastrum.corpus.audit.notes import check_beams, check_notes
 from rastrum.corpus.audit.signatures import check_clefs, check_keys, check_metres
 from rastrum.corpus.audit.texts import (
     check_chord_symbols,
@@ -45,7 +45,7 @@ def check_label(label: Score, page: DrawnPage, index: int) -> None:
     check_clefs(evidence)
     check_keys(evidence, check_notes(evidence))
     check_metres(evidence)
-    check_flags(evidence)
+    check_beams(evidence)
     check_curves(evidence)
     check_hairpins(evidence)
     check_dynamics(evidence)

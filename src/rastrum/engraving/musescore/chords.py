@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from xml.sax.saxutils import escape
 
+from rastrum.engraving.drawing import EngravingError
 from rastrum.engraving.musescore.links import fraction
 from rastrum.engraving.musescore.tints import Role, tinted
 from rastrum.engraving.smufl import ACCIDENTAL_GLYPHS, ORNAMENT_GLYPHS
@@ -51,6 +52,11 @@ def _articulation(glyph: str, properties: str = "") -> str:
     return f"<Articulation><subtype>{glyph}</subtype>{properties}</Articulation>"
 
 
+def tremolo_xml(kind: str, strokes: int) -> str:
+    """`kind` is r on one note, c between two. The tint keeps its strokes from counting as beams."""
+    return f"<Tremolo><subtype>{kind}{4 << strokes}</subtype>{tinted(Role.TREMOLO)}</Tremolo>"
+
+
 _SIGNS = {
     **{
         name: _articulation(_OWN_NAMES.get(name, glyph))
@@ -62,7 +68,7 @@ _SIGNS = {
         for name, glyph in ACCIDENTAL_GLYPHS.items()
     },
     **{name: _articulation(ORNAMENT_GLYPHS[name], '<offset x="2" y="0"/>') for name in _DELAYED},
-    **{"/" * strokes: f"<Tremolo><subtype>r{4 << strokes}</subtype></Tremolo>" for strokes in range(1, 5)},
+    **{"/" * strokes: tremolo_xml("r", strokes) for strokes in range(1, 5)},
     **{
         name: f"<ChordLine><subtype>{number}</subtype></ChordLine>"
         for number, name in enumerate(("falloff", "doit", "plop", "slide"), 1)
@@ -100,7 +106,9 @@ def chord_xml(event: Event, properties: str, inserts: Mapping[int, str]) -> str:
 
 @cache
 def _value(value: int, dots: int) -> str:
-    name = VALUE_NAMES.get(value, "measure" if not value else "256th")
+    name = VALUE_NAMES.get(value) if value else "measure"
+    if name is None:
+        raise EngravingError("engraver_input", "MuseScore draws no value above a longa or below a 256th")
     return f"<dots>{dots}</dots>" * bool(dots) + f"<durationType>{name}</durationType>"
 
 

@@ -73,6 +73,8 @@ def read_ink(page: pymupdf.Page) -> PageInk:
             box, symbol = _curve_box(items[0][1:]), Symbol(SymbolKind.CURVE, "curve", *items[0][1])
             start, first, second, stop = (y for _, y in items[0][1:])
             tint = Tint(Role.NONE, first + second < start + stop, 0)  # it arches over its notes
+        elif path["type"] == "f" and tint.role is Role.NONE and len(items) <= 4:
+            symbol = Symbol(SymbolKind.BEAM, "beam", *box[:2])
         elif tint.role is Role.CRESCENDO or tint.role is Role.DIMINUENDO:
             hairpin_strokes += len(items)
             if hairpin_strokes % 2 == 0:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 from xml.sax.saxutils import escape
 
+from rastrum.engraving.musescore.chords import tremolo_xml
 from rastrum.engraving.musescore.links import Place, fraction, link
 from rastrum.engraving.musescore.tints import Role, tinted
 from rastrum.engraving.musescore.voices import Voices
@@ -93,7 +94,7 @@ def _tremolos(ornate: Sequence[tuple[Event, Place]], inserts: defaultdict[int, s
         if TREMOLO_START in first.ornaments:
             for strokes, name in enumerate(TREMOLO_STOPS, 1):
                 if name in second.ornaments:
-                    inserts[id(first)] += f"<Tremolo><subtype>c{4 << strokes}</subtype></Tremolo>"
+                    inserts[id(first)] += tremolo_xml("c", strokes)
 
 
 def _arpeggios(ornate: Sequence[tuple[Event, Place]], voices: Voices, inserts: defaultdict[int, str]) -> None:

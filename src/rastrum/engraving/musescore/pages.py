@@ -19,6 +19,7 @@ from rastrum.engraving.musescore.sharing import share_out
 from rastrum.engraving.musescore.tints import Role
 
 _POINTS_PER_UNIT = 72 / (12 * RESOLUTION)
+_MOST_WIDENING = 1.5
 
 
 class _Bar(NamedTuple):
@@ -47,6 +48,7 @@ def read_pages(
         share_out(marks, systems, space)
         # MuseScore lets words run off the right edge, but they are in the PDF: the paper grows to hold them.
         width = max([page.rect.width, *(system.box.x1 + 2 * space for system in systems)])
+        width = min(width, _MOST_WIDENING * page.rect.width)
         yield DrawnPage(
             width, page.rect.height, systems, partial(_rasterise, document, number, width), heading
         )

@@ -10,7 +10,7 @@ from rastrum.engraving.drawing import Box, DrawnSystem, Symbol, SymbolKind
 from rastrum.engraving.musescore.ink import Ink
 from rastrum.engraving.musescore.tints import Role
 
-_SIDELESS = (Role.NONE, Role.FINGERING)
+_SIDELESS = (Role.NONE, Role.FINGERING, Role.TREMOLO)
 _LEADING = (Role.NONE, Role.NOTE, Role.LINE)
 # In staff spaces: from a note to its stem, to the beam, to an accent, to a tuplet's number.
 _REACHES = (0.2, 0.2, 0.9, 0.9)
@@ -22,7 +22,7 @@ def share_out(marks: Sequence[Ink], systems: Sequence[DrawnSystem], space: float
         return
     owned: list[list[Ink]] = [[] for _ in systems]
     # Even zones are the gaps around the systems; zone 2n + 1 is the staves of system n.
-    edges = [edge for system in systems for edge in (system.box.y0 - space, system.box.y1 + space)]
+    edges = [edge for system in systems for edge in (system.box.y0 - space / 4, system.box.y1 + space / 4)]
     between = defaultdict(list)
     for mark in marks:
         zone = bisect(edges, (mark.y0 + mark.y1) / 2)

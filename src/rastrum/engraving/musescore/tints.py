@@ -1,6 +1,6 @@
 """Shades of black that say what an element is.
 
-A PDF holds only glyphs and paths. We colour what we give MuseScore, too faintly to be seen (under 5% of
+A PDF holds only glyphs and paths. We colour what we give MuseScore, too faintly to be seen (about 5% of
 white), and read the colours back: so a lyric is told from a word, and one staff from another.
 """
 
@@ -23,6 +23,7 @@ class Role(IntEnum):
     FINGERING = 10
     CRESCENDO = 11
     DIMINUENDO = 12
+    TREMOLO = 13
 
 
 class Tint(NamedTuple):
