@@ -12,6 +12,7 @@ from rastrum.corpus.sources.listing import listed_ids
 from rastrum.corpus.splits.names import work_keys
 from rastrum.corpus.splits.works import find_works
 from rastrum.corpus.storage import Folder
+from rastrum.errors import RastrumError
 from tests.corpus.scores import musicxml, settings
 
 
@@ -157,3 +158,12 @@ def test_movements_named_one_by_one_are_still_one_work(tmp_path):
         path.write_bytes(musicxml(n))
     named = settings(*paths)
     assert len(list(find_works(ingest(named, Folder(tmp_path / "cache")).entries, (), named))) == 1
+
+
+def test_an_unreadable_benchmark_score_is_held_out_by_its_id_or_is_an_error(tmp_path):
+    (tmp_path / "lc1234567.mxl").write_text("damaged")
+    catalogue = ingest(settings(held_out=[tmp_path]), Folder(tmp_path / ".cache"))
+    assert (catalogue.listed, catalogue.rejects) == ({"1234567"}, [])
+    (tmp_path / "song.mxl").write_text("damaged")
+    with pytest.raises(RastrumError, match=r"song\.mxl: cannot be held out"):
+        ingest(settings(held_out=[tmp_path]), Folder(tmp_path / ".cache"))

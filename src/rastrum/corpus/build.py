@@ -90,9 +90,6 @@ def _locked(corpus: Folder) -> Iterator[None]:
 
 def _check_catalogue(catalogue: Catalogue, params: BuildParams, corpus: Folder) -> None:
     failed = [reject for reject in catalogue.rejects if reject.reason not in DELIBERATE]
-    for reject in failed:
-        if params.sources[reject.source.partition("/")[0]].held_out:
-            raise RastrumError(f"{reject.source}: cannot be held out: {reject.detail}")
     total = len(failed) + len(catalogue.entries)
     if corpus.exists(MANIFEST) and over_budget(len(failed), total, params.error_budget):
         _write_rejects(corpus / WORK, failed)

@@ -1,6 +1,7 @@
 """The first step of a build: each source's files are parsed once, into a cache of scores and a catalogue."""
 
 import hashlib
+import logging
 import re
 import zipfile
 from collections.abc import Iterable
@@ -10,10 +11,10 @@ from tqdm import tqdm
 
 from rastrum.corpus.bundles import BundleTask
 from rastrum.corpus.engine.running import SHARED_FOLDER, run_with_progress
-from rastrum.corpus.records import Entry, Rejected, SourceFile
+from rastrum.corpus.records import DELIBERATE, Entry, Rejected, SourceFile
 from rastrum.corpus.settings import BuildParams, Source
 from rastrum.corpus.sources.files import MUSESCORE_SUFFIXES, suffix
-from rastrum.corpus.sources.listing import list_source
+from rastrum.corpus.sources.listing import list_source, musescore_ids
 from rastrum.corpus.storage import Folder, code_digest, digest, ends_run
 from rastrum.engraving.engraver import versions
 from rastrum.errors import RastrumError
@@ -39,7 +40,7 @@ def ingest(params: BuildParams, cache: Folder, names: Iterable[str] | None = Non
     for name in params.sources if names is None else names:
         if name not in params.sources:
             raise RastrumError(f"build.sources has no '{name}'; it has {', '.join(params.sources) or 'none'}")
-        stages.append(_Staging(name, params.sources[name], cache / name, catalogue))
+        stages.append(_Staging(name, params.sources[name], cache / name))
     tasks = [task for stage in stages for task in stage.tasks]
     run_with_progress(
         [task for _, task in sorted(tasks, key=lambda pair: -pair[0])],
@@ -54,10 +55,19 @@ def ingest(params: BuildParams, cache: Folder, names: Iterable[str] | None = Non
     return catalogue
 
 
+def _check_held_out(rejects: list[Rejected]) -> None:
+    """A benchmark's score that cannot be recognised might be trained on."""
+    for reject in rejects:
+        if reject.reason not in (*DELIBERATE, "empty"):
+            if not musescore_ids(reject.source):
+                raise RastrumError(f"{reject.source}: cannot be held out: {reject.detail}")
+            logging.getLogger(__name__).warning("%s: held out by id only: %s", reject.source, reject.detail)
+
+
 class _Staging:
     """Reads a source in one pass, and copies what is not parsed yet to where every worker can reach it."""
 
-    def __init__(self, name: str, source: Source, cache: Folder, catalogue: Catalogue) -> None:
+    def __init__(self, name: str, source: Source, cache: Folder) -> None:
         self.cache = cache
         self.tasks: list[tuple[float, BundleTask]] = []  # each with its cost
         self._source = source
@@ -79,18 +89,23 @@ class _Staging:
         if bundle:
             self._stage(bundle, total)
         if not self._keys and not self._others:
-            raise RastrumError(f"{source.path}: no MusicXML, kern, ABC or MuseScore file there")
-        catalogue.rejects += [item for item in self._others if isinstance(item, Rejected)]
-        catalogue.listed |= {item for item in self._others if isinstance(item, str)}
+            wanted = "score or list of ids" if source.held_out else "MusicXML, kern, ABC or MuseScore file"
+            raise RastrumError(f"{source.path}: no {wanted} there")
 
     def collect(self, catalogue: Catalogue) -> None:
+        rejects = [item for item in self._others if isinstance(item, Rejected)]
+        catalogue.listed |= {item for item in self._others if isinstance(item, str)}
         for key in self._keys:
             parsed = self.cache.read_json(f"{key}.json")
             if parsed is None:
                 self.cache.remove(f"{key}.json")
                 raise RastrumError(f"{self.cache}/{key}.json: absent or damaged; {SHARED_FOLDER}")
             catalogue.entries += map(Entry._make, parsed["entries"])
-            catalogue.rejects += map(Rejected._make, parsed["rejects"])
+            rejects += map(Rejected._make, parsed["rejects"])
+        if self._source.held_out:
+            _check_held_out(rejects)
+        else:
+            catalogue.rejects += rejects
         # It changes whenever the source does, which is how DVC learns that the build must run again.
         self.cache.write_json("listing.json", digest(self._keys, self._others))
         kept = {f"{key}.{kind}" for key in self._keys for kind in ("scores", "json")}

@@ -68,7 +68,8 @@ def _progress(label: str, sizes: Mapping[str, int], finished: Callable[[], Seque
         while not over.wait(pause):
             start = time.monotonic()
             with suppress(OSError):
-                bar.update(count() - bar.n)
+                if more := count() - bar.n:
+                    bar.update(more)
             pause = max(0.5, 50 * (time.monotonic() - start))
 
     over = Event()

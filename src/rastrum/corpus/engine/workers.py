@@ -57,6 +57,10 @@ class Workers:
             if self._stopped:
                 raise CancelledError
             return worker.call(function, *arguments, seconds=seconds)
+        except OSError as error:
+            if error.errno and not error.filename:  # as when the disk is full
+                error.filename = tempfile.gettempdir()
+            raise
         finally:
             self._busy.discard(process)
             self._idle.put(worker)

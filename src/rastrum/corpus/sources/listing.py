@@ -48,6 +48,7 @@ def list_source(name: str, source: Source) -> Iterator[SourceFile | Rejected | s
                 origin = origin._replace(place="/".join(["files", *PurePosixPath(root).parts[-2:]]))
             if is_score(member.path):
                 exported.add(stem)
+                yield from origin.aliases if source.held_out else ()
                 yield read_member(member, origin, source.limits)
             elif source.held_out and (suffix(member.path) in _LIST_SUFFIXES or is_one_file):
                 listed = read_member(member, origin, source.limits)
@@ -65,8 +66,12 @@ def listed_ids(text: str) -> Iterator[str]:
             yield from _MUSESCORE_ID.findall(line)
 
 
+def musescore_ids(path: str) -> tuple[str, ...]:
+    """OpenScore names a file after its score's id."""
+    return tuple(re.findall(r"^(?:lc|sq)?([0-9]{6,9})$", PurePosixPath(path).stem))
+
+
 def _origin(source: str, licence: str, credit: str) -> Origin:
     # A name that is not valid UTF-8 could not be stored in Parquet.
     source = source.encode(errors="replace").decode()
-    openscore = re.fullmatch(r"(?:lc|sq)?([0-9]{6,9})", PurePosixPath(source).stem)
-    return Origin(source, licence, credit, aliases=(openscore[1],) if openscore else ())
+    return Origin(source, licence, credit, aliases=musescore_ids(source))
