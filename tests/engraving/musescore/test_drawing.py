@@ -8,7 +8,7 @@ from rastrum.corpus.rows import RowJob, RowParams, engrave_rows
 from rastrum.engraving.drawing import SymbolKind
 from rastrum.engraving.smufl import ORNAMENT_GLYPHS
 from rastrum.engraving.style import Style
-from rastrum.notation.model import NOTEHEADS, Clef, Mark, MarkKind, Score
+from rastrum.notation.model import NOTEHEADS, Clef, Mark, MarkKind, Metre, Score
 from rastrum.notation.ornaments import ORNAMENTS
 from tests.engraving.pieces import SONG, printed
 from tests.engraving.samples import ONE_OF_EACH, drawn, tune
@@ -126,6 +126,20 @@ def test_every_clef():
     score = tune("C2 ^F2 | " * len(clefs), key="Bb")
     for measure, clef in zip(score.staves[0].measures, clefs, strict=True):
         measure.clefs = [(0, clef)]
+    assert_exact(score)
+
+
+def test_every_kind_of_metre():
+    metres = [
+        Metre("4", 4, "common"),
+        Metre("4", 2, "cut"),
+        Metre("3+2", 8),
+        Metre("12", 16),
+        Metre(hidden=True),
+    ]
+    score = tune("C4 | " * len(metres))
+    for measure, metre in zip(score.staves[0].measures, metres, strict=True):
+        measure.metre = metre
     assert_exact(score)
 
 

@@ -2,7 +2,9 @@
 
 import json
 import logging
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
@@ -13,6 +15,7 @@ from rastrum.engraving.musescore.program import Program, Task, command_line, fin
 from rastrum.engraving.style import Style
 from rastrum.errors import RastrumError
 from rastrum.notation.files import parse_scores
+from rastrum.notation.limits import MAX_FILE_BYTES
 from tests.engraving.samples import drawn, musescore_stand_in, tune
 
 
@@ -61,9 +64,33 @@ def test_a_crash_that_an_earlier_score_caused_costs_nothing(tmp_path, monkeypatc
     assert [len(list(pages)) for pages in driver.engrave(jobs, 60)] == [1, 1, 1]
 
 
+def zipped(mscx):
+    packed = BytesIO()
+    with ZipFile(packed, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("song.mscx", mscx)
+        rootfile = '<container><rootfiles><rootfile full-path="song.mscx"/></rootfiles></container>'
+        archive.writestr("META-INF/container.xml", rootfile)
+    return packed.getvalue()
+
+
 def test_its_own_files_are_read_through_it():
     own = write_mscx(tune("C E G c |]"), Style(), 1.75).encode()
-    (score,) = parse_scores(driver.to_musicxml(own, "song.mscx"), "song.musicxml")
-    assert [event.notes[0].step for event in score.staves[0].measures[0].events()] == [28, 30, 32, 35]
-    with pytest.raises(RastrumError, match=r"song\.mscz: not a score that MuseScore"):
-        driver.to_musicxml(b"not a score", "song.mscz")
+    for name, data in (("song.mscx", own), ("song.MSCZ", zipped(own))):
+        (score,) = parse_scores(driver.to_musicxml(data, name), "song.musicxml")
+        assert [event.notes[0].step for event in score.staves[0].measures[0].events()] == [28, 30, 32, 35]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"not a score", "not a MuseScore file"),
+        (zipped(b'<museScore version="3.01">')[:40], "not a MuseScore file"),
+        (zipped(b'<museScore version="3.01"><Score><cut'), "not a score that MuseScore"),
+        (zipped(b'<museScore version="9.10"><Score/></museScore>'), "saved by MuseScore 9"),
+        (zipped(bytes(MAX_FILE_BYTES + 1)), "larger than"),
+    ],
+    ids=["text", "cut-off archive", "cut-off score", "newer", "too large"],
+)
+def test_a_file_that_cannot_be_read_says_why(data, cause):
+    with pytest.raises(RastrumError, match=rf"song\.mscz: {cause}"):
+        driver.to_musicxml(data, "song.mscz")

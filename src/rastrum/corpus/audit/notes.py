@@ -178,5 +178,5 @@ def check_beams(evidence: Evidence) -> None:
     names = (symbol.name.removeprefix("flag") for symbol in evidence.symbols[SymbolKind.FLAG])
     require_same("flags", flags, Counter(name.removesuffix("Up").removesuffix("Down") for name in names))
     drawn = len(evidence.symbols[SymbolKind.BEAM])
-    if drawn and strokes != drawn:
+    if strokes != drawn:
         raise MismatchError("beams", f"{strokes} strokes labelled, {drawn} drawn")

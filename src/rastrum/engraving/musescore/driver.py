@@ -1,10 +1,14 @@
 """Engraving with MuseScore, and reading its own file formats."""
 
 import logging
+import re
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from io import BytesIO
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
+from zipfile import BadZipFile, ZipFile
 
 from rastrum.engraving.drawing import DrawnPage, EngravingError, Job
 from rastrum.engraving.musescore.adapting import adapt
@@ -15,6 +19,9 @@ from rastrum.engraving.musescore.sheet import fitted_space
 from rastrum.engraving.placing import drawn_bars
 from rastrum.engraving.style import POINTS_PER_MM, MusicFont
 from rastrum.errors import RastrumError
+from rastrum.notation.limits import MAX_FILE_BYTES
+
+_HEADER_BYTES = 1024
 
 
 def version() -> str | None:
@@ -70,6 +77,9 @@ def to_musicxml(data: bytes, name: str, seconds: float = 120) -> bytes:
     program = find_program()
     if program is None:
         raise RastrumError(f"{name}: {HOW_TO_GET}")
+    # Forced to open a newer format, MuseScore would lose music without a word.
+    if (needed := _format_major(data, name)) > program.major:
+        raise RastrumError(f"{name}: saved by MuseScore {needed}, which {program.version} cannot read")
     with TemporaryDirectory(prefix="rastrum-") as scratch:
         folder = Path(scratch)
         task = Task(folder / f"score{PurePath(name).suffix.lower()}", (folder / "score.musicxml",))
@@ -77,6 +87,21 @@ def to_musicxml(data: bytes, name: str, seconds: float = 120) -> bytes:
         if failure := run_tasks(program, [task], folder, seconds).get(task):
             raise RastrumError(f"{name}: not a score that MuseScore {program.version} can open ({failure})")
         return task.outputs[0].read_bytes()
+
+
+def _format_major(data: bytes, name: str) -> int:
+    try:
+        if data.startswith(b"PK"):
+            with ZipFile(BytesIO(data)) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+                    raise RastrumError(f"{name}: larger than {MAX_FILE_BYTES >> 20} MiB when unpacked")
+                with archive.open(next(n for n in archive.namelist() if n.endswith(".mscx"))) as member:
+                    data = member.read(_HEADER_BYTES)
+    except (BadZipFile, StopIteration, zlib.error, RuntimeError):
+        data = b""
+    if found := re.search(rb'<museScore version="(\d+)', data[:_HEADER_BYTES]):
+        return int(found[1])
+    raise RastrumError(f"{name}: not a MuseScore file")
 
 
 def _program() -> Program:
