@@ -92,6 +92,13 @@ def test_tuplets_keep_their_numbers_in_their_first_bar():
     assert numbered == [True] * 4 + [False] * 3
 
 
+def test_no_chord_lands_on_a_double_flat():
+    score = printed('X:1\nL:1/4\nK:C\n"Db"C4|]\n')
+    varied = (make_variant(RECIPES, score, 0, "tune", number).score for number in range(100))
+    roots = {mark.harmony.root for one in varied for mark in marks(one, MarkKind.HARMONY)}
+    assert roots == {"Fb", "Cb", "Gb", "Db", "Ab", "Eb", "Bb", "F", "C"}
+
+
 def test_every_spelling_names_the_same_chord():
     spellings = set()
     for seed in range(40):

@@ -32,7 +32,7 @@ def transpose(score: Score, fifths: int, octaves: int = 0) -> None:
             for mark in measure.marks:
                 if chord := mark.harmony:
                     mark.harmony = chord._replace(
-                        root=_moved(chord.root, fifths), bass=_moved(chord.bass, fifths)
+                        root=moved_name(chord.root, fifths), bass=moved_name(chord.bass, fifths)
                     )
 
 
@@ -74,7 +74,8 @@ def _name_place(name: str) -> int:
     return _BY_FIFTHS.index(name[0]) + 7 * pitch_alter(name)
 
 
-def _moved(name: str, fifths: int) -> str:
+def moved_name(name: str, fifths: int) -> str:
+    """A chord's root or bass, such as "Bb". No name stays none."""
     if not name:
         return name
     alter, letter = divmod(_name_place(name) + fifths, 7)

@@ -9,7 +9,7 @@ from rastrum.notation.chords import harmony_suffix, parse_harmony
 from rastrum.notation.model import Mark, MarkKind, Score
 from rastrum.notation.settling import is_bar_rest
 from rastrum.notation.slicing import excerpt
-from rastrum.notation.transposition import reachable_fifths, transpose
+from rastrum.notation.transposition import moved_name, reachable_fifths, transpose
 
 # For each piece of our own spelling of a chord, the ways in which it is printed.
 SPELLINGS = {
@@ -28,7 +28,15 @@ _LONGEST_REST = 40  # bars
 
 def change_key(score: Score, recipe: Transposing, random: Random) -> None:
     reach = reachable_fifths(score, recipe.most_accidentals)
-    if moves := [fifths for fifths in reach if 0 < abs(fifths) <= recipe.most_fifths]:
+    marks = (mark for staff in score.staves for measure in staff.measures for mark in measure.marks)
+    names = {name for mark in marks if mark.harmony for name in (mark.harmony.root, mark.harmony.bass)}
+    moves = [
+        fifths
+        for fifths in reach
+        # Nobody prints a chord on a double sharp or flat.
+        if 0 < abs(fifths) <= recipe.most_fifths and all(len(moved_name(name, fifths)) < 3 for name in names)
+    ]
+    if moves:
         transpose(score, random.choice(moves))
         for staff in score.staves:
             for measure in staff.measures:

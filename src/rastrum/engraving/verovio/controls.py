@@ -132,4 +132,4 @@ class ControlWriter:
                 self._add(bar, "harm", n="chords", **where | {"place": "above"}).text = chord_symbol(mark)
             case MarkKind.LINE_START | MarkKind.LINE_STOP if mark.text == "pedal":
                 direction = "down" if mark.kind is MarkKind.LINE_START else "up"
-                self._add(bar, "pedal", dir=direction, vgrp=where["staff"], **where | {"place": "below"})
+                self._add(bar, "pedal", dir=direction, **where | {"place": "below"})

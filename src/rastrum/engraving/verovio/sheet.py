@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from math import inf
+from math import dist, inf
 
 from lxml import etree
 
@@ -59,6 +59,7 @@ class Sheet:
         self._quarter_rest = habits(style, "rest").choice(_QUARTER_RESTS)
         self._heavy = {"syl", "label", "labelAbbr"} if habits(style, "lyrics").random() < 0.3 else set()
         self._heavy |= {"fing"} if style.bold_fingerings else set()
+        self._beam_end = [inf, inf]
         self.systems: list[SheetSystem] = []
         self.heading = self._system = SheetSystem()
         self._walk(etree.fromstring(svg.encode()).findall("{*}svg/{*}g")[0], "")
@@ -209,6 +210,10 @@ class Sheet:
         if role == "staff":
             stroke = self._style.staff_line_width * SPACE
         elif role == "beam" and len(numbers) == 8:
+            # Inner beams come in pieces, from each stem to the next.
+            if dist(numbers[:2], self._beam_end) > SPACE / 3:
+                self._note(SymbolKind.BEAM, "beam", numbers[0], numbers[1])
+            self._beam_end = numbers[2:4]
             path = thickened(numbers, self._style.beam_width * 2)
         elif "C" in path:
             numbers = along_curves(numbers)
