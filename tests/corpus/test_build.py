@@ -10,7 +10,8 @@ from PIL import Image
 
 from rastrum.cli.main import main
 from rastrum.corpus.schema import SPLITS, Corpus
-from rastrum.corpus.verify import find_faults
+from rastrum.corpus.storage import Folder
+from rastrum.corpus.verify import verified_manifest
 from rastrum.errors import RastrumError
 from rastrum.imaging.recipe_files import find_recipe
 from tests.corpus.conftest import SMALL
@@ -31,7 +32,7 @@ def test_rows_hold_pictures_labels_and_terms(built):
         assert (row["licence"], row["credit"]) == ("CC0-1.0", "The <b>Example</b> | Society")
     assert [(r["source"], r["reason"]) for r in corpus.rejects()] == [("tunes/broken.xml", "unreadable")]
     assert all(page["systems"] for page in corpus.pages())
-    assert not find_faults(corpus)
+    assert verified_manifest(Folder(built)) == corpus.manifest
 
 
 def test_nothing_published_names_a_local_path(built, tunes):

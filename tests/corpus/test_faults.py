@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -15,6 +16,7 @@ from rastrum.corpus import build as building
 from rastrum.corpus import bundles
 from rastrum.corpus.schema import Corpus
 from rastrum.corpus.shards import ShardTask
+from rastrum.errors import RastrumError
 from tests.corpus.conftest import SMALL
 from tests.corpus.scores import RASTRUM, build, contents, shard_times, write_tunes
 
@@ -134,3 +136,15 @@ def test_a_score_that_crashes_or_hangs_its_worker_costs_only_itself(tmp_path, mo
         ("tunes/tune1.musicxml", "crash"),
         ("tunes/tune2.musicxml", "timeout"),
     ]
+
+
+def test_what_a_broken_engraver_failed_is_tried_again_once_it_is_mended(tmp_path, monkeypatch):
+    source, output, program = write_tunes(tmp_path / "tunes", [0]), tmp_path / "corpus", tmp_path / "mscore"
+    real = shutil.which("mscore3") or pytest.skip("needs MuseScore 3")
+    program.write_text(f'#!/bin/sh\ncase "$*" in *-j*) [ -e "$0.ok" ] || exit 1;; esac\nexec {real} "$@"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("RASTRUM_MUSESCORE", str(program))
+    with pytest.raises(RastrumError, match="1 of 1 scores failed"):
+        build(output, source)
+    program.with_suffix(".ok").touch()
+    assert build(output, source)["scores"] == {"accepted": 1, "failed": 0}

@@ -10,7 +10,6 @@ import pytest
 
 from rastrum.corpus.publish import publish_corpus
 from rastrum.corpus.schema import Corpus
-from rastrum.corpus.verify import find_faults
 from rastrum.errors import RastrumError
 from tests.corpus.scores import RASTRUM, contents
 from tests.corpus.servers import Handler, serving
@@ -42,9 +41,11 @@ def test_a_cut_off_copy_resumes_and_replaces_only_old_shards(corpus, tmp_path, m
     assert there == {*files, "README.md", "manifest.json", "rejects.jsonl", "data/mine.txt"}
 
 
-def test_to_an_fsspec_url(built):
+def test_to_and_from_an_fsspec_url(built, tmp_path):
     assert publish_corpus(built, "memory://published") > 0
     assert publish_corpus(built, "memory://published") == 0
+    publish_corpus("memory://published", str(tmp_path))
+    assert contents(tmp_path) == contents(built)
     card = fsspec.filesystem("memory").cat("/published/README.md").decode()
     assert all(part in card for part in ("## Schema", "CC0-1.0", "## How to reproduce"))
 
@@ -64,7 +65,8 @@ def test_a_work_in_two_splits_is_found(corpus):
     shutil.copyfile(corpus / name, corpus / STALE)
     manifest["files"][STALE] = manifest["files"][name] | {"split": "train"}
     (corpus / "manifest.json").write_text(json.dumps(manifest))
-    assert any("work" in fault and "in test and train" in fault for fault in find_faults(Corpus(corpus)))
+    with pytest.raises(RastrumError, match=r"work \w+ is in test and train"):
+        publish_corpus(corpus, "memory://unused")
 
 
 class Hub(Handler):

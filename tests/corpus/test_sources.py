@@ -116,9 +116,21 @@ def test_a_source_may_be_an_fsspec_url():
 )
 def test_a_folders_licence_file(text, terms, tmp_path):
     (tmp_path / "LICENSE.txt").write_text(text)
-    (tmp_path / "a.xml").write_text("x")
-    origin = listing(tmp_path)[0]["s/a.xml"].origin
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "deep" / "a.xml").write_text("x")
+    origin = listing(tmp_path)[0]["s/deep/a.xml"].origin
     assert (origin.licence, origin.credit) == terms
+
+
+def test_each_subfolder_keeps_its_own_terms_and_pdmx_cannot_hide_in_one(tmp_path):
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "TERMS.txt").write_text(f"licence: {name}")
+        write_archive(tmp_path / name / "x.zip", {"in/x.xml": b"x"})
+    assert [file.origin.licence for file in listing(tmp_path)[0].values()] == ["a", "b"]
+    write_pdmx(tmp_path / "b")
+    with pytest.raises(RastrumError, match="a source of its own"):
+        listing(tmp_path)
 
 
 def write_pdmx(folder, encoding="utf-8", delimiter=","):

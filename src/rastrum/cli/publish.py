@@ -1,15 +1,13 @@
 """`rastrum publish`."""
 
-from pathlib import Path
-
 import click
 
 
 @click.command()
-@click.argument("folder", type=click.Path(path_type=Path))
+@click.argument("folder")
 @click.argument("target")
 @click.option("--public", is_flag=True, help="A new Hugging Face dataset is otherwise private.")
-def command(folder: Path, target: str, public: bool) -> None:
+def command(folder: str, target: str, public: bool) -> None:
     """Verify a corpus and copy it, with its card. Run it again to resume.
 
     TARGET is a folder, an fsspec URL, or hf://datasets/OWNER/NAME.

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from rastrum.corpus.card import render_card
 from rastrum.corpus.engine.running import SHARED_FOLDER, run_with_progress
 from rastrum.corpus.engine.workers import worker_processes
-from rastrum.corpus.ingest import Catalogue, ingest
+from rastrum.corpus.ingest import Catalogue, ingest, prune_cache
 from rastrum.corpus.manifest import budget_fault, count_rows, over_budget
 from rastrum.corpus.output import RECEIPTS, WORK, check_replaceable, prune_shards
 from rastrum.corpus.plan import plan_shards
@@ -65,6 +65,9 @@ def build_corpus(params: BuildParams, output: str | Path, cache: str | Path | No
             lambda: corpus.names(RECEIPTS),
         )
         prune_shards(corpus, {task.name for task in tasks})
+        if not cache:  # a cache that is named may serve other builds
+            for former in set(parsed.names()) - set(params.sources):
+                prune_cache(parsed / former)
         manifest = {
             "format_version": FORMAT_VERSION,
             "parameters": params.public(),
@@ -116,7 +119,7 @@ def _finish(
         rejects += map(Rejected._make, receipt["rejects"])
         built += [(task.split, e, receipt["systems"].get(e.score_id, 0)) for e in task.engravings]
     _write_rejects(corpus, rejects)
-    # In the plan's order, which another version of the code leaves as it is.
+    # `files` is in the plan's order, so the order of rows does not depend on the shards' names.
     manifest |= count_rows(built, rejects) | {"files": files, "rejects_sha256": corpus.sha256(REJECTS)}
     if fault := budget_fault(manifest, budget):
         raise RastrumError(f"{corpus}: {fault}; see {corpus}/{REJECTS}")

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from tqdm import tqdm
@@ -23,7 +23,7 @@ from rastrum.errors import RastrumError
 _BUNDLE_COST = 6e6
 _COST_PER_BYTE = {".xml": 1, ".musicxml": 1, ".mxl": 25, ".abc": 30}
 _COST_PER_CONVERTED_BYTE = 150
-_CACHE_FILE = re.compile(r"\.?[0-9a-f]{16}\.(files|scores|json)(\.\w+\.partial)?")
+_CACHE_FILE = re.compile(r"\.?[0-9a-f]{16}\.(files|scores|json)(\.\w+\.partial)?|listing\.json")
 
 
 @dataclass
@@ -53,6 +53,13 @@ def ingest(params: BuildParams, cache: Folder, names: Iterable[str] | None = Non
         stage.collect(catalogue)
     catalogue.entries.sort()
     return catalogue
+
+
+def prune_cache(cache: Folder, kept: Collection[str] = ()) -> None:
+    """Of one source."""
+    for name in cache.names():
+        if name not in kept and _CACHE_FILE.fullmatch(name):
+            cache.remove(name)
 
 
 def _check_held_out(rejects: list[Rejected]) -> None:
@@ -109,9 +116,7 @@ class _Staging:
         # It changes whenever the source does, which is how DVC learns that the build must run again.
         self.cache.write_json("listing.json", digest(self._keys, self._others))
         kept = {f"{key}.{kind}" for key in self._keys for kind in ("scores", "json")}
-        for name in self.cache.names():
-            if name not in kept and _CACHE_FILE.fullmatch(name):
-                self.cache.remove(name)
+        prune_cache(self.cache, kept | {"listing.json"})
 
     def _stage(self, bundle: list[SourceFile], cost: float) -> None:
         seconds = self._source.limits.parse_seconds

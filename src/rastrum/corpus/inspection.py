@@ -2,9 +2,10 @@
 
 import base64
 import io
+import json
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from random import Random
 from typing import Any
 
@@ -13,9 +14,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from rastrum.corpus.manifest import summarise
-from rastrum.corpus.schema import Corpus, Row
+from rastrum.corpus.schema import REJECTS, Row
 from rastrum.corpus.statistics import gather_statistics
-from rastrum.corpus.verify import find_faults
+from rastrum.corpus.storage import Folder
+from rastrum.corpus.verify import verified_manifest
 from rastrum.errors import RastrumError
 
 _EXAMPLES_PER_REASON = 3
@@ -23,46 +25,51 @@ _PAGES = 6
 _GENERATOR = '<meta name="generator" content="rastrum inspect">'
 
 
-def inspect_corpus(folder: Path, gallery: Path, samples: int = 30, seed: int = 0) -> dict[str, Any]:
+def inspect_corpus(folder: str | Path, gallery: Path, samples: int = 30, seed: int = 0) -> dict[str, Any]:
     """Write the gallery, and return the manifest's counts with the distributions."""
-    corpus = Corpus(folder)
-    if faults := find_faults(corpus):
-        raise RastrumError("\n".join(faults[:20]))
+    corpus = Folder(folder)
+    manifest = verified_manifest(corpus)
     if gallery.exists() and _GENERATOR.encode() not in gallery.read_bytes():
         raise RastrumError(f"{gallery}: not a gallery, and would be replaced; name another file")
     counts = ("scores", "systems", "splits", "sources", "rejects", "held_out_scores")
-    report = {name: corpus.manifest[name] for name in counts} | gather_statistics(corpus)
+    report = {name: manifest[name] for name in counts} | gather_statistics(corpus, manifest)
     examples: dict[str, list[Row]] = defaultdict(list)
-    for reject in corpus.rejects():
+    for reject in map(json.loads, corpus.read(REJECTS).splitlines()):
         if len(examples[reject["reason"]]) < _EXAMPLES_PER_REASON:
             examples[reject["reason"]].append(reject)
     templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     page = templates.get_template("gallery.html").render(
         report,
-        name=folder.resolve().name,
+        name=PurePosixPath(corpus.root).name,
         examples=examples,
-        rows=list(sample_rows(corpus, "data/", samples, seed)),
-        pages=list(sample_rows(corpus, "pages/", min(samples, _PAGES), seed)),
+        rows=list(sample_rows(corpus, manifest, "data/", samples, seed)),
+        pages=list(sample_rows(corpus, manifest, "pages/", min(samples, _PAGES), seed)),
     )
     gallery.parent.mkdir(parents=True, exist_ok=True)
     gallery.write_text(page, encoding="utf-8")
     return report
 
 
-def sample_rows(corpus: Corpus, prefix: str, count: int, seed: int) -> Iterator[Row]:
+def sample_rows(
+    corpus: Folder, manifest: dict[str, Any], prefix: str, count: int, seed: int
+) -> Iterator[Row]:
     """Random rows with their `split`, `size` and `png` in base 64. Only their row groups are read."""
-    files = {name: file for name, file in corpus.manifest["files"].items() if name.startswith(prefix)}
+    files = {name: file for name, file in manifest["files"].items() if name.startswith(prefix)}
     total = sum(file["rows"] for file in files.values())
     wanted = sorted(Random(seed).sample(range(total), min(count, total)), reverse=True)
     start = 0
     for name, file in files.items():
         end = start + file["rows"]
         if wanted and wanted[-1] < end:
-            with pq.ParquetFile(corpus.folder / name) as shard:
+            with corpus.open(name) as stream, pq.ParquetFile(stream) as shard:
                 for group in range(shard.num_row_groups):
                     size = shard.metadata.row_group(group).num_rows
                     while wanted and wanted[-1] < start + size:
-                        (row,) = shard.read_row_group(group).slice(wanted.pop() - start, 1).to_pylist()
+                        (row,) = (
+                            shard.read_row_group(group, use_threads=False)
+                            .slice(wanted.pop() - start, 1)
+                            .to_pylist()
+                        )
                         png = row["image"]["bytes"]
                         extra = {
                             "png": base64.b64encode(png).decode(),

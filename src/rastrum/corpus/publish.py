@@ -1,61 +1,76 @@
 """Copies a verified corpus to a folder, an fsspec URL or a Hugging Face dataset."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from tqdm import tqdm
 
 from rastrum.corpus.card import render_card
 from rastrum.corpus.output import CARD_MARK, check_replaceable, is_stale, prune_shards
 from rastrum.corpus.records import one_line
-from rastrum.corpus.schema import CARD, MANIFEST, REJECTS, Corpus
+from rastrum.corpus.schema import CARD, MANIFEST, REJECTS
 from rastrum.corpus.storage import Folder
-from rastrum.corpus.verify import find_faults
+from rastrum.corpus.verify import verified_manifest
 from rastrum.errors import RastrumError
 
 _HUB = "hf://"
 _FILES_PER_COMMIT = 50
 
 
-def publish_corpus(folder: Path, target: str, public: bool = False) -> int:
+def publish_corpus(folder: str | Path, target: str, public: bool = False) -> int:
     """Return how many shards were sent. Those that the target already has are not sent again.
 
     The card and manifest go last, and only then are the shards of an earlier version deleted.
     """
-    corpus = Corpus(folder)
-    if faults := find_faults(corpus):
-        raise RastrumError("\n".join([*faults[:20], f"{folder}: not published; `rastrum build` repairs it"]))
+    corpus = Folder(folder)
+    manifest = verified_manifest(corpus)
     if target.startswith(_HUB):
-        return _to_hub(corpus, target, public)
-    return _to_folder(corpus, Folder(target))
+        return _to_hub(corpus, manifest, target, public)
+    return _to_folder(corpus, manifest, Folder(target))
 
 
-def _descriptions(corpus: Corpus) -> dict[str, bytes]:
-    copied = {name: (corpus.folder / name).read_bytes() for name in (REJECTS, MANIFEST)}
-    return {CARD: render_card(corpus.manifest).encode()} | copied
+def _descriptions(corpus: Folder, manifest: dict[str, Any]) -> dict[str, bytes]:
+    copied = {name: corpus.read(name) for name in (REJECTS, MANIFEST)}
+    return {CARD: render_card(manifest).encode()} | copied
 
 
-def _shard_names(corpus: Corpus) -> set[str]:
-    return {PurePosixPath(name).stem for name in corpus.manifest["files"]}
+def _shard_names(manifest: dict[str, Any]) -> set[str]:
+    return {PurePosixPath(name).stem for name in manifest["files"]}
 
 
-def _to_folder(corpus: Corpus, target: Folder) -> int:
-    if target.is_local and Path(target.root).resolve() == corpus.folder.resolve():
+def _to_folder(corpus: Folder, manifest: dict[str, Any], target: Folder) -> int:
+    if target.system == corpus.system and Path(target.root).resolve() == Path(corpus.root).resolve():
         raise RastrumError(f"{target}: the corpus itself; name another folder")
     check_replaceable(target)
     sent = 0
-    for name, file in tqdm(corpus.manifest["files"].items(), desc="Publishing", unit=" files"):
+    for name, file in tqdm(manifest["files"].items(), desc="Publishing", unit=" files"):
         if target.sha256(name) != file["sha256"]:
-            with (corpus.folder / name).open("rb") as shard, target.writing(name) as copy:
+            with corpus.open(name) as shard, target.writing(name) as copy:
                 shutil.copyfileobj(shard, copy, 2**22)
             sent += 1
-    for name, data in _descriptions(corpus).items():
+    for name, data in _descriptions(corpus, manifest).items():
         target.write(name, data)
-    prune_shards(target, _shard_names(corpus))
+    prune_shards(target, _shard_names(manifest))
     return sent
 
 
-def _to_hub(corpus: Corpus, target: str, public: bool) -> int:
+@contextmanager
+def _on_disk(corpus: Folder, names: list[str]) -> Iterator[list[str]]:
+    paths = list(map(corpus.path, names))
+    if corpus.is_local:
+        yield paths
+        return
+    with TemporaryDirectory() as scratch:
+        copies = [f"{scratch}/{number}" for number in range(len(names))]
+        corpus.system.get(paths, copies)
+        yield copies
+
+
+def _to_hub(corpus: Folder, manifest: dict[str, Any], target: str, public: bool) -> int:
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, RepoFile
 
     repository = target.removeprefix(_HUB).removeprefix("datasets/").strip("/")
@@ -77,13 +92,14 @@ def _to_hub(corpus: Corpus, target: str, public: bool) -> int:
             # The Hub's own first card is only a header.
             if CARD_MARK not in card and card.split("---", 2)[-1].strip():
                 raise RastrumError(f"{target}/{CARD}: not Rastrum's, and would be replaced")
-        names = [name for name, file in corpus.manifest["files"].items() if there.get(name) != file["sha256"]]
+        names = [name for name, file in manifest["files"].items() if there.get(name) != file["sha256"]]
         for start in range(0, len(names), _FILES_PER_COMMIT):
             batch = names[start : start + _FILES_PER_COMMIT]
-            commit([CommitOperationAdd(name, corpus.folder / name) for name in batch], "Add shards")
-        kept = _shard_names(corpus)
+            with _on_disk(corpus, batch) as paths:
+                commit(list(map(CommitOperationAdd, batch, paths)), "Add shards")
+        kept = _shard_names(manifest)
         stale = [name for name in there if name.startswith(("data/", "pages/")) and is_stale(name, kept)]
-        described = [CommitOperationAdd(name, data) for name, data in _descriptions(corpus).items()]
+        described = [CommitOperationAdd(name, data) for name, data in _descriptions(corpus, manifest).items()]
         commit([*described, *map(CommitOperationDelete, stale)], "Describe the corpus")
     except RastrumError:
         raise

@@ -16,6 +16,7 @@ SPLITS = ("train", "validation", "test")
 MANIFEST = "manifest.json"
 REJECTS = "rejects.jsonl"
 CARD = "README.md"
+UNFINISHED = f"no {MANIFEST}, so not a finished corpus; `rastrum build` makes one"
 
 Row = dict[str, Any]
 
@@ -91,9 +92,7 @@ class Corpus:
         self.folder = folder
         path = folder / MANIFEST
         if not path.is_file():
-            raise RastrumError(
-                f"{folder}: no {MANIFEST}, so not a finished corpus; `rastrum build` makes one"
-            )
+            raise RastrumError(f"{folder}: {UNFINISHED}")
         self.manifest = parse_manifest(path.read_bytes(), str(path))
 
     def shards(self, split: str | None = None) -> list[Path]:

@@ -54,9 +54,10 @@ class ShardTask:
 
     def is_finished(self) -> bool:
         receipt = self.corpus.read_json(self.receipt)
-        return receipt is not None and all(
-            self.corpus.sha256(name) == file["sha256"] for name, file in receipt["files"].items()
-        )
+        # Where most scores failed, the machine may have been at fault, and may be mended by now.
+        if receipt is None or 2 * sum(map(bool, receipt["systems"].values())) < len(self.engravings):
+            return False
+        return all(self.corpus.sha256(name) == file["sha256"] for name, file in receipt["files"].items())
 
     def run(self, workers: Workers) -> None:
         # Engravers have their own time limit for a score. This one is for the code around them.

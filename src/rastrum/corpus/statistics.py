@@ -7,21 +7,22 @@ from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from tqdm import tqdm
 
-from rastrum.corpus.schema import Corpus
+from rastrum.corpus.storage import Folder
+from rastrum.corpus.verify import read_columns
 
 _BINS = 16
 
 
-def gather_statistics(corpus: Corpus) -> dict[str, Any]:
+def gather_statistics(corpus: Folder, manifest: dict[str, Any]) -> dict[str, Any]:
     """`measures` has quantiles and a histogram of each number; `categories` has counts of systems."""
     measures: dict[str, Counter[int]] = defaultdict(Counter)
     categories: dict[str, Counter[str]] = defaultdict(Counter)
-    for path in tqdm(corpus.shards(), desc="Counting", unit=" shards", delay=2):
+    shards = [name for name in manifest["files"] if name.startswith("data/")]
+    for shard in tqdm(shards, desc="Counting", unit=" shards", delay=2):
         columns = ["abc", "staves", "symbols", "style", "score_id", "variant", "page"]
-        table = pq.read_table(path, columns=columns)
+        table = read_columns(corpus, shard, columns)
         symbols = table["symbols"].combine_chunks()
         is_notehead = pc.equal(symbols.flatten().field("kind"), "notehead")
         owners = pc.list_parent_indices(symbols).filter(is_notehead).to_numpy()

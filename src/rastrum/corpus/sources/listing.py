@@ -3,14 +3,15 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import PurePosixPath
 
 from rastrum.corpus.records import Origin, Rejected, SourceFile
 from rastrum.corpus.settings import Source
 from rastrum.corpus.sources.archives import is_archive
 from rastrum.corpus.sources.files import MUSESCORE_SUFFIXES, is_score, read_member, source_members, suffix
-from rastrum.corpus.sources.pdmx import find_release, pdmx_files
-from rastrum.corpus.sources.terms import folder_terms
+from rastrum.corpus.sources.pdmx import TABLE, find_release, pdmx_files
+from rastrum.corpus.sources.terms import Terms, folder_terms
 from rastrum.corpus.storage import resolve_url
 from rastrum.errors import RastrumError
 from rastrum.text import decode_text
@@ -24,7 +25,12 @@ def list_source(name: str, source: Source) -> Iterator[SourceFile | Rejected | s
     if release := find_release(source.path):
         yield from pdmx_files(name, release, source)
         return
-    terms = folder_terms(source.path)
+
+    @cache
+    def terms(folder: PurePosixPath) -> Terms:
+        own = folder_terms(f"{source.path}/{folder}" if folder.name else source.path)
+        return own if any(own) or not folder.name else terms(folder.parent)
+
     system, root = resolve_url(source.path)
     is_one_file = system.isfile(root) and not is_archive(root)
     exported: set[str] = set()
@@ -43,7 +49,11 @@ def list_source(name: str, source: Source) -> Iterator[SourceFile | Rejected | s
             stem = posixpath.splitext(member.path)[0]
             if is_musescore != musescore_pass or (is_musescore and stem in exported):
                 continue
-            origin = _origin(f"{name}/{member.path}", terms.licence, terms.credit)
+            if posixpath.basename(member.path) == TABLE:
+                # Read as a plain archive, it would lose its licences and its subsets.
+                raise RastrumError(f"{source.path}/{member.path}: name PDMX's folder as a source of its own")
+            folder = PurePosixPath("." if member.unsafe else member.path).parent
+            origin = _origin(f"{name}/{member.path}", *terms(folder))
             if is_one_file:
                 origin = origin._replace(place="/".join(["files", *PurePosixPath(root).parts[-2:]]))
             if is_score(member.path):

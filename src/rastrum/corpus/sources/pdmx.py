@@ -18,7 +18,7 @@ from rastrum.errors import RastrumError
 from rastrum.text import decode_text
 
 CREDIT = "PDMX (Long, Novack, Berg-Kirkpatrick and McAuley, 2025)"
-_TABLE = "PDMX.csv"
+TABLE = "PDMX.csv"
 _MUSIC = ("mxl.tar.gz", "mxl.tar", "mxl")
 _DETAILS = ("metadata", "license", "song_name", "title", "composer_name", "artist_name", "best_path")
 
@@ -34,7 +34,7 @@ def find_release(url: str) -> Release | None:
     if name.lower().endswith(".csv"):
         return Release(Folder(parent or "."), name)
     folder = Folder((parent or ".") if name in _MUSIC else url)
-    return Release(folder, _TABLE) if folder.exists(_TABLE) else None
+    return Release(folder, TABLE) if folder.exists(TABLE) else None
 
 
 def pdmx_files(name: str, release: Release, source: Source) -> Iterator[SourceFile | Rejected]:

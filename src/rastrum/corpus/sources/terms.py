@@ -16,7 +16,9 @@ class Terms(NamedTuple):
 
 
 def write_terms(folder: Path, terms: Terms) -> None:
-    Folder(folder).write(TERMS_FILE, f"Licence: {terms.licence}\nCredit: {terms.credit}\n".encode())
+    """A file that is already there may be the user's, and stays."""
+    if not (folder / TERMS_FILE).exists():
+        Folder(folder).write(TERMS_FILE, f"Licence: {terms.licence}\nCredit: {terms.credit}\n".encode())
 
 
 def folder_terms(url: str) -> Terms:
@@ -24,12 +26,13 @@ def folder_terms(url: str) -> Terms:
     folder = Folder(url)
     if not folder.system.isdir(folder.root):
         return Terms()
-    if folder.exists(TERMS_FILE):
+    names = set(folder.names())
+    if TERMS_FILE in names:
         lines = re.findall(r"(?im)^(licen[cs]e|credit): *(.*)", _start(folder, TERMS_FILE))
         stated = {key.lower()[0]: value.strip() for key, value in lines}
         return Terms(stated.get("l", ""), stated.get("c", ""))
     for name in ("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "LICENCE.txt", "license.txt"):
-        if folder.system.isfile(folder.path(name)):
+        if name in names and folder.system.isfile(folder.path(name)):
             return _creative_commons(_start(folder, name))
     return Terms()
 
