@@ -46,7 +46,11 @@ def test_a_dask_cluster_gives_the_same_rows_though_a_worker_dies(tunes, built, t
 
 @pytest.mark.parametrize(
     ("runner", "message"),
-    [({"runner": "dask"}, "needs dask_client_address"), ({"dask_adress": "x"}, "does not take dask_adress")],
+    [
+        ({"runner": "dask"}, "needs dask_client_address"),
+        ({"dask_client_address": "tcp://127.0.0.1:x"}, "no Dask scheduler"),
+        ({"dask_adress": "x"}, "does not take dask_adress"),
+    ],
 )
 def test_runner_options_that_would_mislead_are_refused(runner, message, tunes, tmp_path):
     with pytest.raises(RastrumError, match=message):

@@ -81,7 +81,10 @@ def _run_on_dask(tasks: Sequence[Task], options: dict[str, object]) -> None:
     if not options.keys() & _DASK_ADDRESSES:
         # Dask would start a cluster of its own, with a dashboard open on all interfaces.
         raise RastrumError("runner options: dask needs dask_client_address or dask_scheduler_file")
-    result = _pipeline(tasks, DaskRunner(), {"dask_partition_size": 1} | options).run()
+    try:
+        result = _pipeline(tasks, DaskRunner(), {"dask_partition_size": 1} | options).run()
+    except (OSError, ValueError) as error:
+        raise RastrumError(f"runner options: no Dask scheduler was reached: {one_line(error)}") from error
     try:
         result.wait_until_finish()
     except KilledWorker as error:
