@@ -20,49 +20,87 @@ KEY_ALTERS = {
 
 def add_needed_accidentals(score: Score) -> None:
     """Print an accidental on each note whose pitch could not be read without one."""
-    for note, expected in _expectations(score):
-        if note.accidental or note.alter != expected:
-            note.accidental = ACCIDENTALS[note.alter]
+    for moment in _moments(score):
+        for note in moment.notes:
+            if note.accidental:
+                note.accidental = ACCIDENTALS[note.alter]
+        # One added here changes what a note that sounds with it, in the same place, would be read as.
+        while needy := [note for note, readings in moment.readings() if readings != {note.alter}]:
+            needy[0].accidental = ACCIDENTALS[needy[0].alter]
 
 
 def derive_pitches(score: Score) -> None:
     """Set every note's alteration from what is printed."""
-    for note, expected in _expectations(score):
-        note.alter = ALTERS[note.accidental] if note.accidental else expected
+    for moment in _moments(score):
+        for note in moment.notes:
+            if note.accidental:
+                note.alter = ALTERS[note.accidental]
+        for note, readings in moment.readings():
+            note.alter = max(readings)
 
 
-def _expectations(score: Score) -> Iterator[tuple[Note, int]]:
-    """Each note in reading order, with the alteration that it has if no accidental stands before it."""
-    tied_from = {id(tie.stop): tie.start for tie in find_ties(score) if tie.stop}
-    keys = [KEY_ALTERS[0]] * len(score.staves)
+class _Moment:
+    """Notes that start together on one staff."""
+
+    def __init__(self, tied_from: dict[int, list[Note]]) -> None:
+        self.notes: list[Note] = []
+        self.key = KEY_ALTERS[0]
+        self.in_force: dict[int, set[int]] = {}  # by step; several where voices have disagreed
+        self._tied_from = tied_from
+
+    def printed(self) -> dict[int, set[int]]:
+        found: dict[int, set[int]] = {}
+        for note in self.notes:
+            if note.accidental:
+                found.setdefault(note.step, set()).add(note.alter)
+        return found
+
+    def readings(self) -> Iterator[tuple[Note, set[int]]]:
+        """Each note without an accidental, with the alterations that a reader could give it."""
+        printed = self.printed() if len(self.notes) > 1 else {}
+        for note in self.notes:
+            if note.accidental:
+                continue
+            if id(note) in self._tied_from:
+                yield note, {source.alter for source in self._tied_from[id(note)]}
+            else:
+                yield (
+                    note,
+                    printed.get(note.step) or self.in_force.get(note.step) or {self.key[note.step % 7]},
+                )
+
+
+def _moments(score: Score) -> Iterator[_Moment]:
+    """In reading order. What the caller leaves printed at one moment is in force at the next."""
+    tied_from: dict[int, list[Note]] = {}
+    for tie in find_ties(score):
+        if tie.stop:
+            tied_from.setdefault(id(tie.stop), []).append(tie.start)
+    moments = [_Moment(tied_from) for _ in score.staves]
     for instrument in score.instruments():
         for measures in zip(*(score.staves[index].measures for index in instrument), strict=True):
             for index, measure in zip(instrument, measures, strict=True):
+                moments[index].in_force = {}
                 if measure.key:
-                    keys[index] = KEY_ALTERS[measure.key.fifths]
-            in_force: dict[tuple[int, int], int] = {}
-            for *_, staff, note in _reading_order(instrument, measures):
-                source = tied_from.get(id(note))
-                yield (
-                    note,
-                    source.alter if source else in_force.get((staff, note.step), keys[staff][note.step % 7]),
-                )
-                if note.accidental:
-                    in_force[staff, note.step] = note.alter
+                    moments[index].key = KEY_ALTERS[measure.key.fifths]
+            for (_, _, staff), notes in sorted(_notes_by_moment(instrument, measures).items()):
+                moment = moments[staff]
+                moment.notes = notes
+                yield moment
+                moment.in_force |= moment.printed()
 
 
-def _reading_order(
+def _notes_by_moment(
     instrument: range, measures: tuple[Measure, ...]
-) -> list[tuple[int, int, bool, int, int, Note]]:
-    """By onset, grace notes first; notes that sound together share an accidental printed on any of them."""
-    notes: list[tuple[int, int, bool, int, int, Note]] = []
+) -> dict[tuple[int, int, int], list[Note]]:
+    """By onset, place among the grace notes before it, and the staff that prints them."""
+    notes: dict[tuple[int, int, int], list[Note]] = {}
     for index, measure in zip(instrument, measures, strict=True):
         for voice in measure.voices:
-            for position, event in enumerate(voice):
-                turn = position - len(voice) if event.grace else 0
-                for note in event.notes:
-                    notes.append(
-                        (event.onset, turn, not note.accidental, len(notes), index + event.staff_shift, note)
-                    )
-    notes.sort()
+            turn, onset = 0, -1
+            for event in reversed(voice):
+                turn = (turn if event.onset == onset else 0) - 1 if event.grace else 0
+                onset = event.onset
+                if event.notes:
+                    notes.setdefault((onset, turn, index + event.staff_shift), []).extend(event.notes)
     return notes

@@ -192,7 +192,7 @@ def _suffix_tones(suffix: str) -> Tones | None:
             tones.add((degree, max(-2, semitones - (degree == 7))))
         elif semitones:
             tones = (tones - {(degree, 0)}) | {(degree, semitones)}
-        elif degree == 5 and len(pieces) == 1 or degree == 5 and suffix.startswith("5"):
+        elif (degree == 5 and len(pieces) == 1) or (degree == 5 and suffix.startswith("5")):
             tones.discard((3, 0))
         elif degree >= 7 and (not numbered or degree == 7):
             _replace(tones, 7, seventh)

@@ -62,7 +62,7 @@ def convert_each(
         )
     target = FORMATS[to] if to else format_of(output)
     names = _OutputNames(files)
-    for source in tqdm(files, unit="file", delay=2, leave=False):
+    for source in tqdm(files, unit="file", leave=False, disable=None if len(files) > 1 else True):
         try:
             readings = read_file(source)
             for reading in readings if not lyrics else ():

@@ -60,7 +60,7 @@ class Format(NamedTuple):
 
     def losses(self, score: Score) -> list[str]:
         """What this score has and the format cannot hold."""
-        features = set()
+        features: set[str] = set()
         for measure in (measure for staff in score.staves for measure in staff.measures):
             features.update(map(_mark_feature, measure.marks), *map(_event_features, measure.events()))
         return [feature for feature in self.cannot_hold if feature in features]
@@ -87,8 +87,10 @@ _NOT_IN_MIDI = (
     "hairpins",
     "pedal marks",
     "words",
+    "chord symbols",
+    "rehearsal marks",
+    "segno and coda signs",
 )
-_NOT_IN_MIDI += ("chord symbols", "rehearsal marks", "segno and coda signs")
 
 FORMATS = {
     "abc": Format("ABC", (".abc",), _tune_book, _NOT_IN_ABC, holds_several=True),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rastrum.errors import RastrumError
 from rastrum.notation.abc.event_writer import Spelling, spell
-from rastrum.notation.abc.layout import StaffLayout, staff_layouts
+from rastrum.notation.abc.layout import StaffLayout, read_layout, staff_layouts
 from rastrum.notation.abc.lyrics import lyric_lines
 from rastrum.notation.abc.reader import Draft, finish, read_draft
 from rastrum.notation.abc.voice_writer import music_lines
@@ -19,7 +19,8 @@ from rastrum.notation.voices import order_voices
 
 _LAYOUT = "%%score"
 _VOICE = re.compile(r"V:\s*\d*")
-_HEADING_FIELDS = ("T:", "C:", "I:lyricist ", "Z:")
+_ALL_STAVES = "I:all-staves "  # their grouping, in a file where some system leaves some out
+_HEADING_FIELDS = ("T:", "C:", "I:lyricist ", "Z:", _ALL_STAVES)
 
 
 class SystemLabel(NamedTuple):
@@ -81,6 +82,12 @@ def write_system_abc(score: Score) -> str:
     """Every system in turn. Unlike a label, this keeps what no picture shows, so that nothing is lost."""
     spelling = spell(score, exact=True)
     some_absent = any(measure.hidden for staff in score.staves for measure in staff.measures)
+    heading = heading_fields(score, exact=True)
+    if some_absent:
+        layouts = (
+            layout.text(range(place, place + 1)) for place, layout in enumerate(staff_layouts(score), 1)
+        )
+        heading += f"{_ALL_STAVES}{' '.join(layouts)}\n"
     introduced: set[int] = set()
     systems = []
     for bars in score.systems():
@@ -101,7 +108,7 @@ def write_system_abc(score: Score) -> str:
             free = "M:none\n" if not bars.start and not staff.measures[0].metre else ""
             staves.append(_staff_label(staff, properties, layout, bars.start, spelling, free))
         introduced.update(shown)
-        systems.append(join_staves("" if bars.start else _heading(heading_fields(score, exact=True)), staves))
+        systems.append(join_staves("" if bars.start else _heading(heading), staves))
     return "".join(systems)
 
 
@@ -117,6 +124,11 @@ def read_systems(labels: Sequence[str]) -> Reading:
         unreadable = [] if draft.staves else ["nothing could be read, so one empty bar stands for it"]
         repairs += [f"system {number}, {repair}" for repair in draft.repairs + unreadable]
     score = join_systems([System(draft.score, draft.staves) for draft in drafts])
+    if labels and (stated := re.search(rf"(?m)^{_ALL_STAVES}(.*)", labels[0])):
+        layout = read_layout(stated[1], [str(place + 1) for place in range(len(score.staves))])
+        score.groups = layout.groups
+        for place, staff in enumerate(score.staves):
+            staff.bars_through = place in layout.bars_through
     score.opens_piece = not labels or re.search(r"(?m)^X:", labels[0]) is not None
     if score.staves and not drafts[0].free_metre:
         infer_metre(score)
@@ -141,10 +153,8 @@ def _staff_label(
 ) -> str:
     voices = voice_count(staff.measures)
     lines = music_lines(staff.measures, voices, first_bar, spelling, opens_staff=True)
-    return (
-        "".join(
-            f"V:{slot + 1}{'' if slot else ' ' + properties}\n{fields}{line}$\n{lyric_lines(staff.measures, slot, spelling.lyrics)}"
-            for slot, line in enumerate(lines)
-        )
-        + f"{_LAYOUT} {layout.text(range(1, voices + 1))}\n"
-    )
+    text = ""
+    for slot, line in enumerate(lines):
+        text += f"V:{slot + 1}\n" if slot else f"V:1 {properties}\n"
+        text += f"{fields}{line}$\n{lyric_lines(staff.measures, slot, spelling.lyrics)}"
+    return f"{text}{_LAYOUT} {layout.text(range(1, voices + 1))}\n"

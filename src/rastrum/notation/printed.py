@@ -13,7 +13,10 @@ from rastrum.notation.ties import find_ties
 from rastrum.notation.voices import order_voices
 
 # SMuFL's dynamics, from U+E520 on. Programs put them into running text.
-_DYNAMIC_GLYPHS = "p m f r s z n pppppp ppppp pppp ppp pp mp mf pf ff fff ffff fffff ffffff fp fz sf sfp sfpp sfz sfzp sffz rf rfz"
+_DYNAMIC_GLYPHS = (
+    "p m f r s z n pppppp ppppp pppp ppp pp mp mf pf ff fff ffff fffff ffffff"
+    " fp fz sf sfp sfpp sfz sfzp sffz rf rfz"
+)
 _GLYPHS = {0xE520 + offset: letters for offset, letters in enumerate(_DYNAMIC_GLYPHS.split())}
 _GLYPHS |= {0xE260: "♭", 0xE261: "♮", 0xE262: "♯"}
 _DYNAMIC = re.compile(r"m?[pf]{1,6}|[sr]f{1,3}z?p{0,3}|f{1,3}zp?|[sr]z|n")

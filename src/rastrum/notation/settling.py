@@ -56,11 +56,10 @@ def _settle_lengths(score: Score) -> None:
         length = max(measure.length for measure in measures) or metre_length(metre)
         for measure in measures:
             measure.length = length
-            for voice in measure.voices:
-                if len(voice) == 1 and not (rest := voice[0]).notes and not rest.tuplets and not rest.onset:
-                    # A whole rest alone in its bar is the same sign as a whole-bar rest.
-                    if rest.value == 0 or rest.value == rest.duration == length == WHOLE:
-                        rest.value, rest.duration = 0, length
+            for rest in (voice[0] for voice in measure.voices if len(voice) == 1 and not voice[0].notes):
+                # A whole rest alone in its bar is the same sign as a whole-bar rest.
+                if rest.value == 0 or (rest.value == rest.duration == length == WHOLE and not rest.tuplets):
+                    rest.value, rest.duration = 0, length
 
 
 def _settle_hidden_staves(score: Score) -> None:
@@ -93,21 +92,18 @@ def _settle_hidden_staves(score: Score) -> None:
 
 
 def _settle_marks(staff: Staff) -> None:
+    """At a barline, a line stops in the bar before and starts in the bar after."""
     measures = staff.measures
     for bar, measure in enumerate(measures):
         for mark in list(measure.marks):
             mark.onset = min(max(mark.onset, 0), measure.length)
-            if mark.kind is MarkKind.LINE_STOP and mark.onset == 0 and bar and not measures[bar - 1].hidden:
+            step = (mark.kind is MarkKind.LINE_START and mark.onset == measure.length) - (
+                mark.kind is MarkKind.LINE_STOP and mark.onset == 0
+            )
+            if step and 0 <= bar + step < len(measures) and not measures[bar + step].hidden:
                 measure.marks.remove(mark)
-                mark.onset = measures[bar - 1].length
-                measures[bar - 1].marks.append(mark)
-            elif (
-                mark.kind is MarkKind.LINE_START and mark.onset == measure.length and bar + 1 < len(measures)
-            ):
-                if not measures[bar + 1].hidden:
-                    measure.marks.remove(mark)
-                    mark.onset = 0
-                    measures[bar + 1].marks.append(mark)
+                mark.onset = 0 if step > 0 else measures[bar + step].length
+                measures[bar + step].marks.append(mark)
     for measure in measures:
         if len(measure.marks) > 1:
             sort_marks(measure)
@@ -185,7 +181,9 @@ def _settle_beams(voice: list[Event], last_note: Event | None) -> Event | None:
     """Limit beams to what both notes can carry, and return the note that a beam could go on from."""
     last_grace = None
     for event in voice:
-        before = last_grace if event.grace else last_note
+        before = last_note
+        if event.grace:
+            before = last_grace if last_grace and last_grace.onset == event.onset else None
         if event.beams:
             event.beams = (
                 min(event.beams, FLAGS[event.value], FLAGS[before.value]) if before and event.notes else 0

@@ -23,7 +23,12 @@ def read_kern(text: str) -> Reading:
         from music21.musicxml.m21ToXml import GeneralObjectExporter
 
         _prepare_converter21()
-        stream = HumdrumConverter().parseData(text)
+        parser = HumdrumConverter()
+        stream = parser.parseData(text)
+        # It answers a malformed file with an empty score.
+        for file in parser.humdrumFileSet.humdrumFiles:
+            if not file.isValid:
+                raise ValueError(file.parseError)
         exporter = GeneralObjectExporter(stream)
         exporter.makeNotation = False
         stream.splitAtDurations(recurse=True)

@@ -63,6 +63,8 @@ def _align(voices: dict[str, list[Measure]], first_bar: int, repairs: list[str])
         if missing := len(reference) - len(measures):
             bar = _place_for_gap([measure.length for measure in measures], reference)
             measures[bar:bar] = [Measure() for _ in range(missing)]
+            if bar == 0 and len(measures) > missing:
+                _move_signatures(measures[missing], measures[0])
             repairs.append(
                 f"bar {first_bar + bar + 1}, voice {name}: added {missing} empty bar{'s' * (missing > 1)}"
             )
@@ -130,6 +132,12 @@ def _merge(measure: Measure, second: Measure) -> bool:
     measure.length += second.length
     measure.barline = second.barline
     return True
+
+
+def _move_signatures(source: Measure, target: Measure) -> None:
+    target.key, target.metre, source.key, source.metre = source.key, source.metre, None, None
+    target.clefs = [entry for entry in source.clefs if not entry[0]]
+    source.clefs = [entry for entry in source.clefs if entry[0]]
 
 
 def _move(measure: Measure, ticks: int) -> None:

@@ -26,7 +26,7 @@ def escape(text: str, also: str = "") -> str:
     if text.isalnum():
         return text
     text = re.sub(r"&(?=#?\w+;)", "&amp;", text).replace('"', "&quot;")
-    return "".join("\\n" if c == "\n" else f"&#{ord(c)};" if c in also or c in "\\%" else c for c in text)
+    return "".join("\\n" if c == "\n" else f"&#{ord(c)};" if c in also or c in "\\%|" else c for c in text)
 
 
 def unescape(text: str) -> str:

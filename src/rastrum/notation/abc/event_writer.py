@@ -108,4 +108,4 @@ def _tuplet_text(tuplet: Tuplet) -> str:
 def _fingering_text(fingering: str) -> str:
     if fingering in ("0", "1", "2", "3", "4", "5"):
         return f"!{fingering}!"
-    return f"!finger={escape(fingering, also=' !+|[]:{}$')}!".replace("\\n", "&#10;")
+    return f"!finger={escape(fingering, also=' !+[]:{}$')}!".replace("\\n", "&#10;")

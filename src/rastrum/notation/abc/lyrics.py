@@ -10,7 +10,7 @@ _PIECE = re.compile(r"(?P<syllable>(?:\\.|[^-_*|\s\\])+)(?P<hyphen>\s*-)?|[-_*|]
 
 
 def lyric_tokens(measures: list[Measure]) -> dict[int, dict[int, str]]:
-    """For one system of a staff: by `id` of each note and then by verse, its syllable or the sign that holds the one before."""
+    """For one system of a staff: by `id` of each note and by verse, its syllable or a sign to hold the last."""
     tokens: dict[int, dict[int, str]] = {}
     for slot in range(max(len(measure.voices) for measure in measures)):
         held: dict[int, str] = {}
@@ -34,7 +34,7 @@ def _sung(measures: Iterable[Measure], slot: int) -> Iterator[Event]:
 
 
 def _syllable(lyric: Lyric) -> str:
-    return escape(lyric.text, also="-_*|~]").replace(" ", "~") + "-" * lyric.hyphen
+    return escape(lyric.text, also="-_*~]").replace(" ", "~") + "-" * lyric.hyphen
 
 
 class LyricReader:

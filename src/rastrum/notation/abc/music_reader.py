@@ -14,14 +14,16 @@ from rastrum.notation.model import Clef, Event, Mark, MarkKind, Note
 
 _LENGTH = r"\d*/*\d*"
 _NOTE = rf"(?P<accidental>\^\^|__|[\^_=])?(?P<microtone>(?<=[\^_])[\d/]+)?(?P<pitch>[A-Ga-g][,']*)(?P<length>{_LENGTH})"
+# A quote or bracket that is never closed must not swallow the bars after it.
+_IN_BAR = r"(?!\ :?\|)"
 _DECORATION = r"!(?P<decoration>[^!\s|]{1,80})!"
 _TOKEN = re.compile(
     rf"""(?P<note>{_NOTE})
     |(?P<space>\s+)
     |(?P<old_chord>\+(?!f+\+)(?:[\^_=]?[A-Ga-g][,'\d/]*\ *){{2,}}\+{_LENGTH})
     |{_DECORATION}|\+(?P<old_decoration>[^+\s|]{{1,20}})\+
-    |"(?P<quoted>(?:\\.|[^"\\])*)"
-    |\[(?P<field>[A-Za-z]:[^]]*)]
+    |"(?P<quoted>(?:\\.|{_IN_BAR}[^"\\]){{0,2000}})"
+    |\[(?P<field>[A-Za-z]:(?:{_IN_BAR}[^]]){{0,2000}})]
     |(?P<barline>\[\|]|\[]|\.\||:*\[?\|[]|]*:*|::+|:(?=\s|$))
     |(?P<ending>(?:\[|(?<=[|:]))\d+(?:[-,]\d+)*\.?|\["[^"]*")
     |(?P<chord>\[(?P<members>(?:![^!\s|]+!|[^][|!]){{0,400}})](?P<chord_length>{_LENGTH}))

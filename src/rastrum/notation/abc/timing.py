@@ -12,6 +12,7 @@ from rastrum.notation.ornaments import TREMOLO_START, TREMOLO_STOPS, in_order
 from rastrum.notation.rhythm import fill
 
 AT_END = -1  # in place of a delay: where the event stops
+BAR_END = 1 << 200  # an onset that settles at the end of its bar, however long that turns out to be
 _MAX_NESTING = 3
 
 
@@ -53,7 +54,8 @@ def time_voice(items: list[Written], measure: Measure, repair: Callable[[str], N
             events += pieces_of[-1]
             time = events[-1].onset + events[-1].duration
         for mark, delay in item.marks:
-            place(mark, time if delay == AT_END else start + delay, measure)
+            end = time if item.length else BAR_END
+            place(mark, end if delay == AT_END else start + delay, measure)
     for span in spans:
         count = sum(map(len, pieces_of[span.start : span.stop]))
         timed[span.start].event.tuplets += (span.tuplet._replace(events=count),)

@@ -8,7 +8,7 @@ from fractions import Fraction
 from rastrum.errors import RastrumError
 from rastrum.notation.abc.decorations import Attachments
 from rastrum.notation.abc.lyrics import LyricReader
-from rastrum.notation.abc.timing import AT_END, Written, place, time_voice
+from rastrum.notation.abc.timing import AT_END, BAR_END, Written, place, time_voice
 from rastrum.notation.abc.vocabulary import BARLINES
 from rastrum.notation.durations import EIGHTH, SHORTEST
 from rastrum.notation.limits import MAX_BARS
@@ -18,7 +18,6 @@ from rastrum.notation.model import Clef, Event, Key, Mark, MarkKind, Measure, Me
 _STYLES = {sign: style for style, sign in BARLINES.items()} | {"[]": "none"}
 _ALL_BEAMS = 8
 _MAX_OVERLAYS = 8
-_FAR = 1 << 200  # an onset that settles at the end of its bar, however long that turns out to be
 
 
 @dataclass(slots=True)
@@ -167,8 +166,8 @@ class VoiceReader:
         items, self._items = self._items, []
         if len(items) > 1 and not items[0].length and not items[0].event.grace:
             self.repair("left out a whole-bar rest that shares its bar")
-            rest, *items = items
-            items[0].marks[:0] = rest.marks
+            dropped, *items = items
+            items[0].marks[:0] = dropped.marks
         if len(self.measure.voices) >= _MAX_OVERLAYS:
             self.repair(f"left out a voice past the limit of {_MAX_OVERLAYS} in one bar")
             items = []
@@ -178,7 +177,7 @@ class VoiceReader:
             rest.value, rest.dots, rest.tuplets = 0, 0, ()
             self.measure.voices[-1] = [rest]
         for mark, delay in self._marks:
-            place(mark, length + max(delay, 0) if length else _FAR, self.measure)
+            place(mark, length + max(delay, 0) if length else BAR_END, self.measure)
         self.measure.length = max(self.measure.length, length)
         self._marks, self._tuplets, self._broken, self._spaced = [], [], Fraction(1), True
 
@@ -236,4 +235,4 @@ class VoiceReader:
             self.barline("|")
         for measure in self.staff.measures[-1:]:
             for mark, _ in self._marks:
-                place(mark, _FAR, measure)
+                place(mark, BAR_END, measure)

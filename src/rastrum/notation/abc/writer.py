@@ -6,7 +6,7 @@ from rastrum.notation.abc.escapes import escape
 from rastrum.notation.abc.event_writer import spell
 from rastrum.notation.abc.layout import staff_layouts
 from rastrum.notation.abc.lyrics import lyric_lines
-from rastrum.notation.abc.vocabulary import clef_text, key_text, declare_decorations, metre_text
+from rastrum.notation.abc.vocabulary import clef_text, declare_decorations, key_text, metre_text
 from rastrum.notation.abc.voice_writer import music_lines
 from rastrum.notation.model import Key, Measure, Score, Staff
 from rastrum.notation.signatures import SYMBOL_METRES
@@ -23,7 +23,8 @@ def write_abc(score: Score, number: int = 1) -> str:
         Key(top.key.fifths if top.key else 0),
         top.metre and SYMBOL_METRES.get(top.metre.symbol, top.metre._replace(hidden=False)),
     )
-    declarations, layout, body, music = [], [], [], []
+    declarations: list[str] = []
+    layout, body, music = [], [], []
     for staff, staff_layout in zip(score.staves, staff_layouts(score), strict=True):
         voices = range(len(declarations) + 1, len(declarations) + 1 + voice_count(staff.measures))
         layout.append(staff_layout.text(voices))

@@ -90,4 +90,5 @@ def _transpose_xml(semitones: int) -> str:
     sign = -1 if semitones < 0 else 1
     octaves, rest = divmod(abs(semitones), 12)
     change = f"<octave-change>{sign * octaves}</octave-change>" if octaves else ""
-    return f"<transpose><diatonic>{sign * _STEPS[rest]}</diatonic><chromatic>{sign * rest}</chromatic>{change}</transpose>"
+    interval = f"<diatonic>{sign * _STEPS[rest]}</diatonic><chromatic>{sign * rest}</chromatic>"
+    return f"<transpose>{interval}{change}</transpose>"

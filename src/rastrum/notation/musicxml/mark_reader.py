@@ -7,7 +7,7 @@ from fractions import Fraction
 from rastrum.notation.chords import NO_CHORD, make_harmony, pitch_name
 from rastrum.notation.durations import WHOLE, dotted
 from rastrum.notation.lines import LINES
-from rastrum.notation.model import Mark, MarkKind
+from rastrum.notation.model import Harmony, Mark, MarkKind
 from rastrum.notation.musicxml.document import Element
 from rastrum.notation.musicxml.values import OCTAVE_SHIFTS, TYPE_VALUES, clean_text
 
@@ -81,6 +81,7 @@ def read_harmony(element: Element) -> Mark | None:
         for d in element.iterchildren("degree")
     ]
     root, bass = pitch("root"), pitch("bass")
+    harmony: Harmony | None
     if name == "none" and re.fullmatch(r"(n\.? ?c\.?)?", text, re.IGNORECASE):
         harmony = NO_CHORD
     elif root and element.find("root/root-step[@text='']") is None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from rastrum.notation.accidentals import ACCIDENTALS
+from rastrum.notation.accidentals import ACCIDENTALS, ALTERS
 from rastrum.notation.model import NOTEHEADS, Event, Lyric, Note
 from rastrum.notation.musicxml.document import Element
 from rastrum.notation.musicxml.values import TYPE_VALUES, UnsupportedError, clean_text
@@ -74,6 +74,8 @@ def read_note(element: Element, verses: dict[str, int], left_out: Counter[str]) 
         elif tag == "dot":
             event.dots += 1
         elif tag == "accidental" and note:
+            if not note.alter and child.text != "natural" and element.find("pitch/alter") is None:
+                note.alter = ALTERS.get(child.text or "", 0)
             note.accidental = ACCIDENTALS[note.alter]
             note.cautionary = "yes" in (child.get("parentheses"), child.get("bracket"))
         elif tag == "tie" and note:

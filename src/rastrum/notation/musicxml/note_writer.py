@@ -171,7 +171,8 @@ def _ratio_xml(event: Event, tuplets: list[Tuplet]) -> str:
     normal = prod(tuplet.normal for tuplet in tuplets)
     if actual == normal == 1:
         return ""
-    return f"<time-modification><actual-notes>{actual}</actual-notes><normal-notes>{normal}</normal-notes></time-modification>"
+    counts = f"<actual-notes>{actual}</actual-notes><normal-notes>{normal}</normal-notes>"
+    return f"<time-modification>{counts}</time-modification>"
 
 
 def _tuplet_xml(event: Event, tuplets: list[Tuplet], ending: int) -> str:
@@ -194,7 +195,8 @@ def _element(name: str) -> str:
     _, tag, attribute, text = ORNAMENTS[name]
     opening = f'{tag} {attribute[0]}="{attribute[1]}"' if attribute else tag
     opening += ' type="bottom"' if tag == "non-arpeggiate" else ""
-    return f"<{opening}>{text}</{tag}>" if text else f"<{opening}/>"
+    # MuseScore 3 loses the rest of the file unless white space follows a mordent.
+    return f"<{opening}>{text}</{tag}>\n" if text else f"<{opening}/>\n"
 
 
 def _ornament_xml(names: tuple[str, ...], fingerings: tuple[str, ...], following: Event) -> str:

@@ -43,23 +43,32 @@ class Pairing:
         self._pair_lines(staves)
 
     def _pair_slurs(self) -> None:
-        """In order of time, since a slur between voices may stop in the file before it starts."""
-        open_slurs: dict[str, list[_SlurEnd]] = {}
-        for end in sorted(self._slur_ends, key=_SlurEnd.moment):
-            waiting = open_slurs.setdefault(end.number, [])
+        """In the order of the file, where a slur between two voices may stop before it starts."""
+        starts: dict[str, list[_SlurEnd]] = {}
+        early_stops: dict[str, _SlurEnd] = {}
+        for end in self._slur_ends:
+            waiting = starts.setdefault(end.number, [])
             if end.starts:
-                waiting[:] = [*(start for start in waiting if start.voice != end.voice), end]
+                stop = early_stops.pop(end.number, None)
+                if stop and stop.bar == end.bar and end.moment() < stop.moment():
+                    self._link(end.event, stop.event)
+                else:
+                    waiting[:] = [*(start for start in waiting if start.voice != end.voice), end]
                 continue
             earlier = [
                 start for start in waiting if start.voice == end.voice and start.event is not end.event
             ]
             earlier = earlier or [start for start in waiting if start.moment() < end.moment()]
             if earlier:
-                start = earlier[-1]
-                waiting[:] = [other for other in waiting if other is not start]
-                slur = next(self._slur_numbers)
-                start.event.slur_starts += (slur,)
-                end.event.slur_stops += (slur,)
+                waiting[:] = [other for other in waiting if other is not earlier[-1]]
+                self._link(earlier[-1].event, end.event)
+            else:
+                early_stops[end.number] = end
+
+    def _link(self, start: Event, stop: Event) -> None:
+        slur = next(self._slur_numbers)
+        start.slur_starts += (slur,)
+        stop.slur_stops += (slur,)
 
     def _pair_lines(self, staves: list[Staff]) -> None:
         """Both ends go to the staff of the start. Only a pedal mark can stand without its stop."""

@@ -36,7 +36,7 @@ class PartReader:
         self._times: dict[float, int] = {}
 
     def read(self, part: Element) -> list[Staff]:
-        for self.bar, measure in enumerate(part.iterchildren("measure")):  # noqa: B020
+        for self.bar, measure in enumerate(part.iterchildren("measure")):
             self._read_measure(measure)
         self._pairing.finish(self._staves)
         for index, staff in enumerate(self._staves):
@@ -46,7 +46,7 @@ class PartReader:
 
     def _read_measure(self, element: Element) -> None:
         for index, staff in enumerate(self._staves):
-            staff.measures.append(self._late.pop(index, None) or Measure())
+            staff.measures.append(self._late.pop(index) if index in self._late else Measure())
         self._position, self._time, self._end, self._times = 0.0, 0, 0, {0.0: 0}
         sources: list[SourceEvent] = []
         barlines = []

@@ -136,14 +136,14 @@ class PartWriter:
                 self._insert(*insertions[position])
                 position += 1
             self._move(event.onset)
-            self._out.append(xml)
+            self._out.append(xml + "\n")
             self._time += event.duration
         for onset, xml in insertions[position:]:
             self._insert(onset, xml)
 
     def _insert(self, onset: int, xml: str) -> None:
         self._move(onset)
-        self._out.append(xml)
+        self._out.append(xml + "\n")
 
     def _move(self, onset: int) -> None:
         if onset != self._time:

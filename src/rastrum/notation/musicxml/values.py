@@ -10,7 +10,8 @@ TYPE_VALUES = {name: LONGEST >> halvings for halvings, name in enumerate(TYPE_NA
 VALUE_TYPES = {value: name for name, value in TYPE_VALUES.items()}
 
 DYNAMICS = frozenset(
-    "p pp ppp pppp ppppp pppppp f ff fff ffff fffff ffffff mp mf sf sfp sfpp fp rf rfz sfz sffz fz n pf sfzp".split()  # noqa: SIM905
+    [letter * times for letter in "pf" for times in range(1, 7)]
+    + ["mp", "mf", "sf", "sfp", "sfpp", "fp", "rf", "rfz", "sfz", "sffz", "fz", "n", "pf", "sfzp"]
 )
 # (type, size) of an <octave-shift>: its type says which way the notes are moved on the page.
 OCTAVE_SHIFTS = {"8va": ("down", "8"), "8vb": ("up", "8"), "15ma": ("down", "15"), "15mb": ("up", "15")}

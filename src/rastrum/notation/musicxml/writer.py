@@ -59,10 +59,10 @@ def _part_list(score: Score, instruments: list[range]) -> str:
         top = score.staves[staves[0]]
         names = _name("part-name", top.name, top.name_hidden)
         names += _name("part-abbreviation", top.short_name, top.short_name_hidden) if top.short_name else ""
+        names += f'<score-instrument id="I{part}"><instrument-name/></score-instrument>'
         if top.program:
             names += (
-                f'<score-instrument id="P{part}-I"><instrument-name/></score-instrument>'
-                f'<midi-instrument id="P{part}-I"><midi-program>{top.program}</midi-program></midi-instrument>'
+                f'<midi-instrument id="I{part}"><midi-program>{top.program}</midi-program></midi-instrument>'
             )
         entries.append(f'<score-part id="P{part}">{names}</score-part>')
         for number, group in reversed(list(enumerate(groups, 1))):
