@@ -119,6 +119,14 @@ def test_a_trill_line_with_no_end_is_still_drawn():
     assert names(assert_exact(score), "other").count("ornamentTrill") == 2
 
 
+def test_labels_say_what_is_drawn_in_place_of_what_cannot_be():
+    score = tune("{/d/}c2 .z2 | c4{/d/} |")
+    score.staves[0].measures[1].barline = "heavy"
+    (row,) = assert_exact(score)
+    assert row["abc"] == assert_exact(tune("{/d/}c2 z2 | c4{d/} |]"))[0]["abc"]
+    assert row["abc"].count("{/") == 1
+
+
 def test_every_clef():
     clefs = [Clef("C", line) for line in range(1, 6)] + [Clef("G", 1), Clef("F", 3), Clef("F", 5)]
     clefs += [Clef(sign, line, octave) for sign, line in (("G", 2), ("F", 4)) for octave in (-1, 1)]

@@ -1,6 +1,9 @@
 """Changes to a score where MuseScore cannot draw what it says, so that its labels say what is drawn."""
 
+from itertools import pairwise
+
 from rastrum.engraving.musescore.signatures import OCTAVE_CLEFS
+from rastrum.engraving.musescore.voices import clusters
 from rastrum.notation.durations import metre_length
 from rastrum.notation.model import Clef, Event, MarkKind, Measure, Metre, Score
 from rastrum.notation.signatures import DEFAULT_CLEF_LINES
@@ -27,12 +30,25 @@ def adapt(score: Score) -> None:
             if measure.clefs:
                 measure.clefs = [(at, _drawable_clef(clef, bar == at == 0)) for at, clef in measure.clefs]
             measure.barline = _NEAREST_BARLINES.get(measure.barline, measure.barline)
+            for voice in measure.voices:
+                if any(event.grace for event in voice):
+                    _settle_slashes(voice)
             for event in measure.events():
                 if event.ornaments and (event.grace or not event.notes):
                     event.ornaments = _drawable_ornaments(event)
                 for note in event.notes:
                     if note.head:
                         note.head = _NEAREST_HEADS.get(note.head, note.head)
+
+
+def _settle_slashes(voice: list[Event]) -> None:
+    """A beamed group shows only its first note's slash, and grace notes after their note show none."""
+    for cluster in clusters(voice):
+        for first, second in pairwise(cluster.before):
+            if second.beams:
+                second.grace = first.grace
+        for event in cluster.after:
+            event.grace = "plain"
 
 
 def _drawable_clef(clef: Clef, opens_staff: bool) -> Clef:
