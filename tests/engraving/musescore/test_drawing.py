@@ -91,7 +91,9 @@ def test_words_at_the_right_edge_widen_the_page():
 
 
 def test_endless_words_are_rejected_and_not_given_endless_paper():
-    (result,) = engrave_rows([RowJob(tune(f'"^{"molto " * 500}"C4|]'), Style())], RowParams())
+    score = tune("C4|]")
+    score.staves[0].measures[0].marks = [Mark(0, MarkKind.WORDS, "molto " * 500, True)]
+    (result,) = engrave_rows([RowJob(score, Style())], RowParams())
     assert [reject.reason for reject in result.rejects] == ["off_page"]
 
 
