@@ -166,6 +166,7 @@ def test_a_foreign_checkpoint_is_refused(undisturbed, tmp_path):
 def test_a_preset_yields_to_the_users_values():
     params = load_params(TrainParams, None, preset="compact", model={"unit": "system"}, steps=5)
     assert (params.model.unit, params.model.width, params.minutes) == ("system", 320, None)
+    assert params.model.target_tokens == 4096
     network = Network(TrainParams(preset="compact").model, 512)
     assert 9e6 < sum(weight.numel() for weight in network.parameters()) < 13e6
 

@@ -39,6 +39,16 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
+_STAVES_IN_SYSTEM = 4
+
+
+def _model_defaults(preset: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    defaults: dict[str, Any] = ModelParams().model_dump() | preset.get("model", {})
+    if given.get("unit") == "system":  # or a quartet's label would be cut off
+        defaults["target_tokens"] *= _STAVES_IN_SYSTEM
+    return defaults
+
+
 class TrainParams(Params):
     preset: Literal["small", "compact"] = "small"
     model: ModelParams = ModelParams()
@@ -52,7 +62,7 @@ class TrainParams(Params):
     batch_size: PositiveInt = 8  # pictures in each process
     batch_megapixels: PositiveFloat = 2  # a batch of large pictures has fewer
     optimiser: Literal["muon", "adamw"] = "muon"
-    learning_rate: PositiveFloat = 4e-3
+    learning_rate: PositiveFloat = 6e-3
     weight_decay: NonNegativeFloat = 0.05
     warm_up: float = Field(0.03, ge=0, lt=1)  # share of the run
     dropout: float = Field(0, ge=0, lt=1)
@@ -82,7 +92,7 @@ class TrainParams(Params):
         given = values.get("model") or {}
         if isinstance(given, dict):
             # A checkpoint brings its own model, which only the user's own words can contradict.
-            merged["model"] = given if values.get("start_from") else preset.get("model", {}) | given
+            merged["model"] = given if values.get("start_from") else _model_defaults(preset, given) | given
         return merged
 
     @model_validator(mode="after")
