@@ -6,7 +6,9 @@ import shutil
 import socket
 import subprocess
 import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import psutil
@@ -258,3 +260,29 @@ def test_a_wrong_address_token_or_project_gets_one_line(desk):
         silent.bind(("127.0.0.1", 0))
         nowhere = f"http://127.0.0.1:{silent.getsockname()[1]}"
         assert "cannot reach" in rastrum("annotate", "pull", "--url", nowhere, token="0" * 40, status=1)
+
+
+def test_a_personal_access_token_works_too(desk):
+    desk.client.jwt_settings.update(
+        api_token_ttl_days=1, api_tokens_enabled=True, legacy_api_tokens_enabled=True
+    )
+    personal = desk.client.tokens.create().token
+    place = "--url", desk.login.url, "--project", desk.folder.name, "--folder", desk.folder
+    page = save(desk.folder / "page.png", engraved("solo"))
+    assert "added: 1" in rastrum("annotate", "push", page, *place, token=personal)
+
+
+def test_a_server_that_is_no_label_studio_gets_one_line():
+    class Stranger(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b"<html>Welcome</html>")
+
+    with HTTPServer(("127.0.0.1", 0), Stranger) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        try:
+            assert f"Error: {url}: " in rastrum("annotate", "pull", "--url", url, token="0" * 40, status=1)
+        finally:
+            server.shutdown()

@@ -173,6 +173,14 @@ def text_page(tmp_path):
     return next(read_pages(tmp_path / "preface.pdf")).image
 
 
+def test_a_hatched_vignette_does_not_set_the_scale_or_the_turn(detector):
+    sheet = top_of(engraved("piano"))
+    canvas = np.full((2000, sheet.image.shape[1]), 255, np.uint8)
+    canvas[100:1200, 100:1300:7] = 0
+    page = sheet.placed(canvas, 0, 1300)
+    assert_found(segment_page(canvas, detector), page)
+
+
 def ruled_page(_):
     page = np.full((2000, 1400), 255, np.uint8)
     page[100:1900:30, 100:1300] = page[100:1871, 100:1301:200] = 0

@@ -27,13 +27,13 @@ def find_staves(maps: LineMaps, traces: list[Staff], detections: list[Detection]
     for staff in _mend(maps, traces, sure):
         match = next((found for found in detections if _shows(found, staff)), None)
         score = match.score if match else 0.0
-        if staff.width >= _MIN_WIDTH * staff.space and (score >= _SURE or _is_plain_staff(maps, staff)):
+        if (score >= _SURE or len(maps.sighted(staff)) >= _SIGHTINGS) and _could_be_staff(maps, staff):
             whole = continued(maps, staff, match.box[0], match.box[2]) if match else staff
             staves.append(replace(whole, confidence=0.5 + score / 2))
     for found in sure:
         if not any(_collide(found, staff) for staff in staves):
             staff = _snap_box(maps, found)
-            if _has_remains_of_lines(maps, staff):
+            if _could_be_staff(maps, staff) and _has_remains_of_lines(maps, staff):
                 staves.append(staff)
     return sorted(_without_doubles(staves), key=lambda staff: staff.level)
 
@@ -66,17 +66,19 @@ def _collide(found: Detection, staff: Staff) -> bool:
     return overlap(y0, y1, staff.box[1], staff.box[3]) > 0 and overlap(x0, x1, staff.left, staff.right) > 0.2
 
 
-def _is_plain_staff(maps: LineMaps, staff: Staff) -> bool:
-    """Five clear lines, and not five of the many on ruled paper or in a table."""
+def _could_be_staff(maps: LineMaps, staff: Staff) -> bool:
+    """Long enough for a clef and a note, and not five of the many lines of ruled paper or a table."""
+    if staff.width < _MIN_WIDTH * staff.space:
+        return False
     beyond = maps.along(staff, np.arange(staff.left, staff.right, 2), np.array([-4, -3, 3, 4]))
-    return len(maps.sighted(staff)) >= _SIGHTINGS and int(np.count_nonzero(beyond.mean(axis=0) > 0.85)) < 2
+    return int(np.count_nonzero(beyond.mean(axis=0) > 0.85)) < 2
 
 
 def _has_remains_of_lines(maps: LineMaps, staff: Staff) -> bool:
     """A row of words can look like a staff to the detector, but it has as much ink between the lines."""
     x = np.arange(staff.left, staff.right, 2)
     lines, gaps = (maps.along(staff, x, heights).mean() for heights in (LINES, GAPS))
-    return staff.width >= _MIN_WIDTH * staff.space and bool(lines - gaps >= _WORN_CONTRAST)
+    return bool(lines - gaps >= _WORN_CONTRAST)
 
 
 def _mend(maps: LineMaps, traces: list[Staff], sure: list[Detection]) -> list[Staff]:
