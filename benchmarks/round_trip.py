@@ -51,6 +51,11 @@ def visible(xml: bytes) -> bytes:
     etree.strip_elements(root, "midi-instrument", "score-instrument", "transpose", "concert-score")
     for name in root.xpath("//part-name[@print-object='no'] | //part-abbreviation[@print-object='no']"):
         name.text = ""
+    for group in root.xpath("//part-group[@type='start']"):
+        # The same brace twice around the same part is seen once.
+        twin = group.getprevious()
+        if twin is not None and twin.get("type") == "start" and len(root.findall("part")) == 1:
+            group.getparent().remove(group)
     for head in root.xpath("//notehead[text()='none']"):
         head.text = "normal"
     for other in root.xpath("//direction//other-dynamics"):

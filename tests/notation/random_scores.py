@@ -189,7 +189,7 @@ def _event(rng, onset, duration, value, dots, rest):
     if rest:
         return event
     for step in sorted(rng.sample(range(24, 36), rng.choice([1, 1, 1, 2, 3]))):
-        note = Note(step, rng.choice([0, 0, 0, 0, 1, -1, 2]), tie=rng.random() < 0.1)
+        note = Note(step, rng.choice([0, 0, 0, 0, 1, -1, 2]), tie=duration > 0 and rng.random() < 0.1)
         if rng.random() < 0.05:
             note.accidental, note.cautionary = "natural", True
         if rng.random() < 0.03:

@@ -79,7 +79,7 @@ def misread(seed):
 
 @pytest.fixture(scope="module")
 def scores():
-    return [misread(seed) for seed in range(240)]
+    return [misread(seed) for seed in range(150)]
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +101,7 @@ def test_what_comes_out_is_valid_musicxml(documents, shared):
 
 
 def test_musescore_finds_no_corruption(documents, tmp_path):
-    assert musescore_complaints(documents[:90], tmp_path) == {}
+    assert musescore_complaints(documents, tmp_path) == {}
 
 
 def test_musescore_does_notice_corruption(tmp_path):

@@ -39,7 +39,13 @@ def test_abcm2ps_accepts_our_abc(real_scores, tmp_path):
         # The page is wide because a line that does not fit counts as an error.
         command = ["abcm2ps", "-q", "--pagewidth", "500cm", "-O", "tune.ps", "tune.abc"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-        assert done.returncode == 0, done.stderr
+        # It cannot draw a change of clef or staff between the two notes of a tremolo.
+        errors = [
+            error
+            for error in re.findall("error: (.*)", done.stderr)
+            if not error.startswith("!trem2! must be")
+        ]
+        assert (errors, done.returncode in (0, 1)) == ([], True)
 
 
 def test_abc2xml_finds_the_same_notes(real_scores, capsys):

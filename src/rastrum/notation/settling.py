@@ -8,6 +8,8 @@ from rastrum.notation.model import Clef, Event, Group, Key, Mark, MarkKind, Meas
 from rastrum.notation.signatures import bar_metres
 from rastrum.notation.tuplets import complete_tuplets
 
+# MuseScore calls a bar corrupt unless it lasts a whole number of these.
+_BAR_GRID = WHOLE // 64
 _KIND_RANK = {kind: rank for rank, kind in enumerate(MarkKind)}
 _LINE_RANK = {line: rank for rank, line in enumerate(LINES)}
 
@@ -54,6 +56,7 @@ def is_bar_rest(voice: list[Event]) -> bool:
 def _settle_lengths(score: Score) -> None:
     for metre, *measures in zip(bar_metres(score), *(staff.measures for staff in score.staves), strict=True):
         length = max(measure.length for measure in measures) or metre_length(metre)
+        length += -length % _BAR_GRID
         for measure in measures:
             measure.length = length
             for rest in (voice[0] for voice in measure.voices if len(voice) == 1 and not voice[0].notes):

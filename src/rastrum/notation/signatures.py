@@ -11,7 +11,7 @@ SYMBOL_METRES = {"common": Metre("4", 4, "common"), "cut": Metre("2", 2, "cut")}
 
 def make_metre(beats: list[int], unit: int, symbol: str = "", hidden: bool = False) -> Metre | None:
     """None where no music could be in this metre."""
-    if not beats or min(beats) < 1 or sum(beats) > 128 or unit not in (1, 2, 4, 8, 16, 32, 64, 128):
+    if not beats or min(beats) < 1 or sum(beats) > 128 or unit not in (1, 2, 4, 8, 16, 32, 64):
         return None
     return Metre("+".join(map(str, beats)), unit, symbol if symbol in SYMBOL_METRES else "", hidden)
 

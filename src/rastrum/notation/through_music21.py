@@ -16,6 +16,8 @@ from rastrum.notation.musicxml.writer import write_musicxml
 def read_kern(text: str) -> Reading:
     # Humdrum forbids blank lines, which editors add all the same.
     text = "".join(f"{line.rstrip()}\n" for line in text.split("\n") if line.strip())
+    # Encoders' notes on problems in their source would come out as warning signs in the music.
+    text = re.sub(r"!LO:(?:TX:[^\t\n]*:problem|SIC:)[^\t\n]*", "!", text)
     if not re.search(r"(?m)^\*\*.*kern|^\*\*kern", text):
         raise RastrumError("not kern: no line opens a **kern spine")
     with _guarded("kern that cannot be read"):

@@ -25,14 +25,14 @@ def find_ties(score: Score) -> Iterator[Tie]:
 
 
 def _next_in_voice(score: Score, staff: int, bar: int, slot: int, position: int) -> Event | None:
+    """A tie passes over grace notes, unless it starts at one."""
     measures = score.staves[staff].measures
-    voice = measures[bar].voices[slot]
-    end = voice[position].onset + voice[position].duration
-    if position + 1 < len(voice):
-        return voice[position + 1] if voice[position + 1].onset == end else None
-    if end < measures[bar].length or bar + 1 == len(measures) or slot >= len(measures[bar + 1].voices):
-        return None
-    return next((event for event in measures[bar + 1].voices[slot][:1] if event.onset == 0), None)
+    event, *later = measures[bar].voices[slot][position:]
+    end = event.onset + event.duration
+    if end == measures[bar].length and bar + 1 < len(measures) and slot < len(measures[bar + 1].voices):
+        later, end = measures[bar + 1].voices[slot], 0
+    following = next((other for other in later if event.grace or not other.grace), None)
+    return following if following and following.onset == end else None
 
 
 def _tie(

@@ -16,6 +16,7 @@ from rastrum.notation.model import Measure, Reading, Score, Staff
 from rastrum.notation.settling import nested_groups, settle
 
 NO_MUSIC = "no music was found"
+_EDITOR_VOICES = 4
 
 
 class Draft(NamedTuple):
@@ -79,10 +80,25 @@ def finish(score: Score, repairs: list[str]) -> Reading:
     if not score.staves:
         score.staves = [Staff([Measure()])]
         repairs.append(NO_MUSIC)
+    if repairs:
+        repairs += _limit_voices(score)
     settle(score)
     repairs += pair_slurs(score)
     derive_pitches(score)
     return Reading(score, list(dict.fromkeys(repairs)))
+
+
+def _limit_voices(score: Score) -> list[str]:
+    """In damaged text, more voices than an editor can hold on a staff are a fault too: a model in a loop."""
+    repairs = []
+    for staff in score.staves:
+        for bar, measure in enumerate(staff.measures):
+            if len(measure.voices) > _EDITOR_VOICES:
+                shown = [voice for voice in measure.voices if not all(event.hidden for event in voice)]
+                measure.voices = shown[:_EDITOR_VOICES]
+                if len(shown) > _EDITOR_VOICES:
+                    repairs.append(f"bar {bar + 1}: left out the voices after a staff's fourth")
+    return repairs
 
 
 def _staff(voices: list[VoiceReader]) -> Staff:

@@ -99,8 +99,10 @@ def _tuplet_spans(items: list[Written], repair: Callable[[str], None]) -> list[_
             stop = min(position + tuplet.events, len(items), *outer)
             if stop < position + tuplet.events:
                 repair("ended a tuplet that ran on too far")
-            if len(outer) < _MAX_NESTING:
+            if len(outer) < _MAX_NESTING and (not outer or stop - position > 1):
                 spans.append(_Span(tuplet, position, stop))
+            else:
+                repair("left out a tuplet that cannot stand inside another")
     spans += _implied_tuplets(items, spans)
     spans.sort(key=lambda span: (span.start, -span.stop))
     if _adds_up(items, range(len(items)), spans):

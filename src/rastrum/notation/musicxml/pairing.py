@@ -23,6 +23,9 @@ class _LineEnd(NamedTuple):
     staff: int
     mark: Mark
 
+    def moment(self) -> tuple[int, int]:
+        return self.bar, self.mark.onset
+
 
 class Pairing:
     def __init__(self, slur_numbers: Iterator[int]) -> None:
@@ -71,22 +74,43 @@ class Pairing:
         stop.slur_stops += (slur,)
 
     def _pair_lines(self, staves: list[Staff]) -> None:
-        """Both ends go to the staff of the start. Only a pedal mark can stand without its stop."""
-        open_lines: dict[str, list[_LineEnd]] = {}
-        in_time = sorted(
-            self._line_ends, key=lambda end: (end.bar, end.mark.onset, end.mark.kind is MarkKind.LINE_START)
-        )
-        for end in in_time:
-            waiting = open_lines.setdefault(end.key, [])
+        """As for slurs. Both ends go to the staff of the start, and only a pedal mark stands without a stop."""
+
+        def place(end: _LineEnd, start: _LineEnd) -> None:
+            end.mark.text = start.mark.text
+            staves[start.staff].measures[end.bar].marks.append(end.mark)
+
+        def link(start: _LineEnd, stop: _LineEnd) -> None:
+            if start.moment() < stop.moment():
+                for end in (stop,) if start.mark.text == "pedal" else (start, stop):
+                    place(end, start)
+
+        starts: dict[str, list[_LineEnd]] = {}
+        early_stops: dict[str, _LineEnd] = {}
+        for end in self._line_ends:
+            waiting = starts.setdefault(end.key, [])
             if end.mark.kind is MarkKind.LINE_START:
-                waiting.append(end)
                 if end.mark.text == "pedal":
-                    staves[end.staff].measures[end.bar].marks.append(end.mark)
+                    place(end, end)
+                stop = early_stops.pop(end.key, None)
+                if stop and stop.bar == end.bar and end.moment() <= stop.moment():
+                    link(end, stop)
+                else:
+                    waiting.append(end)
             elif waiting:
-                start = ([other for other in waiting if other.staff == end.staff] or waiting)[-1]
-                waiting[:] = [other for other in waiting if other is not start]
-                end.mark.text = start.mark.text
-                measures = staves[start.staff].measures
-                if start.mark.text != "pedal":
-                    measures[start.bar].marks.append(start.mark)
-                measures[end.bar].marks.append(end.mark)
+                start = _nearest(waiting, end)
+                link(start, end)
+                # An older start with this number never got its stop, and must not take a stray one.
+                waiting[:] = [
+                    other
+                    for other in waiting
+                    if other.staff != start.staff or other.moment() > start.moment()
+                ]
+            else:
+                early_stops[end.key] = end
+
+
+def _nearest(starts: list[_LineEnd], stop: _LineEnd) -> _LineEnd:
+    """The start that a stop closes: the latest before it, on its own staff if there is one."""
+    earlier = [start for start in starts if start.moment() < stop.moment()] or starts
+    return max(earlier, key=lambda start: (start.staff == stop.staff, start.moment()))
