@@ -1,0 +1,1 @@
+"""From symbolic scores to Parquet shards of labelled systems."""

@@ -1,0 +1,1 @@
+"""Pages, crops and degradation, the same for training and for reading."""

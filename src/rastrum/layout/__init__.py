@@ -1,0 +1,1 @@
+"""Finding systems and staves on a page, and teaching the detector that helps."""

@@ -1,0 +1,1 @@
+"""The recogniser: its network, its training and its decoding."""

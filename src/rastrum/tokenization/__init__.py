@@ -1,0 +1,1 @@
+"""Labels to tokens and back."""
