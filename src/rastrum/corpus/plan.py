@@ -14,7 +14,7 @@ from rastrum.corpus.storage import ends_run, uniform
 
 _USUAL_NOTES_PER_BAR = 16
 _MOST_DENSITY_FACTOR = 4
-_SAMPLED_PAGES_PER_SCORE = 4
+_SAMPLED_PAGES_PER_SCORE = 2
 _NOTES_PER_PAGE = 300
 
 

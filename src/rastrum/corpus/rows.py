@@ -54,7 +54,7 @@ class ScoreRows:
 
 
 def engrave_rows(jobs: Sequence[RowJob], params: RowParams) -> Iterator[ScoreRows]:
-    """One result a job, in order. Only one page at a time is held as pixels."""
+    """One result a job, in order. Only one page at a time, and those to keep, are held as pixels."""
     engravings = engrave([Job(job.score, job.style) for job in jobs], params.seconds)
     for pages, job in zip(engravings, jobs, strict=True):
         result = ScoreRows(resolve(job.style))
@@ -65,6 +65,8 @@ def engrave_rows(jobs: Sequence[RowJob], params: RowParams) -> Iterator[ScoreRow
         except EngravingError as error:
             result = ScoreRows(result.style, rejects=[Reject(error.reason, error.detail)])
         result.pages.sort(key=lambda row: row["page"])
+        for row in result.pages:
+            row["image"] = _png(row["image"])
         yield result
 
 
@@ -87,7 +89,7 @@ class _PageSample:
                 for system in page.systems
             ]
             row = {
-                "image": _png(image),
+                "image": image.copy(),  # encoded last, since a later page may take its place
                 "page": number,
                 "staff_space": params.staff_space,
                 "systems": systems,
