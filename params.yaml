@@ -19,6 +19,7 @@ build: # docs/corpus.md
 detector: # docs/layout.md
   preset: finetune # or scratch, or legato2
   degradation: transforms/degradations/pages.yaml
+  label_repeats: 4 # how many engraved pages an annotated one counts for
 
 tokenizer: # docs/recogniser.md
   scheme: bpe # or bytes
