@@ -23,9 +23,11 @@ def command(inputs: tuple[Path, ...], output: Path, to: str | None, lyrics: bool
     """
     from tqdm import tqdm
 
-    from rastrum.notation.convert import convert_each, score_files
+    from rastrum.notation.convert import convert_each, read_without_lyrics, score_files
+    from rastrum.notation.files import read_file
 
+    read = read_file if lyrics else read_without_lyrics
     with failures_at_end() as report:
-        for done in convert_each(score_files(inputs), output, to, lyrics, report):
+        for done in convert_each(score_files(inputs), output, to, read, report):
             for remark in done.remarks:
                 tqdm.write(f"{done.source}: {remark}", sys.stderr)

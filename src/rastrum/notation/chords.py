@@ -139,6 +139,11 @@ def harmony_suffix(harmony: Harmony) -> str:
     return _FAMILIAR.get(suffix, suffix)
 
 
+def harmony_tones(harmony: Harmony) -> Tones:
+    """Those above the root."""
+    return _suffix_tones(harmony_suffix(harmony)) or frozenset()
+
+
 def _added(degree: int, semitones: int) -> str:
     return f"add{_SIGNS.get(semitones, '')}{degree}"
 

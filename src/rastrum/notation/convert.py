@@ -9,7 +9,7 @@ from tqdm import tqdm
 from rastrum.errors import RastrumError, naming
 from rastrum.notation.files import SUFFIXES, read_file
 from rastrum.notation.formats import FORMATS, Format, format_of
-from rastrum.notation.model import Reading, Score
+from rastrum.notation.model import Reading
 
 
 class Converted(NamedTuple):
@@ -30,7 +30,9 @@ def convert(
     With `to`, `output` is a folder that gets a file for each input. Without, its extension names the format.
     A file that fails raises an error, unless `on_error` takes it; the others are then still converted.
     """
-    return list(convert_each(score_files(inputs), output, to, lyrics, on_error))
+    return list(
+        convert_each(score_files(inputs), output, to, read_file if lyrics else read_without_lyrics, on_error)
+    )
 
 
 def score_files(inputs: Sequence[Path]) -> list[Path]:
@@ -51,7 +53,7 @@ def convert_each(
     files: Sequence[Path],
     output: Path,
     to: str | None,
-    lyrics: bool,
+    read: Callable[[Path], list[Reading]],
     on_error: Callable[[Exception], None] | None,
 ) -> Iterator[Converted]:
     if to is not None and to not in FORMATS:
@@ -64,9 +66,7 @@ def convert_each(
     names = _OutputNames(files)
     for source in tqdm(files, unit="file", leave=False, disable=None if len(files) > 1 else True):
         try:
-            readings = read_file(source)
-            for reading in readings if not lyrics else ():
-                _drop_lyrics(reading.score)
+            readings = read(source)
             books = [readings] if target.holds_several else [[reading] for reading in readings]
             for number, book in enumerate(books, 1):
                 path = output / (source.stem + target.suffix) if to else output
@@ -109,8 +109,10 @@ def _write(source: Path, book: list[Reading], path: Path, target: Format) -> Con
     return Converted(source, path, remarks)
 
 
-def _drop_lyrics(score: Score) -> None:
-    for staff in score.staves:
+def read_without_lyrics(path: Path) -> list[Reading]:
+    readings = read_file(path)
+    for staff in (staff for reading in readings for staff in reading.score.staves):
         for measure in staff.measures:
             for event in measure.events():
                 event.lyrics = ()
+    return readings

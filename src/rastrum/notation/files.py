@@ -5,11 +5,11 @@ from pathlib import Path, PurePath
 
 from rastrum.errors import RastrumError, naming
 from rastrum.notation.abc.reader import NO_MUSIC, read_abc, split_tunes
+from rastrum.notation.kern.reader import read_kern
 from rastrum.notation.labels import read_systems, split_systems
 from rastrum.notation.limits import MAX_FILE_BYTES
 from rastrum.notation.model import Reading, Score
 from rastrum.notation.musicxml.reader import read_musicxml
-from rastrum.notation.through_music21 import read_kern
 from rastrum.text import decode_text
 
 MUSICXML_SUFFIXES = (".musicxml", ".xml", ".mxl")
@@ -54,7 +54,7 @@ def _parse(data: bytes, name: str) -> list[Reading]:
 
 
 def _read_tunes(text: str) -> list[Reading]:
-    if not re.search(r"(?m)^\s*[XKV]:", text):
+    if not re.search(r"(?m)^[ \t]*[XKV]:", text):
         raise RastrumError("not ABC: no line starts with X:, K: or V:")
     readings = [
         read_systems(labels) if (labels := split_systems(tune)) else read_abc(tune)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from rastrum.errors import RastrumError
 from rastrum.notation.abc.writer import write_abc
+from rastrum.notation.kern.writer import write_kern
 from rastrum.notation.labels import write_system_abc
+from rastrum.notation.midi import write_midi
 from rastrum.notation.model import Event, Mark, MarkKind, Score
 from rastrum.notation.musicxml.document import pack_mxl
 from rastrum.notation.musicxml.writer import write_musicxml
-from rastrum.notation.through_music21 import write_kern, write_midi
 
 
 def _event_features(event: Event) -> Iterator[str]:

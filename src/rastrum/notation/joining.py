@@ -1,7 +1,8 @@
 """Systems, read one at a time, joined into one score."""
 
 from collections import Counter
-from functools import cache
+from dataclasses import replace
+from functools import cache, reduce
 from typing import NamedTuple
 
 from rastrum.notation.durations import WHOLE
@@ -15,6 +16,7 @@ class SystemStaff(NamedTuple):
 
     place: int | None = None  # among the score's staves
     both_names: bool = False  # its name is the full one, although this is not the first system
+    voices: frozenset[str] = frozenset()
 
 
 class System(NamedTuple):
@@ -25,14 +27,13 @@ class System(NamedTuple):
 def join_systems(systems: list[System]) -> Score:
     """Staves that come and go are matched by name, brace, clef and key, and are hidden where they are absent."""
     first = systems[0].score if systems else Score()
-    score = Score(
-        titles=first.titles, composers=first.composers, lyricists=first.lyricists, rights=first.rights
-    )
+    score = replace(first, staves=[], groups=[], breaks=set())
     places = _places(systems)
     count = 1 + max((place for staves in places for place in staves), default=-1)
     check_size(count, sum(system.score.bar_count for system in systems))
     score.staves = [Staff() for _ in range(count)]
     _take_layout(score, systems, places)
+    key = None
     for number, (system, staves) in enumerate(zip(systems, places, strict=True)):
         score.breaks |= {score.bar_count + bar for bar in (0, *system.score.breaks)}
         shown = dict(zip(staves, zip(system.score.staves, system.staves, strict=True), strict=True))
@@ -42,9 +43,16 @@ def join_systems(systems: list[System]) -> Score:
                     g.symbol == "brace" and g.first < place <= g.last and g.first not in shown
                     for g in score.groups
                 )
+                if staff.measures and staff.measures[-1].hidden:
+                    entry = shown[place][0].measures[0]
+                    entry.key = entry.key or key
                 _take_staff(staff, *shown[place], first_system=number == 0, named=not under_absent_top)
             else:
                 staff.measures += [Measure(hidden=bool(shown)) for _ in range(system.score.bar_count or 1)]
+        # The latest key, for a staff that comes in without one.
+        key = next(
+            (m.key for staff in system.score.staves[-1:] for m in reversed(staff.measures) if m.key), key
+        )
     return score
 
 
@@ -119,6 +127,8 @@ class _Look(NamedTuple):
     name: str
     brace: str
     signatures: Signatures
+    voices: frozenset[str]
+    restated: bool  # it gives its clef and key; where a staff does not, its voices keep their numbers between systems
 
 
 def _places(systems: list[System]) -> list[list[int]]:
@@ -130,33 +140,34 @@ def _places(systems: list[System]) -> list[list[int]]:
     ):
         used = sorted({place for places in stated for place in places})
         return [[used.index(place) for place in places] for places in stated]
-    fullest = max(systems, key=lambda system: len(system.staves)).score
-    looks = [_look(fullest, index, at_end=False) for index in range(len(fullest.staves))]
+    fullest = max(systems, key=lambda system: len(system.staves))
+    looks = [_look(fullest, index) for index in range(len(fullest.staves))]
     all_places = []
     for system in systems:
-        count = len(system.staves)
-        shown = tuple(_look(system.score, index, at_end=False) for index in range(count))
-        places = list(range(count)) if count == len(looks) else _best_places(shown, looks)
-        for index, place in enumerate(places):
-            latest = _look(system.score, index, at_end=True)
-            looks[place] = looks[place]._replace(
-                name=latest.name or looks[place].name, signatures=latest.signatures
+        shown = tuple(_look(system, index) for index in range(len(system.staves)))
+        places = list(range(len(shown))) if len(shown) == len(looks) else _best_places(shown, looks)
+        for place, look, staff in zip(places, shown, system.score.staves, strict=True):
+            known = looks[place]
+            signatures = reduce(Signatures.after, staff.measures, known.signatures)
+            looks[place] = known._replace(
+                name=look.name or known.name, signatures=signatures, voices=look.voices
             )
         all_places.append(places)
     return all_places
 
 
-def _look(score: Score, index: int, at_end: bool) -> _Look:
-    staff = score.staves[index]
-    signatures = Signatures().opening(staff.measures[0])
-    for measure in staff.measures if at_end else ():
-        signatures = signatures.after(measure)
+def _look(system: System, index: int) -> _Look:
+    staff = system.score.staves[index]
+    first = staff.measures[0]
     braces = (
         "top" if g.first == index else "lower"
-        for g in score.groups
+        for g in system.score.groups
         if g.symbol == "brace" and g.first <= index <= g.last
     )
-    return _Look(staff.name, next(braces, ""), signatures)
+    voices = system.staves[index].voices
+    return _Look(
+        staff.name, next(braces, ""), Signatures().opening(first), voices, bool(first.clefs and first.key)
+    )
 
 
 def _best_places(shown: tuple[_Look, ...], looks: list[_Look]) -> list[int]:
@@ -164,12 +175,9 @@ def _best_places(shown: tuple[_Look, ...], looks: list[_Look]) -> list[int]:
 
     def likeness(a: _Look, b: _Look) -> int:
         names = 8 if a.name == b.name else 3 if a.name[:1] == b.name[:1] else 0
-        return (
-            (names if a.name else 0)
-            + 4 * (a.brace == b.brace)
-            + 2 * (a.signatures.clef == b.signatures.clef)
-            + (a.signatures.key == b.signatures.key)
-        )
+        signs = 2 * (a.signatures.clef == b.signatures.clef) + (a.signatures.key == b.signatures.key)
+        voices = 0 if a.restated or a.voices.isdisjoint(b.voices) else 4
+        return (names if a.name else 0) + 4 * (a.brace == b.brace) + signs + voices
 
     @cache
     def best(index: int, place: int) -> tuple[int, tuple[int, ...]]:

@@ -20,7 +20,7 @@ from rastrum.notation.voices import order_voices
 _LAYOUT = "%%score"
 _VOICE = re.compile(r"V:\s*\d*")
 _ALL_STAVES = "I:all-staves "  # their grouping, in a file where some system leaves some out
-_HEADING_FIELDS = ("T:", "C:", "I:lyricist ", "Z:", _ALL_STAVES)
+_HEADING_FIELDS = ("T:", "C:", "I:lyricist ", "Z:", "S:", _ALL_STAVES)
 
 
 class SystemLabel(NamedTuple):
@@ -114,12 +114,13 @@ def write_system_abc(score: Score) -> str:
 
 def read_systems(labels: Sequence[str]) -> Reading:
     """Join systems into a score. A fault costs the bar that it is in, or at worst its system, and is reported."""
-    drafts, repairs = [], []
+    drafts: list[Draft] = []
+    repairs = []
     for number, label in enumerate(labels, 1):
         try:
-            draft = read_draft(label, breaks_at_line_ends=False)
+            draft = read_draft(label, is_system=True, unit=drafts[0].unit if drafts else None)
         except RastrumError as error:
-            draft = Draft(Score(), [str(error)], [], False)
+            draft = Draft(Score(), [str(error)], [])
         drafts.append(draft)
         unreadable = [] if draft.staves else ["nothing could be read, so one empty bar stands for it"]
         repairs += [f"system {number}, {repair}" for repair in draft.repairs + unreadable]

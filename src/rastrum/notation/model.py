@@ -204,12 +204,19 @@ class Score:
     lyricists: list[str] = field(default_factory=list)
     work: str = ""  # the catalogue's name for the whole work; never engraved or labelled
     rights: str = ""  # kept by conversions, never engraved or labelled
+    source: str = ""  # where the music came from; kept as the rights are
     opens_piece: bool = True  # False in an excerpt from further on
     breaks: set[int] = field(default_factory=set)  # bars, after the first, that open a system
 
     @property
     def bar_count(self) -> int:
         return len(self.staves[0].measures) if self.staves else 0
+
+    @property
+    def has_music(self) -> bool:
+        """Whether any note or rest is shown."""
+        measures = (measure for staff in self.staves for measure in staff.measures)
+        return any(not event.hidden for measure in measures for event in measure.events())
 
     def systems(self) -> list[range]:
         """The bars of each system."""

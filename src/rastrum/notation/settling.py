@@ -1,6 +1,7 @@
 """The one form of a score. Every reader ends here, so that equal music gives equal text."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from rastrum.notation.durations import FLAGS, QUARTER, WHOLE, metre_length
 from rastrum.notation.lines import LINES
@@ -168,8 +169,8 @@ def _without_gaps(voice: list[Event]) -> Iterator[Event]:
     keep_until = 0
     for position, event in enumerate(voice):
         if event.tuplets and position >= keep_until:
-            members = [later for later in range(position, len(voice)) if not voice[later].grace]
-            members = members[: event.tuplets[0].events]
+            timed = (later for later in range(position, len(voice)) if not voice[later].grace)
+            members = list(islice(timed, event.tuplets[0].events))
             if any(voice[member].notes or not voice[member].hidden for member in members):
                 keep_until = members[-1] + 1
         if event.notes or not event.hidden:

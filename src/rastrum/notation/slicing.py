@@ -37,7 +37,7 @@ def excerpt(score: Score, bars: range, staves: Sequence[int] | None = None) -> S
             list(score.composers),
             list(score.lyricists),
         )
-        part.work, part.rights = score.work, score.rights
+        part.work, part.rights, part.source = score.work, score.rights, score.source
     return part
 
 

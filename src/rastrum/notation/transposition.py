@@ -11,6 +11,16 @@ _LETTERS = "CDEFGAB"
 _BY_FIFTHS = "FCGDAEB"
 
 
+def semitones_above_c0(step: int) -> int:
+    return 12 * (step // 7) + (0, 2, 4, 5, 7, 9, 11)[step % 7]
+
+
+def interval_steps(semitones: int) -> int:
+    """The steps of the usual interval of this size, up or down."""
+    octaves, rest = divmod(abs(semitones), 12)
+    return (7 * octaves + (0, 1, 1, 2, 2, 3, 3, 4, 5, 5, 6, 6)[rest]) * (-1 if semitones < 0 else 1)
+
+
 def transpose(score: Score, fifths: int, octaves: int = 0) -> None:
     """Add `fifths` to every key, in place, moving notes by at most a fourth and then by `octaves`.
 

@@ -8,6 +8,22 @@ from rastrum.notation.model import Measure
 from rastrum.notation.ornaments import TREMOLO_START
 from rastrum.notation.rhythm import tuplet_nesting
 
+_SHORTEST_LOOP = 24  # bars; more than a system holds
+
+
+def cut_loops(voices: dict[str, VoiceReader], repairs: list[str]) -> None:
+    """In one system, a voice that goes on far past the others with the same few bars is a model in a loop."""
+    counts = [len(voice.staff.measures) for voice in voices.values()]
+    bars = max(count for count in counts if count < min(counts) + _SHORTEST_LOOP)
+    for name, voice in voices.items():
+        surplus = voice.staff.measures[bars:]
+        shapes = {tuple((e.duration, *(note.step for note in e.notes)) for e in m.events()) for m in surplus}
+        if len(surplus) >= _SHORTEST_LOOP and len(shapes) * 4 <= len(surplus):
+            del voice.staff.measures[bars:]
+            repairs.append(
+                f"bar {bars + 1}, voice {name}: left out {len(surplus)} bars that go round in a loop"
+            )
+
 
 def align_voices(voices: dict[str, VoiceReader], repairs: list[str]) -> set[int]:
     """Give every voice the same number of measures, and return the bars that open a system."""

@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from rastrum.notation.abc.escapes import unescape
@@ -27,9 +28,9 @@ _MODES = {
     "loc": -5,
 }
 _KEY = re.compile(
-    r"\s*([A-G])([#b♯♭]?)\s*(?i:(maj|ion|lyd|mix|dor|min|aeo|phr|loc)[a-z]*|(m)(?![a-z]))?(?![a-z=]|\d)"
+    r"\s*([A-G])([#b♯♭]?)\s*(?i:(maj|ion|lyd|mix|dor|min|aeo|phr|loc)[a-z]*|(m)(?![a-z])(?!(?<= m)=))?(?![a-z]|\d)"
 )
-_PROPERTY = re.compile(r'([\w-]+)\s*=\s*(?:"((?:\\.|[^"])*)"?|(\S*))|(\S+)')
+_PROPERTY = re.compile(r'([\w-]++)\s*+=\s*(?:"((?:\\.|[^"])*)"?|(\S*))|(\S+)')
 _CLEF = re.compile(r"(treble|bass|alto|tenor|perc|none|baritone|soprano|mezzo|[GFC])([1-5]?)([-+]8|[-+]15)?")
 _MORE_CLEFS = {
     "baritone": ("F", 3),
@@ -39,6 +40,7 @@ _MORE_CLEFS = {
     "F": ("F", 4),
     "C": ("C", 3),
 }
+_CLEF_NOTES = {"G": "G", "F": "F,", "C": "C"}
 _OCTAVES = {None: 0, "+8": 1, "-8": -1, "+15": 2, "-15": -2}
 
 
@@ -88,6 +90,21 @@ def read_clef(name: str) -> Clef | None:
         return None
     sign, line = (CLEFS | _MORE_CLEFS)[match[1]]
     return Clef(sign, int(match[2] or line), _OCTAVES[match[3]]) if len(sign) == 1 else Clef(sign)
+
+
+def middle_octaves(clef: Clef, properties: dict[str, str]) -> int | None:
+    """`bass middle=d` puts that note on the middle line, which spares a low voice its commas."""
+    middle = properties.get("middle") or properties.get("m", "")
+    if clef.sign not in _CLEF_NOTES or not re.fullmatch(r"[A-Ga-g][,']{0,4}", middle):
+        return None
+    octaves, steps = divmod(read_step(_CLEF_NOTES[clef.sign]) + 2 * (3 - clef.line) - read_step(middle), 7)
+    return None if steps else octaves
+
+
+@lru_cache(maxsize=1024)
+def read_step(pitch: str) -> int:
+    octave = 4 + pitch[0].islower() + pitch.count("'") - pitch.count(",")
+    return "CDEFGAB".index(pitch[0].upper()) + 7 * octave
 
 
 def read_integer(text: str | None, limit: int) -> int | None:

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from rastrum.notation.abc.decorations import SHORTHANDS, Attachments, decoration_mark, quoted_mark
-from rastrum.notation.abc.fields import ACCIDENTAL_NAMES
+from rastrum.notation.abc.fields import ACCIDENTAL_NAMES, read_step
 from rastrum.notation.abc.voice_reader import VoiceReader
 from rastrum.notation.accidentals import ACCIDENTALS, KEY_ALTERS
 from rastrum.notation.durations import SHORTEST
 from rastrum.notation.limits import MAX_NOTE_LENGTH
-from rastrum.notation.model import Clef, Event, Mark, MarkKind, Note
+from rastrum.notation.model import Clef, Event, Key, Mark, MarkKind, Note
 
 _LENGTH = r"\d*/*\d*"
 _NOTE = rf"(?P<accidental>\^\^|__|[\^_=])?(?P<microtone>(?<=[\^_])[\d/]+)?(?P<pitch>[A-Ga-g][,']*)(?P<length>{_LENGTH})"
@@ -159,7 +159,7 @@ class MusicReader:
             voice.add_event(event, _length(token["chord_length"], voice, _length(inner_length, voice)))
 
     def _note(self, token: re.Match[str], voice: VoiceReader) -> Note:
-        step = _step(token["pitch"]) + 7 * voice.state.octave
+        step = read_step(token["pitch"]) + 7 * voice.state.octave
         if not 0 <= step < 70:
             voice.repair("moved a note that lay too far from the staff")
             step = step % 7 + (63 if step > 0 else 0)
@@ -172,7 +172,7 @@ class MusicReader:
 
     def _implied_accidental(self, step: int, written: str, voice: VoiceReader) -> str:
         """Print what this tune's own rules imply, where the usual rule would give another pitch."""
-        usual = ACCIDENTALS[KEY_ALTERS[voice.state.key.fifths][step % 7]]
+        usual = ACCIDENTALS[KEY_ALTERS[(voice.state.key or Key()).fifths][step % 7]]
         meant = written or voice.state.key_extras.get(step % 7, usual)
         if not written and self.accidental_reach != "not":
             reach = (
@@ -186,13 +186,6 @@ class MusicReader:
             voice.accidentals.pop(step, None)
             voice.accidentals[step] = printed
         return printed
-
-
-@lru_cache(maxsize=1024)
-def _step(pitch: str) -> int:
-    return "CDEFGAB".index(pitch[0].upper()) + 7 * (
-        4 + pitch[0].islower() + pitch.count("'") - pitch.count(",")
-    )
 
 
 def _length(text: str, voice: VoiceReader, unit: int = 0) -> int:

@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from rastrum.notation.abc.alignment import align_voices
+from rastrum.notation.abc.alignment import align_voices, cut_loops
 from rastrum.notation.abc.fields import read_integer
 from rastrum.notation.abc.layout import read_layout
 from rastrum.notation.abc.slurs import pair_slurs
-from rastrum.notation.abc.tune_reader import TuneReader
+from rastrum.notation.abc.tune_reader import TuneReader, without_blocks
 from rastrum.notation.abc.voice_reader import VoiceReader
 from rastrum.notation.accidentals import derive_pitches
 from rastrum.notation.joining import SystemStaff
@@ -25,7 +25,8 @@ class Draft(NamedTuple):
     score: Score
     repairs: list[str]
     staves: list[SystemStaff]
-    free_metre: bool
+    free_metre: bool = False
+    unit: int | None = None
 
 
 def read_abc(text: str) -> Reading:
@@ -37,25 +38,25 @@ def read_abc(text: str) -> Reading:
 def split_tunes(text: str) -> list[str]:
     """The tunes of a tune book, each with the fields that the book sets for all."""
     preamble, *tunes = re.split(r"(?m)^[ \t]*(?=X:)", text)
-    shared = "".join(
-        re.findall(r"(?m)^(?:[CILMU]:|%%).*\n", re.sub(r"(?ms)^%%begin(\w+).*?^%%end\1", "", preamble))
-    )
+    shared = "".join(re.findall(r"(?m)^(?:[CILMU]:|%%).*\n", without_blocks(preamble)))
     return [shared + _without_free_text(tune) for tune in tunes] or [_without_free_text(text.strip())]
 
 
 def _without_free_text(tune: str) -> str:
     """A blank line ends a tune. People also leave them inside one, so music after it is kept."""
     first, *others = re.split(r"\n[ \t]*\n", tune)
-    is_music = re.compile(r"(?m)^\s*(?:[KVwMLPQ]:|[^%\n]*[A-Ga-gzZ][^%\n]*\|)").search
+    is_music = re.compile(r"(?m)^(?:[ \t]*[KVwMLPQ]:|[^%\nA-Ga-gzZ]*+[A-Ga-gzZ][^%\n|]*+\|)").search
     return "\n".join([first, *filter(is_music, others)])
 
 
-def read_draft(text: str, breaks_at_line_ends: bool = True) -> Draft:
-    tune = TuneReader(text, breaks_at_line_ends)
+def read_draft(text: str, is_system: bool = False, unit: int | None = None) -> Draft:
+    tune = TuneReader(text, is_system, unit)
     score, repairs = tune.heading, tune.repairs
     voices = {name: voice for name, voice in tune.voices.items() if voice.staff.measures}
     if not voices:
-        return Draft(score, repairs, [], tune.free_metre)
+        return Draft(score, repairs, [], tune.free_metre, tune.unit)
+    if is_system:
+        cut_loops(voices, repairs)
     layout = read_layout(tune.layout, list(voices), tune.layout_inverted)
     check_size(
         max(len(layout.staves), len(voices) // 4), max(len(voice.staff.measures) for voice in voices.values())
@@ -72,8 +73,10 @@ def read_draft(text: str, breaks_at_line_ends: bool = True) -> Draft:
         score.staves[-1].bars_through = index in layout.bars_through
         properties = voices[names[0]].properties
         place = read_integer(properties.get("staff"), MAX_STAVES)
-        staves.append(SystemStaff(place - 1 if place and place > 0 else None, "snm" in properties))
-    return Draft(score, repairs, staves, tune.free_metre)
+        staves.append(
+            SystemStaff(place - 1 if place and place > 0 else None, "snm" in properties, frozenset(names))
+        )
+    return Draft(score, repairs, staves, tune.free_metre, tune.unit)
 
 
 def finish(score: Score, repairs: list[str]) -> Reading:
@@ -122,7 +125,8 @@ def _staff(voices: list[VoiceReader]) -> Staff:
             measure.voices += [[] for _ in range(slots - len(measure.voices))] + other.voices
             measure.length = max(measure.length, other.length)
             measure.marks += other.marks
-            measure.clefs += [(onset, clef) for onset, clef in other.clefs if bar or onset]
+            opened = not bar and any(onset == 0 for onset, _ in measure.clefs)
+            measure.clefs += [(onset, clef) for onset, clef in other.clefs if onset or not opened]
             measure.key, measure.metre = measure.key or other.key, measure.metre or other.metre
             measure.ending = measure.ending or other.ending
     return staff

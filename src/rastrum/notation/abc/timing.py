@@ -1,5 +1,6 @@
 """From the lengths written in one bar of a voice to onsets and durations."""
 
+from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -40,6 +41,10 @@ def time_voice(items: list[Written], measure: Measure, repair: Callable[[str], N
     doubled = _pair_tremolos(items, repair)
     events: list[Event] = []
     pieces_of: list[list[Event]] = []
+    around: dict[int, list[Tuplet]] = {}
+    for span in spans:
+        for position in range(span.start, span.stop):
+            around.setdefault(position, []).append(span.tuplet)
     time = 0
     for item in items:
         event = item.event
@@ -48,9 +53,7 @@ def time_voice(items: list[Written], measure: Measure, repair: Callable[[str], N
             event.value, event.dots = NOTE_VALUES.get(item.length, (EIGHTH, 0))
             events.append(event)
         else:
-            position = len(pieces_of)
-            around = [span.tuplet for span in spans if span.start <= position < span.stop] if spans else []
-            pieces_of.append(_pieces(item, around, id(item) in doubled))
+            pieces_of.append(_pieces(item, around.get(len(pieces_of), []), id(item) in doubled))
             events += pieces_of[-1]
             time = events[-1].onset + events[-1].duration
         for mark, delay in item.marks:
@@ -93,25 +96,30 @@ def _tuplet_spans(items: list[Written], repair: Callable[[str], None]) -> list[_
     if not any(item.tuplets or not is_binary(item.length) for item in items):
         return []
     spans: list[_Span] = []
+    outer: list[int] = []  # where those that are open stop
     for position, item in enumerate(items):
         for tuplet in item.tuplets:
-            outer = [span.stop for span in spans if span.stop > position]
+            outer = [stop for stop in outer if stop > position]
             stop = min(position + tuplet.events, len(items), *outer)
             if stop < position + tuplet.events:
                 repair("ended a tuplet that ran on too far")
             if len(outer) < _MAX_NESTING and (not outer or stop - position > 1):
                 spans.append(_Span(tuplet, position, stop))
+                outer.append(stop)
             else:
                 repair("left out a tuplet that cannot stand inside another")
     spans += _implied_tuplets(items, spans)
     spans.sort(key=lambda span: (span.start, -span.stop))
     if _adds_up(items, range(len(items)), spans):
         return spans
-    for index in reversed(range(len(spans))):
-        if not _adds_up(items, range(spans[index].start, spans[index].stop), spans[index:]):
+    kept: list[_Span] = []  # last first
+    for span in reversed(spans):
+        inner = kept[bisect_right(kept, -span.stop, key=lambda later: -later.start) :]
+        if _adds_up(items, range(span.start, span.stop), [span, *inner]):
+            kept.append(span)
+        else:
             repair("read a tuplet that does not add up as plain notes")
-            del spans[index]
-    return spans
+    return kept[::-1]
 
 
 def _adds_up(items: list[Written], positions: range, spans: list[_Span]) -> bool:
@@ -126,6 +134,7 @@ def _adds_up(items: list[Written], positions: range, spans: list[_Span]) -> bool
 def _implied_tuplets(items: list[Written], spans: list[_Span]) -> list[_Span]:
     """Lengths such as `c2/3` are a tuplet's, without its sign."""
     implied: list[_Span] = []
+    signed = {position for span in spans for position in range(span.start, span.stop)}
     total = 0
     for position, item in enumerate(items):
         if is_binary(item.length):
@@ -139,11 +148,12 @@ def _implied_tuplets(items: list[Written], spans: list[_Span]) -> list[_Span]:
         ):
             implied[-1].stop += 1
             total += item.length
-        elif not any(span.start <= position < span.stop for span in spans):
+        elif position not in signed:
             implied.append(_Span(Tuplet(actual, normal, 0, numbered=False), position, position + 1))
             total = item.length
         item.length = max(SHORTEST, item.length * actual // normal // SHORTEST * SHORTEST)
-    return [span for span in implied if not any(span.start <= other.start < span.stop for other in spans)]
+    starts = {span.start for span in spans}
+    return [span for span in implied if starts.isdisjoint(range(span.start, span.stop))]
 
 
 def _pair_tremolos(items: list[Written], repair: Callable[[str], None]) -> set[int]:

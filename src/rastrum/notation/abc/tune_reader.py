@@ -16,40 +16,54 @@ from rastrum.notation.model import Mark, MarkKind, Metre, Score
 _FIELD = re.compile(r"\s*([A-Za-z+]):(?![|:])(.*)")
 _COMMENT = re.compile(r'((?:\\.|"(?:\\.|[^"\\])*"|[^%\\])*+\\?)')
 _FIELD_COMMENT = re.compile(r"(?<!\\)%.*")
+# People and models both leave out the line end between a V: field and its music.
+_VOICE_BEFORE_MUSIC = re.compile(
+    r"V:\s*+\w++(?:\s+(?:(?:treble|bass|alto|tenor|perc)[-+\d]*|(?:s?nm|s?name|clef|staff\w*|transpose|octave)="
+    r'(?:"[^"]*"|\S+)))*+(?=(?:"[^"]*"|[^"%|])*+\|)'
+)
 _MAX_VOICES = 4 * MAX_STAVES
 
 
+def without_blocks(text: str) -> str:
+    """Text blocks and drawing code are no music."""
+    return re.sub(r"(?ms)^%%begin(\w+).*?(^%%end\1|\Z)", "", text)
+
+
 class TuneReader:
-    def __init__(self, text: str, breaks_at_line_ends: bool = True) -> None:
+    def __init__(self, text: str, is_system: bool = False, unit: int | None = None) -> None:
+        """`unit` is the one that an earlier system's header set."""
         self.heading = Score()
         self.voices: dict[str, VoiceReader] = {}
         self.layout = ""
         self.layout_inverted = False
         self.free_metre = False
         self.repairs: list[str] = []
-        self._breaks_at_line_ends = breaks_at_line_ends
-        self._defaults = VoiceState()
-        self._unit_given = False
+        self._breaks_at_line_ends = not is_system
+        self._defaults = VoiceState(unit or EIGHTH)
+        self._unit_given = unit is not None
         # With no K: line to end it there is no header, as in any system but the first.
-        self._in_header = re.search(r"(?m)^\s*K:", text) is not None
+        self._in_header = re.search(r"(?m)^[ \t]*K:", text) is not None
         self._header_voices: list[str] = []
         self._shared_properties: dict[str, str] = {}
         self._header_marks: list[Mark] = []
         self._current: VoiceReader | None = None
         self._continued = False
         self._music = MusicReader(self._voice, self._read_field)
-        self._music.bang_breaks = breaks_at_line_ends
-        # Text blocks and drawing code are no music, and `+:` goes on from the line above.
-        text = re.sub(r"(?ms)^%%begin(\w+).*?(^%%end\1|\Z)", "", text).replace("\n+:", " ")
+        self._music.bang_breaks = not is_system
+        text = without_blocks(text).replace("\n+:", " ")  # `+:` goes on from the line above
         for line in re.sub(r"(?m)^(w:.*)\\[ \t]*\nw:", r"\1 ", text).split("\n"):
             self._read_line(line)
         for voice in self.voices.values():
             voice.finish()
+        self.unit = self._defaults.unit
 
     def _read_line(self, line: str) -> None:
         if line.startswith("%%"):
             line = "I:" + line[2:]
-        if field := _FIELD.match(line):
+        if line.startswith("V:") and (field := _VOICE_BEFORE_MUSIC.match(line)):
+            self._read_line(field[0])
+            line = line[field.end() :]
+        elif field := _FIELD.match(line):
             self._read_field(field[1], _FIELD_COMMENT.sub("", field[2]))
             return
         uncommented = _COMMENT.match(line)
@@ -137,6 +151,8 @@ class TuneReader:
                 self._add_marks([Mark(0, MarkKind.WORDS, text, True)])
         elif name == "Z" and value.startswith("abc-copyright"):
             self.heading.rights = unescape(value.removeprefix("abc-copyright"))
+        elif name == "S":
+            self.heading.source = " ".join(f"{self.heading.source} {unescape(value)}".split())
         elif name in "LmsW":
             self.repairs.append(f"left out the {name}: field" + (f" {value[:20]!r}" if name == "L" else ""))
 
@@ -185,6 +201,8 @@ class TuneReader:
             self._state().octave = octave
         if clef := fields.read_clef(properties.get("clef", "")):
             self._music.hidden = self._music.hidden or "clef" in properties.get("hidden", "")
+            if (octaves := fields.middle_octaves(clef, properties)) is not None:
+                self._state().octave = octaves
             if self._current is None:
                 self._defaults.clef = clef
             else:

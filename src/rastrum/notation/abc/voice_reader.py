@@ -26,9 +26,9 @@ class VoiceState:
 
     unit: int = EIGHTH
     metre: Metre | None = None
-    key: Key = field(default_factory=Key)
+    key: Key | None = None  # until one is stated; an earlier system's then goes on, as its clef does
     key_extras: dict[int, str] = field(default_factory=dict)
-    clef: Clef = field(default_factory=Clef)
+    clef: Clef | None = None
     octave: int = 0
 
 
@@ -39,7 +39,9 @@ class VoiceReader:
         self.properties: dict[str, str] = {}
         self.breaks: list[int] = []
         self.lyrics = LyricReader()
-        self.measure = Measure(key=state.key, metre=state.metre, clefs=[(0, state.clef)])
+        self.measure = Measure(
+            key=state.key, metre=state.metre, clefs=[(0, state.clef)] if state.clef else []
+        )
         self.accidentals: dict[int, str] = {}  # written so far in this bar, by step
         self.attachments: Attachments | None = None
         self.grace = ""

@@ -69,6 +69,7 @@ def write_abc(score: Score, number: int = 1) -> str:
 def heading_fields(score: Score, exact: bool) -> str:
     fields = [("T:", score.titles), ("C:", score.composers), ("I:lyricist ", score.lyricists)]
     fields += [("Z:abc-copyright ", [score.rights])] if exact and score.rights else []
+    fields += [("S:", [score.source])] if exact and score.source else []
     return "".join(f"{field}{escape(line)}\n" for field, lines in fields for line in lines)
 
 

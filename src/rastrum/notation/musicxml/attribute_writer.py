@@ -4,11 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from rastrum.notation.model import Clef, Key, Metre, Staff
+from rastrum.notation.transposition import interval_steps
 
 T = TypeVar("T")
-
-# The usual interval of each number of semitones, in steps.
-_STEPS = (0, 1, 1, 2, 2, 3, 3, 4, 5, 5, 6, 6)
 
 
 def opening_attributes(staves: list[Staff], bar: int, divisions: int) -> str:
@@ -90,5 +88,5 @@ def _transpose_xml(semitones: int) -> str:
     sign = -1 if semitones < 0 else 1
     octaves, rest = divmod(abs(semitones), 12)
     change = f"<octave-change>{sign * octaves}</octave-change>" if octaves else ""
-    interval = f"<diatonic>{sign * _STEPS[rest]}</diatonic><chromatic>{sign * rest}</chromatic>"
+    interval = f"<diatonic>{interval_steps(sign * rest)}</diatonic><chromatic>{sign * rest}</chromatic>"
     return f"<transpose>{interval}{change}</transpose>"

@@ -1,6 +1,8 @@
 """One instrument's `<measure>` elements."""
 
+from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from math import gcd
 
 from rastrum.notation.beams import beam_levels
@@ -153,13 +155,16 @@ class PartWriter:
 
 
 def _slot_starting(measure: Measure, onset: int) -> int:
-    return next(
-        (slot for slot, voice in enumerate(measure.voices) if any(e.onset == onset for e in voice)), 0
-    )
+    return next(_slots_with(measure, onset, lambda event: event.onset), 0)
 
 
 def _slot_ending(measure: Measure, onset: int, lowest: int) -> int:
-    ending = (
-        slot for slot, voice in enumerate(measure.voices) if any(e.onset + e.duration == onset for e in voice)
-    )
+    ending = _slots_with(measure, onset, lambda event: event.onset + event.duration)
     return next((slot for slot in ending if slot >= lowest), lowest)
+
+
+def _slots_with(measure: Measure, time: int, time_of: Callable[[Event], int]) -> Iterator[int]:
+    for slot, voice in enumerate(measure.voices):
+        position = bisect_left(voice, time, key=time_of)
+        if position < len(voice) and time_of(voice[position]) == time:
+            yield slot

@@ -92,6 +92,7 @@ def _read_heading(root: Element, score: Score) -> None:
     score.composers = [name for name in credits("composer") or creators("composer") if name != "Music21"]
     score.lyricists = credits("lyricist", "poet") or creators("lyricist", "poet")
     score.work = ", ".join(lines(root.findtext("work/work-title"), root.findtext("work/work-number")))
+    score.source = " ".join(lines(root.findtext("identification/source")))
     score.rights = " ".join(lines(*(rights.text for rights in root.iterfind("identification/rights"))))
 
 

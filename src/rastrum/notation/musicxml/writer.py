@@ -39,7 +39,9 @@ def _heading(score: Score) -> str:
         + element("creator", score.composers, ' type="composer"')
         + element("creator", score.lyricists, ' type="lyricist"')
         + element("rights", [score.rights])
-        + f"<encoding><software>Rastrum</software>{_SUPPORTS}</encoding></identification>\n"
+        + f"<encoding><software>Rastrum</software>{_SUPPORTS}</encoding>"
+        + element("source", [score.source])
+        + "</identification>\n"
     )
 
 

@@ -1,0 +1,1 @@
+"""Humdrum kern, read into the score model and written from it."""
