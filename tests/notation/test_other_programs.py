@@ -2,6 +2,8 @@
 
 import re
 import subprocess
+from collections import Counter
+from itertools import count, islice
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -33,8 +35,21 @@ def heads(score):
     return [sorted(re.sub("[#b]", "", pitches(score, staff)).split()) for staff in range(len(score.staves))]
 
 
+def fullest_staff(score):
+    """The most voices that one staff shows, counting those that cross to it. abcm2ps stops at five."""
+    visits = {
+        (index + event.staff_shift, index, slot)
+        for index, staff in enumerate(score.staves)
+        for measure in staff.measures
+        for slot, voice in enumerate(measure.voices)
+        for event in voice
+    }
+    return max(Counter(staff for staff, _, _ in visits).values(), default=0)
+
+
 def test_abcm2ps_accepts_our_abc(real_scores, tmp_path):
-    for score in [*real_scores, *map(random_score, range(20))]:
+    drawable = (score for score in map(random_score, count()) if fullest_staff(score) <= 4)
+    for score in [*real_scores, *islice(drawable, 20)]:
         (tmp_path / "tune.abc").write_text(write_abc(score))
         # The page is wide because a line that does not fit counts as an error.
         command = ["abcm2ps", "-q", "--pagewidth", "500cm", "-O", "tune.ps", "tune.abc"]

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from rastrum.errors import RastrumError
 from rastrum.notation.abc.writer import write_abc
+from rastrum.notation.kern.tokens import ORNAMENT_SIGNS
 from rastrum.notation.kern.writer import write_kern
 from rastrum.notation.labels import write_system_abc
 from rastrum.notation.midi import write_midi
 from rastrum.notation.model import Event, Mark, MarkKind, Score
 from rastrum.notation.musicxml.document import pack_mxl
 from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.notation.ornaments import ORNAMENTS
 
 
 def _event_features(event: Event) -> Iterator[str]:
@@ -22,11 +24,22 @@ def _event_features(event: Event) -> Iterator[str]:
         "beams": event.beams,
         "slurs": event.slur_starts,
         "articulations and ornaments": event.ornaments,
-        "glissandos": {"-(", "~("} & set(event.ornaments),
+        **{_ornament_feature(name): True for name in event.ornaments},
+        "special noteheads": any(note.head for note in event.notes),
+        "further verses": len(event.lyrics) > 1,
         "fingerings": event.fingerings,
         "cross-staff notes": event.staff_shift,
     }
     return (feature for feature, present in found.items() if present)
+
+
+def _ornament_feature(name: str) -> str:
+    tag = ORNAMENTS[name].tag
+    if not tag or name in ORNAMENT_SIGNS:
+        return ""
+    return {"slide": "glissandos", "glissando": "glissandos", "tremolo": "tremolos"}.get(
+        tag, "rare ornaments"
+    )
 
 
 def _mark_feature(mark: Mark) -> str:
@@ -79,6 +92,9 @@ _NOT_IN_KERN = (
     "dashed lines and brackets",
     "fingerings",
     "glissandos",
+    "tremolos",
+    "rare ornaments",
+    "special noteheads",
 )
 _NOT_IN_MIDI = (
     "beams",
@@ -91,6 +107,7 @@ _NOT_IN_MIDI = (
     "chord symbols",
     "rehearsal marks",
     "segno and coda signs",
+    "further verses",
 )
 
 FORMATS = {

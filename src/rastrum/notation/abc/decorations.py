@@ -24,6 +24,7 @@ SHORTHANDS |= {"P": "pralltriller", "R": "roll", "S": "segno", "T": "trill", "u"
 _SYNONYMS = {
     ">": "accent",
     "emphasis": "accent",
+    "courtesy": "cautionary",
     "^": "marcato",
     "+": "plus",
     "dot": "staccato",

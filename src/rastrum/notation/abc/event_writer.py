@@ -32,6 +32,7 @@ def spell(score: Score, exact: bool) -> Spelling:
         for staff in score.staves
         for voice in staff.measures[-1].voices
         for e in voice[-1:]
+        if e.onset + e.duration == staff.measures[-1].length
         for note in e.notes
     }
     far_ties = {

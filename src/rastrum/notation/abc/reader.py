@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rastrum.notation.abc.alignment import align_voices, cut_loops
 from rastrum.notation.abc.fields import read_integer
 from rastrum.notation.abc.layout import read_layout
-from rastrum.notation.abc.slurs import pair_slurs
+from rastrum.notation.abc.slurs import drop_stranded_slurs, pair_slurs
 from rastrum.notation.abc.tune_reader import TuneReader, without_blocks
 from rastrum.notation.abc.voice_reader import VoiceReader
 from rastrum.notation.accidentals import derive_pitches
@@ -87,6 +87,8 @@ def finish(score: Score, repairs: list[str]) -> Reading:
         repairs += _limit_voices(score)
     settle(score)
     repairs += pair_slurs(score)
+    if repairs:
+        repairs += drop_stranded_slurs(score)
     derive_pitches(score)
     return Reading(score, list(dict.fromkeys(repairs)))
 

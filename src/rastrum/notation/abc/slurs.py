@@ -11,6 +11,7 @@ from itertools import count
 from rastrum.notation.model import Event, Score
 
 Voice = tuple[int, int]  # staff, slot
+_LONGEST_SLUR = 12  # bars; in damaged text, a longer one is two stray ends
 
 
 def number_slurs(score: Score) -> dict[int, int]:
@@ -99,3 +100,29 @@ def _slur_ends(score: Score, instrument: range) -> Iterator[tuple[int, Voice, Ev
         ends.sort(key=lambda end: (end[1].onset, not end[1].grace))
         for voice, event in ends:
             yield bar, voice, event
+
+
+def drop_stranded_slurs(score: Score) -> list[str]:
+    """Slurs that run away, pass a silent bar, or end on grace notes that have no note. Editors crash on them."""
+    repairs = []
+    for instrument in score.instruments():
+        stranded: dict[int, int] = {}  # with their bars
+        open_slurs: dict[int, int] = {}
+        for bar in range(score.bar_count):
+            voices = [voice for index in instrument for voice in score.staves[index].measures[bar].voices]
+            events = [event for voice in voices for event in voice]
+            reach = _LONGEST_SLUR if any(event.notes for event in events) else 0
+            stranded |= {slur: start for slur, start in open_slurs.items() if bar - start > reach}
+            stops = {slur for event in events for slur in event.slur_stops}
+            open_slurs |= {slur: bar for event in events for slur in event.slur_starts}
+            open_slurs = {s: start for s, start in open_slurs.items() if s not in stops and s not in stranded}
+            for voice in voices:
+                notes = [event for event in voice if event.notes and not event.grace]
+                edges = {time for event in notes for time in (event.onset, event.onset + event.duration)}
+                lone = (event for event in voice if event.grace and event.onset not in edges)
+                stranded |= {slur: bar for event in lone for slur in (*event.slur_starts, *event.slur_stops)}
+        for _, _, event in _slur_ends(score, instrument) if stranded else ():
+            event.slur_starts = tuple(slur for slur in event.slur_starts if slur not in stranded)
+            event.slur_stops = tuple(slur for slur in event.slur_stops if slur not in stranded)
+        repairs += [f"bar {bar + 1}: left out a slur whose ends are astray" for bar in stranded.values()]
+    return repairs

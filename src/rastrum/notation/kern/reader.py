@@ -12,7 +12,9 @@ from rastrum.notation.settling import sort_marks
 
 # converter21 gives a metronome mark as words, with SMuFL's glyphs for the note and its dot.
 _BEATS = {"\ueca2": 1, "\ueca3": 2, "\ueca5": 4, "\ueca7": 8, "\ueca9": 16}
-_METRONOME = re.compile(rf"\(?(?:M\. ?M\. ?)?([{''.join(_BEATS)}])\s?(\uecb7)?\s*=\s*(\d+(?:[-–]\d+)?)\.?\)?")
+_METRONOME = re.compile(
+    rf"(?:\(\s?)?(?:M\. ?M\. ?)?([{''.join(_BEATS)}])\s?(\uecb7)?\s*=\s*(\d+(?:[-–]\d+)?)\.?\)?"
+)
 
 
 def read_kern(text: str) -> Reading:
