@@ -69,3 +69,11 @@ def test_the_source_is_kept(tmp_path, to):
     (tmp_path / "a.abc").write_text("X:1\nS:An old book\nM:4/4\nK:C\nc8|")
     (done,) = convert([tmp_path / "a.abc"], tmp_path / "out", to)
     assert read_scores(done.output)[0].source == "An old book"
+
+
+@pytest.mark.parametrize("lower", ["C2 D2 | E2 |", "C2 Z | E2 |", "Z C2 | E2 |", "Z Z | E2 |"])
+@pytest.mark.parametrize("upper", ["Z | Z | c2 |", "c2 | Z | c2 |"])
+def test_a_barline_lost_beside_whole_bar_rests_moves_no_later_bar(upper, lower):
+    score, repairs = read_systems([f"X:1\nM:1/4\nL:1/8\nK:C\nV:1\n{upper}$\nV:2\n{lower}$\n"])
+    assert [(e.onset, e.notes[0].step) for e in score.staves[1].measures[2].events()] == [(0, 30)]
+    assert (score.bar_count, len(repairs), "missing barline" in repairs[0]) == (3, 1, True)

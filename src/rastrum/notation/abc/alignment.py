@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import accumulate, pairwise
+from statistics import mode
 
 from rastrum.notation.abc.voice_reader import VoiceReader
 from rastrum.notation.model import Measure
@@ -68,7 +69,13 @@ def _align(voices: dict[str, list[Measure]], first_bar: int, repairs: list[str])
         lengths = Counter(measure.length for measure in measures if measure.length)
         return counts[len(measures)], -len(lengths), len(measures)
 
-    reference = [measure.length for measure in max(voices.values(), key=regularity)]
+    # Whole-bar rests have no length, so voices with as many bars speak for them, or else the usual bar does.
+    model = max(voices.values(), key=regularity)
+    peers = zip(
+        model, *(measures for measures in voices.values() if len(measures) == len(model)), strict=True
+    )
+    usual = mode([m.length for measures in voices.values() for m in measures if m.length] or [0])
+    reference = [next((measure.length for measure in bar if measure.length), usual) for bar in peers]
     mended = {}
     for name, measures in voices.items():
         notes: list[tuple[int, str]] = []

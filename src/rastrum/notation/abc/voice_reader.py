@@ -115,6 +115,8 @@ class VoiceReader:
             self._last.slur_stops += (0,)
 
     def add_event(self, event: Event, length: int) -> None:
+        if self._items and not self._items[0].length and not self.grace:
+            self._add_barline()
         if self._next.key or self._next.metre:
             self.barline("[|]")  # the model changes key and metre only at a barline
         if self._broken != 1:
@@ -141,15 +143,21 @@ class VoiceReader:
             self._last = event
 
     def add_bar_rests(self, count: int, hidden: bool) -> None:
-        if self.grace or self._items or not 0 < count < 1000:
+        if self.grace or not 0 < count < 1000:
             self.repair("left out a rest of whole bars that cannot stand there")
             return
         self._tuplets = []
+        if self._items:
+            self._add_barline()
         for bar in range(count):
             if bar:
                 self.barline("|")
             self.add_event(Event(0, 0, 0, hidden=hidden), 0)
             self.measure.rest_bars = count if not bar and not hidden and count > 1 else 0
+
+    def _add_barline(self) -> None:
+        self.repair("added a missing barline beside a whole-bar rest")
+        self._close_measure()
 
     def _decorate(self, event: Event, attachments: Attachments) -> None:
         self.attachments = None
