@@ -96,13 +96,17 @@ def engraved(ensemble, bars=40, seed=0, lines=None, **style):
     return sheet.mapped(sheet.image, lambda box: np.multiply(box, zoom))
 
 
-def with_a_worn_staff(sheet):
-    """The picture, with two lines gone from the second staff of the second system."""
+def with_a_worn_staff(sheet, wear="broken"):
+    """The picture, with the lines of the second system's second staff broken, pale or one short."""
     image = sheet.image.copy()
     x0, y0, x1, _ = np.round(sheet.staves[1][1]).astype(int)
-    for line in (1, 3):
+    random = np.random.default_rng(0)
+    for line in range(5):
         y = round(y0 + line * SPACE)
-        image[y - 2 : y + 3, x0:x1] = np.maximum(image[y - 3, x0:x1], image[y + 3, x0:x1])
+        lined = image[y - 2 : y + 3, x0:x1]
+        bare = np.maximum(lined, np.maximum(image[y - 3, x0:x1], image[y + 3, x0:x1]))
+        dashes = np.repeat(random.random(x1 - x0) < 0.5, 9)[: x1 - x0]
+        lined[:] = bare - (bare - lined) * {"broken": dashes, "pale": 0.25, "one short": line != 1}[wear]
     return image
 
 

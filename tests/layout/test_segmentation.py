@@ -147,9 +147,10 @@ def test_a_frame_along_the_staves_does_not_join_them(detector):
     assert_found(segment_page(image, detector), sheet)
 
 
-def test_the_detector_finds_a_staff_too_worn_for_the_tracer(detector):
+@pytest.mark.parametrize("wear", ["broken", "pale", "one short"])
+def test_the_detector_finds_a_staff_too_worn_for_the_tracer(detector, wear):
     sheet = engraved("quartet")
-    image = with_a_worn_staff(sheet)
+    image = with_a_worn_staff(sheet, wear)
     by_ink = assemble(LineMaps(level_page(image)), [])
     assert [len(system.staves) for system in by_ink.systems] != list(map(len, sheet.staves))
     assert_found(segment_page(image, detector), sheet, across=4)

@@ -87,6 +87,15 @@ class LineMaps:
         """The share of the five lines that is inked between two places."""
         return float(self.along(staff, np.arange(left, max(right, left + 1), 2), LINES).mean())
 
+    def contrast(self, staff: Staff) -> float:
+        """How much darker the lines are than the gaps, at most places, as a share of what counts as ink."""
+        x = np.arange(staff.left, staff.right, 2)[:, None]
+        lines, gaps = (
+            np.median(_pick(self.page.ink, x, staff.y_at(x) + staff.space * heights), axis=1)
+            for heights in (LINES, GAPS)
+        )
+        return float(np.median(lines - gaps)) / self.faint
+
     def has_barline(self, staff: Staff, x: float) -> bool:
         near = np.arange(x - 0.5 * staff.space, x + 0.5 * staff.space)
         return bool(self.along(staff, near, GAPS).all(axis=1).any())

@@ -38,7 +38,7 @@ def _lines_beside(maps: LineMaps, staff: Staff, direction: int) -> list[float]:
     offsets = offsets[start]
     x = np.linspace(staff.left + 2 * staff.space, staff.right - staff.space, 60)
     inked = maps.along(staff, x, offsets).mean(axis=0)
-    beside = np.maximum(*(maps.along(staff, x, offsets + side).mean(axis=0) for side in (-1, 1)))
+    beside = np.max([maps.along(staff, x, offsets + side).mean(axis=0) for side in (-2, -1, 1, 2)], axis=0)
     lines = offsets[(inked > 0.9) & (beside < 0.5)]
     return [
         float(rows.mean())

@@ -19,8 +19,9 @@ from rastrum.layout.staves import find_staves
 from rastrum.layout.systems import group_staves, split_asides
 from rastrum.layout.tracing import trace_staves
 
-_CLEARLY_UPRIGHT = 0.7
-_BENEFIT_OF_DOUBT = 0.2  # most pages are given the right way up
+_DETECTOR_SAY = 0.35  # clear clefs outvote it: music that shows through from the back can mislead it
+_CLEARLY_UPRIGHT = 0.5
+_BENEFIT_OF_DOUBT = 0.1  # most pages are given the right way up
 
 
 def segment_files(
@@ -39,14 +40,14 @@ def segment_page(image: Grey, detector: Detector) -> PageLayout:
     turned, turned_upright = _look(page.half_turned(), detector)
     margin = (upright - turned_upright) / 2 + _BENEFIT_OF_DOUBT * (layout.rotation == 0)
     chosen = layout if margin >= 0 else turned
-    return replace(chosen, confidence=min(chosen.confidence, abs(margin)))
+    return replace(chosen, confidence=min(chosen.confidence, 2 * abs(margin)))
 
 
 def _look(page: LevelPage, detector: Detector) -> tuple[PageLayout, float]:
     maps, detections = LineMaps(page), detector.detect(page.ink)
     layout = assemble(maps, detections)
     staves = [staff for system in layout.systems for staff in system.staves]
-    return layout, detector_vote(detections) + clef_vote(maps, staves)
+    return layout, _DETECTOR_SAY * detector_vote(detections) + clef_vote(maps, staves)
 
 
 def assemble(maps: LineMaps, detections: list[Detection]) -> PageLayout:

@@ -61,9 +61,9 @@ def sight_staves(ink: Grey) -> Sightings:
     space = gaps.mean(axis=1)
     even = (column[4:] == column[:-4]) & (np.ptp(gaps, axis=1) < 0.2 * space + 0.5)
     even &= (space > 3) & (space < max(height, width) / 20)
-    # In hatching and in a picture's screen, the even lines go on to both sides.
+    # In hatching and in a picture's screen, the even lines go on.
     beyond = np.pad(np.diff(y), 1)
-    even &= np.maximum(abs(beyond[:-5] - space), abs(beyond[5:] - space)) > 0.2 * space
+    even &= np.minimum(abs(beyond[:-5] - space), abs(beyond[5:] - space)) > 0.2 * space
     # Letters also line up, but their strokes fill the gaps.
     between = columns[
         column[:-4, None], (y[:-4, None] + space[:, None] * np.arange(0.5, 4)).astype(int).clip(0, height - 1)

@@ -15,6 +15,7 @@ from rastrum.layout.tracing import accumulate, comb
 _MIN_WIDTH = 7
 _WORN_GAP = 12
 _SURE = 0.4  # the detector's score from which a box counts as a staff
+_PLAUSIBLE = 0.2  # and from which it is searched for remains of lines
 _SIGHTINGS = 8  # on a trace that the detector has missed
 _WORN_COVERAGE = 0.3
 _WORN_CONTRAST = 0.2
@@ -30,8 +31,8 @@ def find_staves(maps: LineMaps, traces: list[Staff], detections: list[Detection]
         if (score >= _SURE or len(maps.sighted(staff)) >= _SIGHTINGS) and _could_be_staff(maps, staff):
             whole = continued(maps, staff, match.box[0], match.box[2]) if match else staff
             staves.append(replace(whole, confidence=0.5 + score / 2))
-    for found in sure:
-        if not any(_collide(found, staff) for staff in staves):
+    for found in detections:
+        if found.score >= _PLAUSIBLE and not any(_collide(found, staff) for staff in staves):
             staff = _snap_box(maps, found)
             if _could_be_staff(maps, staff) and _has_remains_of_lines(maps, staff):
                 staves.append(staff)
@@ -78,7 +79,7 @@ def _has_remains_of_lines(maps: LineMaps, staff: Staff) -> bool:
     """A row of words can look like a staff to the detector, but it has as much ink between the lines."""
     x = np.arange(staff.left, staff.right, 2)
     lines, gaps = (maps.along(staff, x, heights).mean() for heights in (LINES, GAPS))
-    return bool(lines - gaps >= _WORN_CONTRAST)
+    return bool(max(lines - gaps, maps.contrast(staff)) >= _WORN_CONTRAST)  # broken lines, or pale ones
 
 
 def _mend(maps: LineMaps, traces: list[Staff], sure: list[Detection]) -> list[Staff]:
@@ -115,11 +116,13 @@ def _snap_box(maps: LineMaps, found: Detection) -> Staff:
     """The best five lines in a box, however faint, where the tracer saw none."""
     x0, y0, x1, y1 = found.box
     strips, height = maps.thin.shape
-    first, top = int(np.clip(x0 // STRIP, 0, strips - 1)), int(np.clip(y0 - SPACE, 0, height - 1))
-    window = np.s_[first : max(first + 1, int(x1 // STRIP)), top : max(top + 1, int(y1 + SPACE))]
-    ridges = maps.ridges[window] / (maps.ridges[window].max() + 1e-6)
-    spaces = (y1 - y0) / 4 * np.linspace(0.7, 1.15, 16)
-    fits = [comb(ridges, np.ones_like(ridges), space) for space in spaces]
+    first, top = int(np.clip(x0 // STRIP, 0, strips - 1)), int(np.clip(y0 - 2.5 * SPACE, 0, height - 1))
+    window = np.s_[first : max(first + 1, int(x1 // STRIP)), top : max(top + 1, int(y1 + 2.5 * SPACE))]
+    ridges = np.minimum(maps.ridges[window] / (np.percentile(maps.ridges[window], 92) + 1e-6), 1)
+    spaces = np.append((y1 - y0) / 4 * np.linspace(0.7, 1.15, 16), SPACE).clip(0.55 * SPACE)
+    # With a line missing, the comb fits as well one line higher or lower: the box's middle decides.
+    off_centre = 0.1 * abs(top + np.arange(ridges.shape[1]) - (y0 + y1) / 2) / SPACE
+    fits = [comb(ridges, np.ones_like(ridges), space) - off_centre for space in spaces]
     best = int(np.argmax([fit.sum(axis=0).max() for fit in fits]))
     rows = (accumulate(fits[best]) + accumulate(fits[best][::-1])[::-1]).argmax(axis=1)
     x = (first + np.arange(len(rows)) + 0.5) * STRIP

@@ -12,6 +12,8 @@ from rastrum.layout.lines import OPENING, LineMaps
 from rastrum.layout.model import Box, Staff, System, overlap
 from rastrum.layout.staves import continued
 
+Places = NDArray[np.float64]
+
 _SOLID = 0.9  # a line this whole joins them, whatever the detector says
 _UNDECIDED = 0.55
 _MARGIN = 3.0  # staff spaces around a system that the detector has no box for
@@ -36,11 +38,11 @@ def group_staves(maps: LineMaps, staves: list[Staff], detections: list[Detection
     """`staves` come from the top down, and systems go out in reading order."""
     groups: list[list[Staff]] = []
     doubts: dict[Staff, float] = {}
-    framed = bool(staves) and _is_framed(maps, staves[0], staves[-1])
+    frame = _frame(maps, staves[0], staves[-1]) if staves else np.empty(0)
     for index, staff in enumerate(staves):
         above = next((other for other in reversed(staves[:index]) if _stacked(staff, other)), None)
         group = next((group for group in groups if group[-1] is above), None)
-        chance = _chance_of_joining(maps, above, staff, detections, framed) if above and group else 0.0
+        chance = _chance_of_joining(maps, above, staff, detections, frame) if above and group else 0.0
         doubts[staff] = 2 * min(chance, 1 - chance)
         if group and chance > 0.5:
             group.append(staff)
@@ -58,41 +60,41 @@ def _holds(box: Box, staff: Staff) -> bool:
 
 
 def _chance_of_joining(
-    maps: LineMaps, upper: Staff, lower: Staff, detections: list[Detection], framed: bool
+    maps: LineMaps, upper: Staff, lower: Staff, detections: list[Detection], frame: Places
 ) -> float:
     held = [(_holds(found.box, upper) + _holds(found.box, lower), found.score) for found in detections]
     together, apart = (max((score for count, score in held if count == n), default=0.0) for n in (2, 1))
     # Squared, since the tips of two brackets can fill half of the gap between two systems.
-    opening = _opening_line(maps, upper, lower) ** 2
-    line = max(min(opening, _UNDECIDED) if framed else opening, _barlines(maps, upper, lower))
+    opening = _opening_line(maps, upper, lower, frame) ** 2
+    # A frame may lean, and so be anywhere.
+    line = max(min(opening, _UNDECIDED) if len(frame) else opening, _barlines(maps, upper, lower))
     odds = 5 * (line - _UNDECIDED - 0.05) + 3 * (together - apart) + 2 * (line >= _SOLID)
     return float(1 / (1 + np.exp(-odds)))
 
 
-def _opening_line(maps: LineMaps, upper: Staff, lower: Staff) -> float:
+def _opening_line(maps: LineMaps, upper: Staff, lower: Staff, frame: Places) -> float:
     """How much of the gap is crossed by the barline or bracket that opens a system."""
     top, bottom = upper.middle[0, 1] + 2.3 * upper.space, lower.middle[0, 1] - 2.3 * lower.space
     # Their starts differ where the line leans, and where one has faded or has run into its name.
     courses = [(upper.left, upper.left), (lower.left, lower.left)]
     if abs(upper.left - lower.left) < 2 * upper.space:
         courses.append((upper.left, lower.left))
-    return max(_upright_line(maps, ends, top, bottom, upper.space) for ends in courses)
-
-
-def _is_framed(maps: LineMaps, first: Staff, last: Staff) -> bool:
-    """Does a line along the staves' starts go on past the music? Then it is a frame or the paper's edge."""
-    return any(
-        _upright_line(maps, (staff.left,) * 2, top, top + 4 * staff.space, staff.space) >= _SOLID
-        for staff, top in ((first, first.box[1] - 6 * first.space), (last, last.box[3] + 2 * last.space))
-    )
-
-
-def _upright_line(
-    maps: LineMaps, ends: tuple[float, float], top: float, bottom: float, space: float
-) -> float:
     y = np.arange(top, max(bottom, top + 1))
-    x = np.linspace(*ends, len(y))[:, None] + OPENING * space
-    return float(_unbroken(maps.inked(x, y[:, None])).max())
+    shares = []
+    for ends in courses:
+        x = np.linspace(*ends, len(y))[:, None] + OPENING * upper.space
+        off_frame = (abs(x[..., None] - frame) > 1).all(axis=2)
+        shares.append(_unbroken(maps.inked(x, y[:, None]) & off_frame).max())
+    return float(max(shares))
+
+
+def _frame(maps: LineMaps, first: Staff, last: Staff) -> Places:
+    """Where lines along the staves' starts go on past the music: they are a frame, or the paper's edge."""
+    places = []
+    for staff, top in ((first, first.box[1] - 6 * first.space), (last, last.box[3] + 2 * last.space)):
+        x, y = staff.left + OPENING * staff.space, np.arange(top, top + 4 * staff.space)
+        places.append(x[_unbroken(maps.inked(x[None], y[:, None])) >= _SOLID])
+    return np.concatenate(places)
 
 
 def _unbroken(inked: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import onnx
 import torch
+from PIL import Image
 from platformdirs import user_cache_path
 from tqdm import tqdm
 
@@ -25,10 +26,13 @@ os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG
 os.environ.setdefault("YOLO_VERBOSE", "false")
 _THREADS = int(os.environ.setdefault("OMP_NUM_THREADS", str(torch.get_num_threads())))
 
+_OPEN_PICTURE = Image.open
+
 from ultralytics import settings  # noqa: E402
 from ultralytics.models.yolo.detect import DetectionTrainer  # noqa: E402
 from ultralytics.nn.tasks import DetectionModel, load_checkpoint, yaml_model_load  # noqa: E402
 
+Image.open = _OPEN_PICTURE  # its replacement fails obscurely on a file that is no picture
 # Among its switches are analytics, and a DVC logger that rewrites dvc.yaml.
 settings.update({name: False for name, value in settings.items() if value is True})
 
