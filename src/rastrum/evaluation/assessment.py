@@ -19,7 +19,6 @@ from rastrum.evaluation.omr_ned import Pair, compare_pairs
 from rastrum.evaluation.outcomes import Outcome, edits_by_kind, summarise, systems_by_error
 from rastrum.evaluation.report import write_report
 from rastrum.notation.labels import read_systems
-from rastrum.notation.model import Score
 from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.recognition.model.context import follows
 from rastrum.recognition.model.pictures import PICTURE_COLUMNS, SystemInput
@@ -126,10 +125,5 @@ def _read(
 def _musicxml(prediction: str, truth: str) -> Pair:
     predicted, true = (read_systems([label]).score for label in (prediction, truth))
     # The reader puts an empty bar for what it cannot read, which must not earn marks.
-    missing = _has_music(true) and not _has_music(predicted)
+    missing = true.has_music and not predicted.has_music
     return None if missing else write_musicxml(predicted), write_musicxml(true)
-
-
-def _has_music(score: Score) -> bool:
-    measures = (measure for staff in score.staves for measure in staff.measures)
-    return any(not event.hidden for measure in measures for event in measure.events())

@@ -1,0 +1,1 @@
+"""PDFs and pictures to scores: the detector and the recogniser together."""
