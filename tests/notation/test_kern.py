@@ -69,3 +69,8 @@ def test_endings_are_sections_and_trills_know_their_interval():
 def test_what_is_lost_is_named():
     score = tune("!///!c2 !head-x!d2 !1!!heel!e2 !trill!f2|")
     assert FORMATS["kern"].losses(score) == ["fingerings", "tremolos", "rare ornaments", "special noteheads"]
+
+
+def test_a_slur_between_staves_is_left_out_and_named():
+    score = tune("%%score {1 | 2}\nV:1\n!slur1(!c8|c8|\nV:2\nC8|!slur1)!C8|")
+    assert (b"&" in write_kern(score), FORMATS["kern"].losses(score)) == (False, ["slurs between staves"])

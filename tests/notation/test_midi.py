@@ -1,5 +1,6 @@
 """MIDI, read back by music21."""
 
+import random
 from fractions import Fraction
 
 import pytest
@@ -70,10 +71,23 @@ def test_what_sounds(music, notes):
         ("|:c4:|!fine!d4|e4 !D.C.alfine!|]", "001201"),
         ("c4|!segno!d4|e4!coda!|f4 !D.S.alcoda!||!coda!g4|]", "0123124"),
         ("c4|d4 !D.C.!|e4|]", "01012"),
+        ("|:c4|1 d4 !rbend!|e4:|2 f4|]", "01203"),
+        ("|:c4|1 d4:|3 e4|]", "0102"),
+        ("!fine!c4|d4 !D.C.alfine!|]e4|]", "0102"),
     ],
 )
 def test_the_order_of_bars(music, order):
     assert "".join(map(str, playing_order(tune(music, HEADER)))) == order
+
+
+def test_every_bar_is_played_however_the_signs_are_strewn():
+    rng = random.Random(0)
+    signs = ["", "", "", "", "!segno!", "!coda!", "!fine!", "!D.C.!", "!D.S.!"]
+    barlines = ["|", "|", "|", "||", ":|", "|:", "::", "|1 ", ":|2 ", "|2 ", "|1,3 ", ":|3 ", "!rbend!|"]
+    for _ in range(1000):
+        music = "".join(f"{rng.choice(signs)}c4 {rng.choice(barlines)}" for _ in range(8))
+        order = playing_order(tune(music, HEADER))
+        assert (set(order), len(order) < 200) == (set(range(8)), True), music
 
 
 def test_an_ending_over_one_staff_holds_for_all():

@@ -218,3 +218,20 @@ def test_accidentals_ties_beams_and_breaks_are_written_out():
 def test_a_hairpin_without_its_end_stops_with_its_system():
     again = read_musicxml(write_musicxml(tune("!<(!c8|d8|$e8|f8|"))).score
     assert (body(again), pitches(again)) == ("!<(!c8 | d8 !<)!|$ e8 | f8 |", "C5 D5 E5 F5")
+
+
+def one_note(divisions, duration):
+    return (
+        '<score-partwise><part-list><score-part id="P"/></part-list><part id="P"><measure>'
+        f"<attributes><divisions>{divisions}</divisions></attributes><note><pitch><step>C</step>"
+        f"<octave>4</octave></pitch><duration>{duration}</duration></note></measure></part></score-partwise>"
+    ).encode()
+
+
+def test_a_note_with_no_length_is_reported():
+    assert read_musicxml(one_note(1, 0)).repairs == ["left out notes with no length (1)"]
+
+
+def test_a_vast_exponent_is_refused():
+    with pytest.raises(RastrumError, match="makes no sense"):
+        read_musicxml(one_note("1e999999999", 1))

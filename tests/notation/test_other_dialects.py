@@ -77,3 +77,9 @@ def test_a_barline_lost_beside_whole_bar_rests_moves_no_later_bar(upper, lower):
     score, repairs = read_systems([f"X:1\nM:1/4\nL:1/8\nK:C\nV:1\n{upper}$\nV:2\n{lower}$\n"])
     assert [(e.onset, e.notes[0].step) for e in score.staves[1].measures[2].events()] == [(0, 30)]
     assert (score.bar_count, len(repairs), "missing barline" in repairs[0]) == (3, 1, True)
+
+
+def test_a_first_tune_without_its_number_is_kept(tmp_path):
+    (tmp_path / "book.abc").write_text("T:One\nL:1/4\nK:G\nf|\n\nX:2\nK:C\nf|\n")
+    scores = read_scores(tmp_path / "book.abc")
+    assert [(pitches(score), quarters(score)) for score in scores] == [("F#5", [1]), ("F5", [0.5])]

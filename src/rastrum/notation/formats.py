@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rastrum.errors import RastrumError
 from rastrum.notation.abc.writer import write_abc
-from rastrum.notation.kern.tokens import ORNAMENT_SIGNS
+from rastrum.notation.kern.tokens import ORNAMENT_SIGNS, slurs_between_staves
 from rastrum.notation.kern.writer import write_kern
 from rastrum.notation.labels import write_system_abc
 from rastrum.notation.midi import write_midi
@@ -74,7 +74,7 @@ class Format(NamedTuple):
 
     def losses(self, score: Score) -> list[str]:
         """What this score has and the format cannot hold."""
-        features: set[str] = set()
+        features = {"slurs between staves"} if slurs_between_staves(score) else set()
         for measure in (measure for staff in score.staves for measure in staff.measures):
             features.update(map(_mark_feature, measure.marks), *map(_event_features, measure.events()))
         return [feature for feature in self.cannot_hold if feature in features]
@@ -89,6 +89,7 @@ _NOT_IN_MUSICXML = ("hidden words and dynamics",)
 _NOT_IN_KERN = (
     *_NOT_IN_MUSICXML,
     "cross-staff notes",
+    "slurs between staves",
     "dashed lines and brackets",
     "fingerings",
     "glissandos",

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from itertools import count, islice
 
 from rastrum.notation.model import MarkKind, Measure, Score
 
 _JUMP = re.compile(r"\b(?:(?P<start>d\. ?c\b|da capo)|d\. ?s\b|dal segno)")
+_LEAVE = re.compile(r"(?m)^\W*fine\W*$|\b(?:to|da) coda")
 
 
 @dataclass(slots=True)
@@ -20,14 +22,21 @@ class _Bar:
     last_pass: int = 0  # the highest number among that ending and its neighbours
 
 
+@dataclass(slots=True)
+class _Ending:
+    start: int
+    stop: int  # its last bar
+    passes: frozenset[int]
+
+
 def playing_order(score: Score) -> list[int]:
-    """After a da capo or dal segno, repeats are not taken, and "Fine" and "To Coda" are."""
+    """Every bar is played. After a da capo or dal segno, repeats are not taken, and "Fine" and "To Coda" are."""
     bars = _bars(score)
     order: list[int] = []
     bar, start, turn, jumped_from = 0, 0, 1, None
     while bar < len(bars):
         here = bars[bar]
-        if bar != start and (here.opens or (bar and bars[bar - 1].passes and not here.passes)):
+        if bar > start and (here.opens or (bars[bar - 1].passes and not here.passes)):
             start, turn = bar, 1
         if here.passes and (turn if jumped_from is None else here.last_pass) not in here.passes:
             bar += 1
@@ -35,15 +44,13 @@ def playing_order(score: Score) -> list[int]:
         order.append(bar)
         bar += 1
         if jumped_from is not None:
-            if re.search(r"(?m)^\W*fine\W*$", here.words):
-                break
-            if bar <= jumped_from and ("coda" in here.signs or re.search(r"\b(to|da) coda", here.words)):
-                bar = jumped_from + 1
-            if bar > jumped_from:
-                start, turn, jumped_from = bar, 1, None
+            if bar > jumped_from or "coda" in here.signs or _LEAVE.search(here.words):
+                bar = start = jumped_from + 1
+                in_ending = bar < len(bars) and bars[bar].passes and bars[jumped_from].passes
+                turn, jumped_from = bars[jumped_from].last_pass if in_ending else 1, None
         elif here.closes and turn < (here.last_pass or 2):
             bar, turn = start, turn + 1
-        elif (target := _jump_target(bars, bar - 1)) is not None:
+        elif turn >= here.last_pass and (target := _jump_target(bars, bar - 1)) is not None:
             bar, jumped_from = target, bar - 1
         elif here.closes and not here.passes:
             start, turn = bar, 1
@@ -58,28 +65,52 @@ def _jump_target(bars: list[_Bar], bar: int) -> int | None:
 
 def _bars(score: Score) -> list[_Bar]:
     bars: list[_Bar] = []
-    passes: frozenset[int] = frozenset()
-    for measures in zip(*(staff.measures for staff in score.staves), strict=True):
-        ending = next((measure.ending for measure in measures if measure.ending), "")
-        passes = frozenset(map(int, re.findall(r"\d{1,2}", ending))) or passes
-        bars.append(
-            _Bar(
-                any(measure.repeat_start for measure in measures),
-                any(measure.barline == "repeat" for measure in measures),
-                "\n".join(_texts(measures, MarkKind.WORDS)).lower(),
-                _texts(measures, MarkKind.SIGN),
-                passes,
-            )
-        )
-        passes = frozenset() if any(measure.ending_stop for measure in measures) else passes
-    last_pass, later = 0, frozenset[int]()
-    for bar in reversed(bars):
-        if not bar.passes or (later and min(later) < min(bar.passes)):
-            last_pass = 0
-        # A first ending alone still has a second pass, which skips it.
-        last_pass = bar.last_pass = max(last_pass, *bar.passes, 2) if bar.passes else 0
-        later = bar.passes
+    endings: list[_Ending] = []
+    for bar, measures in enumerate(zip(*(staff.measures for staff in score.staves), strict=True)):
+        opens, closes = any(m.repeat_start for m in measures), any(m.barline == "repeat" for m in measures)
+        words = "\n".join(_texts(measures, MarkKind.WORDS)).lower()
+        bars.append(_Bar(opens, closes, words, _texts(measures, MarkKind.SIGN)))
+        if numbers := re.findall(r"\d{1,2}", max(measure.ending for measure in measures)):
+            endings.append(_Ending(bar, bar, frozenset(map(int, numbers))))
+        if endings and endings[-1].stop == bar and not any(m.ending_stop for m in measures):
+            endings[-1].stop += 1
+    groups: list[list[_Ending]] = []
+    for ending in endings:
+        if groups and _leads_to(groups[-1][-1], ending, bars):
+            groups[-1][-1].stop = ending.start - 1
+            groups[-1].append(ending)
+        else:
+            groups.append([ending])
+    for group, following in zip(groups, [*groups[1:], None], strict=False):
+        group[-1].stop = min(group[-1].stop, (following[0].start if following else len(bars)) - 1)
+        _set_passes(group, bars)
     return bars
+
+
+def _leads_to(first: _Ending, second: _Ending, bars: list[_Bar]) -> bool:
+    """Whether they are alternatives. Files often stop a bracket short of its repeat sign."""
+    between = bars[first.stop + 1 : second.start]
+    if not between:
+        return True
+    return 1 not in second.passes and between[-1].closes and not any(bar.opens for bar in between)
+
+
+def _set_passes(group: list[_Ending], bars: list[_Bar]) -> None:
+    numbers = sorted(number for ending in group for number in ending.passes)
+    firsts = [min(ending.passes) for ending in group]
+    if numbers != list(range(1, len(numbers) + 1)) or firsts != sorted(firsts):
+        turns = count(1)
+        for ending in group:
+            ending.passes = frozenset(islice(turns, len(ending.passes)))
+    for ending in group:
+        bars[ending.stop].closes |= ending is not group[-1]
+    # A lone ending that repeats has one more pass, which skips it.
+    last_pass = len(numbers) + (len(group) == 1 and bars[group[0].stop].closes)
+    for ending in group:
+        for bar in range(ending.start, ending.stop + 1):
+            bars[bar].passes, bars[bar].last_pass = ending.passes, last_pass
+            bars[bar].closes &= bar == ending.stop
+            bars[bar].opens = False
 
 
 def _texts(measures: tuple[Measure, ...], kind: MarkKind) -> set[str]:

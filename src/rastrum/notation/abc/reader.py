@@ -38,6 +38,8 @@ def read_abc(text: str) -> Reading:
 def split_tunes(text: str) -> list[str]:
     """The tunes of a tune book, each with the fields that the book sets for all."""
     preamble, *tunes = re.split(r"(?m)^[ \t]*(?=X:)", text)
+    if tunes and "|" in f"\n{without_blocks(preamble)}".partition("\nK:")[2]:
+        preamble, tunes = "", [preamble.strip(), *tunes]  # a first tune that lacks its X:
     shared = "".join(re.findall(r"(?m)^(?:[CILMU]:|%%).*\n", without_blocks(preamble)))
     return [shared + _without_free_text(tune) for tune in tunes] or [_without_free_text(text.strip())]
 

@@ -50,6 +50,17 @@ _BEAT_NAMES = {
 }
 
 
+def slurs_between_staves(score: Score) -> set[int]:
+    """Kern pairs a slur's ends within a spine, so these would take the ends of others."""
+    starts: dict[int, int] = {}
+    stops: dict[int, int] = {}
+    for index, staff in enumerate(score.staves):
+        for event in (event for measure in staff.measures for event in measure.events()):
+            starts |= dict.fromkeys(event.slur_starts, index)
+            stops |= dict.fromkeys(event.slur_stops, index)
+    return {slur for slur, index in starts.items() if stops.get(slur, index) != index}
+
+
 class NoteSpeller:
     """Kern holds sounding pitches."""
 
@@ -59,6 +70,7 @@ class NoteSpeller:
         self._tie_starts, self._tie_stops = {id(tie.start) for tie in ties}, {id(tie.stop) for tie in ties}
         self._beams = {event: beams for staff in score.staves for event, beams in beam_levels(staff).items()}
         self._slur_numbers = number_slurs(score)
+        self._left_out = slurs_between_staves(score)
 
     def token(self, event: Event, key: Key, transposition: int) -> str:
         length = _length(event)
@@ -74,7 +86,9 @@ class NoteSpeller:
             heads.append("[" * (starts and not stops) + length + pitch + signs + tie + "yy" * note.hidden)
             signs = "".join(sign for sign in signs if sign in f":/\\{CUE}")
         opens, closes = (
-            "".join("&" * self._slur_numbers.get(slur, 0) + sign for slur in slurs)
+            "".join(
+                "&" * self._slur_numbers.get(slur, 0) + sign for slur in slurs if slur not in self._left_out
+            )
             for sign, slurs in (("(", event.slur_starts), (")", event.slur_stops))
         )
         beams = "".join(_BEAM_SIGNS[state] for state in self._beams.get(id(event), ()))

@@ -108,6 +108,7 @@ class PartReader:
                 sources.append(source)
             return
         if source.divisions <= 0 and not event.value:
+            self._left_out.update(["notes with no length"] * len(event.notes))
             return
         sources += self._timed(source)
         self._position += source.divisions
@@ -188,7 +189,7 @@ class PartReader:
         for child in attributes:
             tag = child.tag
             if tag == "divisions":
-                divisions = Fraction(child.text or "")
+                divisions = Fraction(str(float(child.text or "")))  # a float bounds the exponent
                 if divisions <= 0:
                     raise UnsupportedError("<divisions> must be above 0")
                 self._position *= float(divisions / self._divisions)
