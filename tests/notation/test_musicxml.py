@@ -124,6 +124,18 @@ def test_conversion_keeps_what_is_hidden_and_printing_removes_it():
     assert body(score) == '"_dolce"!p!x2 ^F2 |'
 
 
+@pytest.mark.parametrize(
+    ("offset", "abc"),
+    [(1, "!p!c2 d2 |"), (11, "c2 !p!d2 |"), (6, "[I:delay 1]!p!c2 d2 |"), (7, "[I:delay 1]!p!c2 d2 |")],
+)
+def test_printing_forgets_offsets_too_fine_to_see(offset, abc):
+    score = read(
+        direction("<dynamics><p/></dynamics>", f"<offset>{offset}</offset>") + note("C5") + note("D5")
+    )
+    make_printed(score)
+    assert body(score) == abc
+
+
 def test_what_the_model_lacks_is_reported():
     repairs = read_musicxml(document("<figured-bass/>" + direction("<harp-pedals/>") + HALF).encode()).repairs
     assert repairs == ["left out <figured-bass> (1)", "left out <harp-pedals> (1)"]

@@ -1,19 +1,16 @@
 """`rastrum convert`."""
 
-import sys
 from pathlib import Path
 
 import click
 
 from rastrum.cli._failures import failures_at_end
+from rastrum.cli._scores import output_options, print_remarks
 
 
 @click.command()
 @click.argument("inputs", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option(
-    "-o", "--output", required=True, type=click.Path(path_type=Path), help="A file; with --to, a folder."
-)
-@click.option("--to", metavar="FORMAT", help="abc, system-abc, musicxml, mxl, midi or kern.")
+@output_options
 @click.option("--lyrics/--no-lyrics", default=True, help="Keep the lyrics (the default), or leave them out.")
 def command(inputs: tuple[Path, ...], output: Path, to: str | None, lyrics: bool) -> None:
     """Convert scores between MusicXML, ABC, kern and MIDI.
@@ -21,13 +18,9 @@ def command(inputs: tuple[Path, ...], output: Path, to: str | None, lyrics: bool
     INPUTS are MusicXML, ABC or kern files, or folders of them. Without --to, the extension of OUTPUT names the
     format. What had to be mended, and what the format cannot hold, is listed on standard error.
     """
-    from tqdm import tqdm
-
     from rastrum.notation.convert import convert_each, read_without_lyrics, score_files
     from rastrum.notation.files import read_file
 
     read = read_file if lyrics else read_without_lyrics
     with failures_at_end() as report:
-        for done in convert_each(score_files(inputs), output, to, read, report):
-            for remark in done.remarks:
-                tqdm.write(f"{done.source}: {remark}", sys.stderr)
+        print_remarks(convert_each(score_files(inputs), output, to, read, report))

@@ -5,6 +5,7 @@ import unicodedata
 
 from rastrum.errors import RastrumError
 from rastrum.notation.accidentals import add_needed_accidentals
+from rastrum.notation.durations import EIGHTH
 from rastrum.notation.model import Event, Mark, MarkKind, Measure, Score, Staff
 from rastrum.notation.settling import settle
 from rastrum.notation.signatures import Signatures
@@ -19,6 +20,7 @@ _DYNAMIC_GLYPHS = (
 )
 _GLYPHS = {0xE520 + offset: letters for offset, letters in enumerate(_DYNAMIC_GLYPHS.split())}
 _GLYPHS |= {0xE260: "♭", 0xE261: "♮", 0xE262: "♯"}
+_SIXTEENTH = EIGHTH // 2
 _DYNAMIC = re.compile(r"m?[pf]{1,6}|[sr]f{1,3}z?p{0,3}|f{1,3}zp?|[sr]z|n")
 
 
@@ -65,6 +67,7 @@ def _reveal_staff(staff: Staff) -> None:
         _drop_idle_signatures(measure, signatures, first=bar == 0)
         signatures = signatures.after(measure)
         if measure.marks:
+            _snap_marks(measure)
             measure.marks = _printed_marks(measure.marks)
         for event in measure.events():
             _reveal_event(event)
@@ -100,6 +103,16 @@ def _reveal_event(event: Event) -> None:
         event.fingerings = tuple(filter(None, map(printable, event.fingerings)))
     if event.hidden:
         event.slur_starts = event.slur_stops = event.lyrics = ()
+
+
+def _snap_marks(measure: Measure) -> None:
+    """Programs nudge a mark sideways by giving it an offset in time. No picture shows one finer than a 16th."""
+    onsets = {0, measure.length, *(event.onset for event in measure.events())}
+    for mark in measure.marks:
+        if mark.onset not in onsets:
+            nearest = min(onsets, key=lambda onset: (abs(onset - mark.onset), onset))
+            on_grid = mark.onset % _SIXTEENTH == 0 or abs(nearest - mark.onset) >= _SIXTEENTH
+            mark.onset = (mark.onset + _SIXTEENTH // 2) // _SIXTEENTH * _SIXTEENTH if on_grid else nearest
 
 
 def _printed_marks(marks: list[Mark]) -> list[Mark]:
