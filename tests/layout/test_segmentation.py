@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -11,11 +12,13 @@ from rastrum.imaging.degradation import degrade
 from rastrum.imaging.frames import Frame, bounds, corners
 from rastrum.imaging.pages import read_pages
 from rastrum.imaging.scan_recipe import load_scan_recipe
-from rastrum.layout.detector import Detector, Kind
+from rastrum.layout.detector import Detection, Detector, Kind
 from rastrum.layout.levelling import level_page
 from rastrum.layout.lines import LineMaps
 from rastrum.layout.segmentation import assemble, segment_files, segment_page
+from rastrum.layout.staves import find_staves
 from rastrum.layout.straightening import system_pictures
+from rastrum.layout.tracing import trace_staves
 from tests.layout.sheets import ENSEMBLES, SPACE, Sheet, engraved, with_a_worn_staff
 
 SCANS = Path(__file__).parents[3] / "shared" / "data" / "scans"
@@ -154,6 +157,25 @@ def test_the_detector_finds_a_staff_too_worn_for_the_tracer(detector, wear):
     by_ink = assemble(LineMaps(level_page(image)), [])
     assert [len(system.staves) for system in by_ink.systems] != list(map(len, sheet.staves))
     assert_found(segment_page(image, detector), sheet, across=4)
+
+
+def test_a_dark_edge_is_no_staff_even_if_the_detector_says_so():
+    sheet = engraved("piano")
+    image = sheet.image.copy()
+    image[-24:] = 0
+    page = level_page(image)
+    width, height = page.frame.size
+    assert_found(
+        assemble(LineMaps(page), [Detection(Kind.STAFF, (0, height - 40, width, height), 0.9)]), sheet
+    )
+
+
+@pytest.mark.parametrize("lines", [-1, 1])
+def test_a_trace_that_is_one_line_off_is_put_right(lines):
+    maps = LineMaps(level_page(engraved("solo").image))
+    true = trace_staves(maps)[0]
+    off = replace(true, middle=np.add(true.middle, (0, lines * true.space)))
+    assert [staff.level for staff in find_staves(maps, [off], [])] == pytest.approx([true.level], abs=0.2)
 
 
 def test_the_ink_recovers_staves_that_the_detector_misses(detector):

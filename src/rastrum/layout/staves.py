@@ -25,7 +25,8 @@ def find_staves(maps: LineMaps, traces: list[Staff], detections: list[Detection]
     """From the top down."""
     sure = [found for found in detections if found.score >= _SURE]
     staves = []
-    for staff in _mend(maps, traces, sure):
+    for trace in _mend(maps, traces, sure):
+        staff = _on_its_own_lines(maps, trace)
         match = next((found for found in detections if _shows(found, staff)), None)
         score = match.score if match else 0.0
         if (score >= _SURE or len(maps.sighted(staff)) >= _SIGHTINGS) and _could_be_staff(maps, staff):
@@ -78,8 +79,19 @@ def _could_be_staff(maps: LineMaps, staff: Staff) -> bool:
 def _has_remains_of_lines(maps: LineMaps, staff: Staff) -> bool:
     """A row of words can look like a staff to the detector, but it has as much ink between the lines."""
     x = np.arange(staff.left, staff.right, 2)
-    lines, gaps = (maps.along(staff, x, heights).mean() for heights in (LINES, GAPS))
-    return bool(max(lines - gaps, maps.contrast(staff)) >= _WORN_CONTRAST)  # broken lines, or pale ones
+    lines, gaps = (maps.along(staff, x, heights).mean(axis=0) for heights in (LINES, GAPS))
+    broken, pale = np.median(lines) - gaps.mean(), maps.contrast(staff)
+    is_solid = gaps.max() > 0.9  # the dark edge of a scan
+    return bool(max(broken, pale) >= _WORN_CONTRAST and not is_solid)
+
+
+def _on_its_own_lines(maps: LineMaps, staff: Staff) -> Staff:
+    """Beams or ledger lines all along one side can draw the comb off by a line, but they have more holes."""
+    inked = maps.along(staff, np.arange(staff.left, staff.right, 2), np.arange(-3, 4)).mean(axis=0)
+    for step, gained, lost in ((-1, inked[0], inked[5]), (1, inked[6], inked[1])):
+        if gained > max(0.95, lost + 0.05):
+            return replace(staff, middle=np.add(staff.middle, (0, step * staff.space)))
+    return staff
 
 
 def _mend(maps: LineMaps, traces: list[Staff], sure: list[Detection]) -> list[Staff]:
