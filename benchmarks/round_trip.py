@@ -12,7 +12,6 @@ import io
 import random
 import re
 import time
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from xml.etree import ElementTree
@@ -47,6 +46,14 @@ def visible(xml: bytes) -> bytes:
     root = etree.fromstring(xml)
     for hidden in root.xpath("//notations[@print-object='no']/*[not(self::tuplet or self::tied)]"):
         hidden.getparent().remove(hidden)
+    for part in root.xpath("part[not(.//staff-details[@print-object='yes'])]"):
+        staves = int(part.findtext("measure/attributes/staves") or 1)
+        if len(part.xpath("measure[1]/attributes/staff-details[@print-object='no']")) == staves:
+            (declaration,) = root.xpath("part-list/score-part[@id=$id]", id=part.get("id"))
+            declaration.getparent().remove(declaration)
+            root.remove(part)
+    for part in root.xpath("part[.//ending[@print-object='no']]"):
+        etree.strip_elements(part, "ending")
     # music21 transposes a part by the instrument that plays it back.
     etree.strip_elements(root, "midi-instrument", "score-instrument", "transpose", "concert-score")
     for name in root.xpath("//part-name[@print-object='no'] | //part-abbreviation[@print-object='no']"):
@@ -70,10 +77,8 @@ def visible(xml: bytes) -> bytes:
     return etree.tostring(root)
 
 
-def stretch(xml: bytes | None, bars: range) -> bytes | None:
+def stretch(xml: bytes, bars: range) -> bytes:
     """These bars alone, opening with the clefs, key and metre that are in force."""
-    if xml is None:
-        return None
     root = etree.fromstring(xml)
     for part in root.iterfind("part"):
         measures = part.findall("measure")
@@ -110,15 +115,19 @@ def timed(convert: Callable[[bytes], bytes], sources: list[bytes]) -> tuple[list
     return results, time.process_time() - start
 
 
+def ned(results: list[bytes | None], truths: list[bytes], windows: list[range]) -> str:
+    triples = zip(results, truths, windows, strict=True)
+    pairs = [(result and stretch(result, bars), stretch(truth, bars)) for result, truth, bars in triples]
+    return f"{pooled(compare_pairs(pairs, seconds=300)):.2f}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--scores", type=int, default=20, help="from each folder")
     parser.add_argument("--bars", type=int, default=24, help="scored in each score")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument(
-        "--ours-only", action="store_true", help="skip the other converters, and list our errors"
-    )
+    parser.add_argument("--ours-only", action="store_true", help="skip the other converters")
     options = parser.parse_args()
     print("folder | route | NED to the original | NED to its visible content | CPU s")
     for folder in options.folders:
@@ -132,29 +141,14 @@ def main() -> None:
         ]
         windows = [range(start, start + options.bars) for start in starts]
         originals = [etree.tostring(root) for root in roots]
-        visibles = [visible(xml) for xml in originals]
-        routes = {
-            "Rastrum": (timed(ours, originals), timed(lambda xml: ours(xml, printed=True), originals)[0])
-        }
+        results, seconds = timed(ours, originals)
+        printed, _ = timed(lambda xml: ours(xml, printed=True), originals)
+        figures = [ned(results, originals, windows), ned(printed, list(map(visible, originals)), windows)]
+        print(f"{folder.name} | Rastrum | {' | '.join(figures)} | {seconds:.1f}", flush=True)
         if not options.ours_only:
-            routes["xml2abc + abc2xml"] = (timed(theirs, originals), timed(theirs, visibles)[0])
-        for route, ((results, seconds), printed_results) in routes.items():
-            figures = []
-            for predicted, truths in ((results, originals), (printed_results, visibles)):
-                pairs = [
-                    (stretch(a, bars), stretch(b, bars))
-                    for a, b, bars in zip(predicted, truths, windows, strict=True)
-                ]
-                distances = list(compare_pairs(pairs))
-                figures.append(f"{pooled(distances):.2f}")
-                if options.ours_only:
-                    print(
-                        "   ",
-                        dict(
-                            sum((Counter(distance.kinds) for distance in distances), Counter()).most_common()
-                        ),
-                    )
-            print(f"{folder.name} | {route} | {' | '.join(figures)} | {seconds:.1f}", flush=True)
+            results, seconds = timed(theirs, originals)
+            figure = ned(results, originals, windows)
+            print(f"{folder.name} | xml2abc + abc2xml | {figure} | | {seconds:.1f}", flush=True)
 
 
 if __name__ == "__main__":
