@@ -13,6 +13,7 @@ import random
 import re
 import time
 from collections.abc import Callable
+from itertools import compress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -104,15 +105,17 @@ def stretch(xml: bytes, bars: range) -> bytes:
     return etree.tostring(root)
 
 
-def timed(convert: Callable[[bytes], bytes], sources: list[bytes]) -> tuple[list[bytes | None], float]:
+def timed(convert: Callable[[bytes], bytes], sources: list[bytes]) -> tuple[list[bytes | None], list[float]]:
     results: list[bytes | None] = []
-    start = time.process_time()
+    seconds = []
     for xml in sources:
+        start = time.process_time()
         try:
             results.append(convert(xml))
         except Exception:
             results.append(None)  # counts as wholly wrong
-    return results, time.process_time() - start
+        seconds.append(time.process_time() - start)
+    return results, seconds
 
 
 def ned(results: list[bytes | None], truths: list[bytes], windows: list[range]) -> str:
@@ -129,7 +132,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--ours-only", action="store_true", help="skip the other converters")
     options = parser.parse_args()
-    print("folder | route | NED to the original | NED to its visible content | CPU s")
+    print("folder | route | NED to the original | NED to its visible content | failed | CPU s")
     for folder in options.folders:
         rng = random.Random(options.seed)
         paths = sorted(path for path in folder.rglob("*") if path.suffix in (".mxl", ".musicxml"))
@@ -141,14 +144,18 @@ def main() -> None:
         ]
         windows = [range(start, start + options.bars) for start in starts]
         originals = [etree.tostring(root) for root in roots]
-        results, seconds = timed(ours, originals)
-        printed, _ = timed(lambda xml: ours(xml, printed=True), originals)
-        figures = [ned(results, originals, windows), ned(printed, list(map(visible, originals)), windows)]
-        print(f"{folder.name} | Rastrum | {' | '.join(figures)} | {seconds:.1f}", flush=True)
+        routes = {"Rastrum": timed(ours, originals)}
         if not options.ours_only:
-            results, seconds = timed(theirs, originals)
-            figure = ned(results, originals, windows)
-            print(f"{folder.name} | xml2abc + abc2xml | {figure} | | {seconds:.1f}", flush=True)
+            routes["xml2abc + abc2xml"] = timed(theirs, originals)
+        printed, _ = timed(lambda xml: ours(xml, printed=True), originals)
+        to_visible = {"Rastrum": ned(printed, list(map(visible, originals)), windows)}
+        # A converter that gives up early would seem fast, so only scores that all convert are timed.
+        in_all = [all(results) for results in zip(*(results for results, _ in routes.values()), strict=True)]
+        for route, (results, seconds) in routes.items():
+            figures = [ned(results, originals, windows), to_visible.get(route, ""), results.count(None)]
+            print(
+                folder.name, route, *figures, f"{sum(compress(seconds, in_all)):.1f}", sep=" | ", flush=True
+            )
 
 
 if __name__ == "__main__":

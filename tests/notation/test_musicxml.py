@@ -136,6 +136,18 @@ def test_printing_forgets_offsets_too_fine_to_see(offset, abc):
     assert body(score) == abc
 
 
+def test_a_triple_accidental_keeps_its_sound():
+    bar = note("F4", alter=3) + note("E4", alter=3) + note("B4", alter=-3) + note("C5", alter=-3)
+    score, repairs = read_musicxml(document(bar).encode())
+    assert (pitches(score), len(repairs)) == ("G#4 F##4 Ab4 Bbb4", 1)
+
+
+def test_only_arpeggios_that_sound_together_have_different_numbers():
+    score = tune("!arpeggio![ce]4 !arpeggio![ce]4 & !arpeggio![CE]4 !arpeggio!!arpeggio-join![CE]4|")
+    numbers = [mark.get("number") for mark in etree.fromstring(write_musicxml(score)).iter("arpeggiate")]
+    assert numbers[::2] == ["1", "1", "2", "1"]
+
+
 def test_what_the_model_lacks_is_reported():
     repairs = read_musicxml(document("<figured-bass/>" + direction("<harp-pedals/>") + HALF).encode()).repairs
     assert repairs == ["left out <figured-bass> (1)", "left out <harp-pedals> (1)"]

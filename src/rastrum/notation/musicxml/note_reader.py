@@ -48,7 +48,7 @@ def read_note(element: Element, verses: dict[str, int], left_out: Counter[str]) 
     for child in element:
         tag = child.tag
         if tag == "pitch" or tag == "unpitched":
-            note = _read_pitch(child)
+            note = _read_pitch(child, left_out)
             event.notes = [note]
         elif tag == "duration":
             source.divisions = float(child.text or 0)
@@ -114,7 +114,7 @@ def add_to_chord(chord: SourceEvent, member: SourceEvent) -> None:
     chord.arpeggio = chord.arpeggio or member.arpeggio
 
 
-def _read_pitch(pitch: Element) -> Note:
+def _read_pitch(pitch: Element, left_out: Counter[str]) -> Note:
     letter, octave, alter = "B", 4, 0.0  # a drum note with no place stands on the middle line
     for child in pitch:
         tag = child.tag
@@ -124,11 +124,18 @@ def _read_pitch(pitch: Element) -> Note:
             octave = int(child.text or "")
         elif tag == "alter":
             alter = float(child.text or 0)
-    if alter not in ACCIDENTALS:
-        raise UnsupportedError("microtones and triple accidentals are not supported")
+    if alter not in range(-3, 4):
+        raise UnsupportedError("microtones are not supported")
     if letter not in _STEPS or not 0 <= octave <= 9:
         raise UnsupportedError(f"{letter}{octave} is not a pitch")
-    return Note(7 * octave + _STEPS[letter], int(alter))
+    note = Note(7 * octave + _STEPS[letter], int(alter))
+    if abs(note.alter) == 3:
+        # Transposing a part in a remote key leaves these. They become the same sound on the next step.
+        way = note.alter // 3
+        is_half_step = min(note.step, note.step + way) % 7 in (_STEPS["E"], _STEPS["B"])
+        note.step, note.alter = note.step + way, note.alter - way * (1 if is_half_step else 2)
+        left_out["triple accidentals, whose notes now stand on the next step"] += 1
+    return note
 
 
 def _read_notations(notations: Element, source: SourceEvent, left_out: Counter[str]) -> None:

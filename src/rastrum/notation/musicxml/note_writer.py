@@ -128,7 +128,7 @@ class NoteWriter:
         if not names:
             return ""
         if ARPEGGIO_JOIN not in event.ornaments or event.onset not in self._arpeggios:
-            self._arpeggios[event.onset] = max(self._arpeggios.values(), default=0) % _MAX_NUMBER + 1
+            self._arpeggios[event.onset] = self._arpeggios.get(event.onset, 0) % _MAX_NUMBER + 1
         return _element(names[0]).replace("/>", f' number="{self._arpeggios[event.onset]}"/>')
 
     def _lyric_xml(self, lyric: Lyric, voice: int) -> str:
