@@ -124,6 +124,13 @@ def test_from_scores_to_a_report(tmp_path):
     assert sources_read(folder) == {"second"}
 
 
+def test_the_further_pipelines_are_no_part_of_the_main_project():
+    """Or `dvc pull` would fail for want of their outputs."""
+    stages = run(ROOT, "dvc", "stage", "list", "--all", "--name-only").split()
+    assert "train" in stages
+    assert [stage for stage in stages if "pipelines/" in stage] == []
+
+
 def interrupt_training(folder):
     """As Ctrl-C does: the signal goes to DVC and to the stage."""
     with subprocess.Popen(["dvc", "repro"], cwd=folder, env=ENVIRONMENT, process_group=0) as dvc:

@@ -1,4 +1,4 @@
-# The shipped detector, from no weights: `dvc repro pipelines/detector/dvc.yaml`. It needs no GPU.
+# The shipped detector, from no weights: `cd pipelines/detector && dvc repro`. It needs no GPU.
 stages:
   choose:
     foreach: ${every}

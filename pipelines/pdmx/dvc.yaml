@@ -1,4 +1,4 @@
-# From downloading PDMX to an assessed recogniser: `dvc repro pipelines/pdmx/dvc.yaml`. It needs a GPU.
+# From downloading PDMX to an assessed recogniser: `cd pipelines/pdmx && dvc repro`. It needs a GPU.
 # Downloads and shards stay out of DVC's cache, which would hold a second copy of them.
 stages:
   fetch:
