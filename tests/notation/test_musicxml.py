@@ -68,6 +68,10 @@ HALF = note("C5", 24, "half")
         (move("forward", 4) + note("C5", 4, "eighth", TRIPLET) * 2 + note("C5"), "(3!unnumbered!x c c c2 |"),
         (note("C5", 11) + note("D5", 13), "c2 d2 |"),
         (note("", 24, "whole"), "Z |"),
+        (
+            direction("<words>poco </words><words>rit.\n</words><words>(long)</words>") + HALF,
+            '"_poco rit.""_(long)"c4 |',
+        ),
         (direction("<dynamics><p/></dynamics>", "<offset>6</offset>") + HALF, "[I:delay 1]!p!c4 |"),
         (
             direction('<octave-shift type="down"/>')

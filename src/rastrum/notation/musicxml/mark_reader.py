@@ -24,6 +24,9 @@ def read_direction(direction: Element, left_out: Counter[str]) -> list[tuple[Mar
         tag = str(child.tag)
         above = placement == "above" if placement else _is_above(child, default=tag in ("words", "bracket"))
         if tag == "words":
+            # Pieces of one line are one phrase in several fonts. A piece on a new line is a phrase of its own.
+            if words and ((words[-1].text or "").endswith("\n") or (child.text or "").startswith("\n")):
+                words = []
             if not words:
                 marks.append((Mark(0, MarkKind.WORDS, above=above, font=_font(child)), ""))
                 phrase = marks[-1][0]
