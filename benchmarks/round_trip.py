@@ -39,7 +39,10 @@ def ours(xml: bytes, printed: bool = False) -> bytes:
 def theirs(xml: bytes) -> bytes:
     with contextlib.redirect_stderr(io.StringIO()):
         abc, _ = xml2abc.vertaal(xml, ped=1)
-        return ElementTree.tostring(abc2xml.getXmlDocs(abc)[0])
+        root = abc2xml.getXmlDocs(abc)[0]
+    if root.find("part/measure") is None:
+        raise ValueError("an empty score")  # how these converters give up
+    return ElementTree.tostring(root)
 
 
 def visible(xml: bytes) -> bytes:
