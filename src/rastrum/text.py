@@ -1,5 +1,6 @@
 """Bytes to text, for every text file that people write."""
 
+import re
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -9,6 +10,9 @@ from rastrum.errors import RastrumError
 # What editors and spreadsheets save. An open choice misreads short Western text as other scripts.
 _NARROW = ["utf_8", "cp1252"]
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+
+# Control characters, and others that XML cannot carry.
+UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def decode_text(data: bytes, name: str) -> str:

@@ -12,10 +12,13 @@ from rastrum.notation.ties import find_ties
 ACCIDENTALS = {-2: "flat-flat", -1: "flat", 0: "natural", 1: "sharp", 2: "double-sharp"}
 ALTERS = {name: alter for alter, name in ACCIDENTALS.items()}
 
-# For each key, the alteration of C, D, E... The numbers are those notes' places on the circle of fifths.
-KEY_ALTERS = {
-    fifths: [(fifths + 6 - place) // 7 for place in (1, 3, 5, 0, 2, 4, 6)] for fifths in range(-7, 8)
-}
+
+def key_alters(fifths: int) -> list[int]:
+    """The alteration of C, D, E... The numbers are those notes' places on the circle of fifths."""
+    return [(fifths + 6 - place) // 7 for place in (1, 3, 5, 0, 2, 4, 6)]
+
+
+KEY_ALTERS = {fifths: key_alters(fifths) for fifths in range(-7, 8)}
 
 
 def add_needed_accidentals(score: Score) -> None:

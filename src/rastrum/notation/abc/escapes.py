@@ -4,6 +4,8 @@ import html
 import re
 import unicodedata
 
+from rastrum.text import UNPRINTABLE
+
 _ACCENTS = {
     "`": "\u0300",
     "'": "\u0301",
@@ -18,7 +20,6 @@ _LETTERS = {"ss": "ß", "AE": "Æ", "ae": "æ", "OE": "Œ", "oe": "œ", "AA": "�
 _ESCAPE = re.compile(
     r"&#?\w{1,32};|\\u[0-9a-fA-F]{4}|\\(?:ss|AE|ae|OE|oe|AA|aa|/[Oo])|\\(?:[`'^~][A-Za-z]|\"[AEIOUYaeiouy]|[cvuH][A-Za-z])|\\."
 )
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def escape(text: str, also: str = "") -> str:
@@ -30,7 +31,7 @@ def escape(text: str, also: str = "") -> str:
 
 
 def unescape(text: str) -> str:
-    return _CONTROLS.sub("", _ESCAPE.sub(lambda match: _meaning(match[0]), text)).strip()
+    return UNPRINTABLE.sub("", _ESCAPE.sub(lambda match: _meaning(match[0]), text)).strip()
 
 
 def _meaning(escaped: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rastrum.notation.abc.escapes import unescape
 from rastrum.notation.abc.vocabulary import ACCIDENTAL_SIGNS, CLEFS
-from rastrum.notation.accidentals import ACCIDENTALS, KEY_ALTERS
+from rastrum.notation.accidentals import ACCIDENTALS, KEY_ALTERS, key_alters
 from rastrum.notation.durations import SHORTEST, WHOLE
 from rastrum.notation.model import Clef, Key, Mark, MarkKind, Metre
 from rastrum.notation.signatures import SYMBOL_METRES, make_metre
@@ -62,7 +62,7 @@ def read_key(value: str) -> KeyField:
     fifths = 0 if re.search(r"\bexp\b", rest) else fifths
     key = Key(min(max(fifths, -7), 7))
     # Keys past seven sharps or flats are printed with the extra ones at the notes.
-    true_alters = [(fifths + 6 - place) // 7 for place in (1, 3, 5, 0, 2, 4, 6)]
+    true_alters = key_alters(fifths)
     extras = {
         step: ACCIDENTALS[alter]
         for step, alter in enumerate(true_alters)
