@@ -37,6 +37,10 @@ def build_corpus(params: BuildParams, output: str | Path, cache: str | Path | No
     corpus = Folder(output)
     parsed = Folder(cache) if cache else corpus / WORK / "scores"
     recipes = load_recipes(params.styles, params.variations)
+    by_source = {
+        name: load_recipes(source.styles, params.variations) if source.styles else recipes
+        for name, source in params.sources.items()
+    }
     check_replaceable(corpus)
     with _locked(corpus), worker_processes(), ThreadPoolExecutor(4) as pool:
         engravers = pool.submit(versions)
@@ -48,7 +52,7 @@ def build_corpus(params: BuildParams, output: str | Path, cache: str | Path | No
         tools = {name: version(name) for name in ("rastrum", "pymupdf", "pyarrow")} | engravers.result()
         code = digest(tools, code_digest("corpus", "engraving", "imaging", "notation"))
         tasks = [
-            ShardTask(corpus, parsed, *shard, recipes, params.seed, params.rows, code)
+            ShardTask(corpus, parsed, *shard, by_source, params.seed, params.rows, code)
             for shard in plan.shards
         ]
         finished = pool.map(ShardTask.is_finished, tasks)

@@ -26,6 +26,7 @@ class Limits(Params):
 class Source(Params):
     path: str  # a file, folder, archive or PDMX release; local, or an fsspec URL
     weight: FiniteFloat = Field(1, ge=0, le=100)  # 2 engraves each score twice as often, 0.1 a tenth of them
+    styles: str | None = None  # a recipe of its own, in place of the build's
     licence: str = ""
     credit: str = ""
     held_out: bool = False  # a benchmark: not engraved, and the works that it holds or lists go to test
@@ -60,7 +61,7 @@ class BuildParams(Params):
         """What decides the rows. Local paths and cluster addresses stay out of a published corpus."""
         values = self.model_dump(mode="json", exclude={"workers", "runner"})
         for name, source in values["sources"].items():
-            source["path"] = name
+            source |= {"path": name, "styles": source["styles"] and PurePosixPath(source["styles"]).stem}
         return values | {recipe: PurePosixPath(values[recipe]).stem for recipe in ("styles", "variations")}
 
 

@@ -32,7 +32,7 @@ class ShardTask:
     cache: Folder
     split: str
     engravings: list[Engraving]
-    recipes: Recipes
+    recipes: Mapping[str, Recipes]  # by source
     seed: int
     rows: RowParams
     tools: str  # a digest of the code and the engravers' versions
@@ -40,7 +40,9 @@ class ShardTask:
     @cached_property
     def name(self) -> str:
         """It stands for all that decides the rows: a shard of this name is never stale."""
-        settings = [self.recipes.model_dump(mode="json"), self.seed, self.rows.model_dump(), self.tools]
+        sources = sorted({engraving.collection for engraving in self.engravings})
+        recipes = [self.recipes[source].model_dump(mode="json") for source in sources]
+        settings = [recipes, self.seed, self.rows.model_dump(), self.tools]
         # A score's bundle also changes with its neighbours, which are nothing to this shard.
         return f"{self.split}-{digest([e._replace(bundle='') for e in self.engravings], settings)}"
 
@@ -105,7 +107,12 @@ class ShardTask:
         done = 0
         try:
             jobs = [
-                RowJob(*make_variant(self.recipes, scores.pop(0), self.seed, e.score_id, e.variant), e.pages)
+                RowJob(
+                    *make_variant(
+                        self.recipes[e.collection], scores.pop(0), self.seed, e.score_id, e.variant
+                    ),
+                    e.pages,
+                )
                 for e in engravings
             ]
             for engraving, result in zip(engravings, engrave_rows(jobs, self.rows), strict=True):
