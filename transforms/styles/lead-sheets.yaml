@@ -24,6 +24,9 @@ families:
       beam_width: [0.36, 0.55]
       beam_gap: [0.22, 0.38]
       slur_width: [0.14, 0.34]
+      chord_shift: [0, 3]
+      strike_throughs: [0, 0.25]
+      bare_lines: 0.4
 
   printed:
     weight: 2
@@ -34,3 +37,4 @@ families:
       music_font: [Emmentaler, Bravura, Gonville, Leland, Leipzig]
       text_font: [FreeSerif, Liberation Serif, Liberation Sans, Old Standard TT, CMU Serif, DejaVu Serif, EB Garamond]
       text_scale: [0.9, 1.25]
+      bare_lines: 0.2

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from rastrum.corpus.audit.evidence import MismatchError
 from rastrum.corpus.audit.system import check_label, check_placing
+from rastrum.corpus.copyist import copy_by_hand
 from rastrum.corpus.schema import Row
 from rastrum.engraving.drawing import Box, DrawnPage, DrawnSystem, EngravingError, Job
 from rastrum.engraving.engraver import engrave, resolve
@@ -64,6 +65,8 @@ def engrave_rows(jobs: Sequence[RowJob], params: RowParams) -> Iterator[ScoreRow
                 _add_page(result, job.score, page, number, params, sample)
         except EngravingError as error:
             result = ScoreRows(result.style, rejects=[Reject(error.reason, error.detail)])
+        for row, copied in copy_by_hand(result.rows, job.style):
+            row["image"] = _png(copied)
         result.pages.sort(key=lambda row: row["page"])
         for row in result.pages:
             row["image"] = _png(row["image"])

@@ -44,3 +44,8 @@ class Style(Params):
     hide_empty_staves: bool = False
     bar_numbers: bool = True  # at the start of each system; drawn, never labelled
     page_numbers: bool = True  # the same
+
+    # A copyist's habits, on systems of one staff. They are drawn on a corpus's rows, not on whole pages.
+    chord_shift: float = Field(0.0, ge=0, le=6)  # staff spaces that a chord symbol may stand off its beat
+    strike_throughs: float = Field(0.0, ge=0, le=1)  # share of lines with a wrong note or chord crossed out
+    bare_lines: bool = False  # after the first line, clef and key stand only where they change
