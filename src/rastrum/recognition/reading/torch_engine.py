@@ -18,6 +18,7 @@ from rastrum.tokenization.tokenizer import PAD
 
 
 def load_recogniser(checkpoint: Path, device: str = "auto") -> Recogniser:
+    """Always on PyTorch. `engines.load_recogniser` picks the engine."""
     saved = Checkpoint.load(checkpoint)
     engine = TorchEngine(saved.network.to(devices.pick_device(device)))
     return Recogniser(engine, saved.network.model, saved.tokenizer)
@@ -37,7 +38,9 @@ class _Steps:
         self._network = network
         self._device = device = network.output.weight.device
         # One at a time, so that no picture is padded to another's size and read differently for it.
-        encoded = [network.encode(torch.tensor(picture, device=device)[None]).picture for picture in pictures]
+        results = [network.encode(torch.tensor(picture, device=device)[None]) for picture in pictures]
+        self.first_voices: list[Floats] = [ctc[0].cpu().numpy() for _, ctc in results if ctc is not None]
+        encoded = [result.picture for result in results]
         self._picture = [
             (_stacked([keys for keys, _ in layer]), _stacked([values for _, values in layer]))
             for layer in zip(*encoded, strict=True)

@@ -1,0 +1,1 @@
+"""From a training checkpoint to the file that is read without PyTorch."""

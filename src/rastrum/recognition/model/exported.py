@@ -1,0 +1,90 @@
+"""A recogniser in one NumPy archive, which is read without PyTorch and can still be fine-tuned.
+
+The two ONNX graphs in it hold no weights. They name the archive's arrays, which are those of `Network.state_dict`.
+"""
+
+import json
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rastrum.errors import RastrumError
+from rastrum.recognition.model.settings import ModelParams
+from rastrum.tokenization.tokenizer import Tokenizer
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parents[1] / "recogniser.npz"
+_ABOUT, _GRAPHS, _WEIGHTS = "rastrum.json", ("encoder.onnx", "decoder.onnx"), "weights/"
+
+Weights = dict[str, NDArray[Any]]
+
+
+class StoredGraph(NamedTuple):
+    onnx: bytes
+    weights: list[str]  # the names of those that it must be given
+
+
+def is_exported(path: Path) -> bool:
+    """By its name, or else by its contents. A training checkpoint is a zip file too."""
+    if path.suffix.lower() == SHIPPED.suffix:
+        return True
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return f"{_ABOUT}.npy" in archive.namelist()
+    except zipfile.BadZipFile:
+        return False
+
+
+@dataclass(frozen=True)
+class Exported:
+    model: ModelParams
+    tokenizer: Tokenizer
+    weights: Weights
+    training: dict[str, Any]
+    encoder: StoredGraph
+    decoder: StoredGraph
+
+    def save(self, path: Path) -> None:
+        graphs = dict(zip(_GRAPHS, (self.encoder, self.decoder), strict=True))
+        about = {
+            "format_version": FORMAT_VERSION,
+            "model": self.model.model_dump(mode="json"),
+            "tokenizer": self.tokenizer.to_json(),
+            "training": self.training,
+            "graph_weights": {name: graph.weights for name, graph in graphs.items()},
+        }
+        files = {_ABOUT: json.dumps(about).encode()} | {name: graph.onnx for name, graph in graphs.items()}
+        arrays: dict[str, Any] = {name: np.frombuffer(data, np.uint8) for name, data in files.items()}
+        arrays |= {_WEIGHTS + name: weight for name, weight in self.weights.items()}
+        partial = path.with_name(f"{path.name}.partial")
+        with partial.open("wb") as file:
+            np.savez(file, **arrays)
+        partial.replace(path)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Loading runs no code from the file."""
+        with path.open("rb") as file:
+            try:
+                arrays = np.load(file, allow_pickle=False)
+                about = json.loads(arrays[_ABOUT].tobytes())
+                version = about["format_version"]
+                if version == FORMAT_VERSION:
+                    names = (name for name in arrays if name.startswith(_WEIGHTS))
+                    return cls(
+                        ModelParams.model_validate(about["model"]),
+                        Tokenizer.from_json(about["tokenizer"], str(path)),
+                        {name.removeprefix(_WEIGHTS): arrays[name] for name in names},
+                        about["training"],
+                        *(
+                            StoredGraph(arrays[name].tobytes(), about["graph_weights"][name])
+                            for name in _GRAPHS
+                        ),
+                    )
+            except Exception as error:  # what a damaged file raises depends on where it is damaged
+                raise RastrumError(f"{path}: not a whole exported recogniser") from error
+        raise RastrumError(f"{path}: format version {version}, but this Rastrum reads {FORMAT_VERSION}")

@@ -1,0 +1,146 @@
+"""The decoding loop's step function, on ONNX Runtime. `export.graphs` has the graphs and names their shapes."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from rastrum.imaging.crops import Grey
+from rastrum.recognition.model.exported import Exported, StoredGraph, Weights
+from rastrum.recognition.reading.decoding import Floats, Indices
+from rastrum.tokenization.tokenizer import PAD
+
+Flags = NDArray[np.bool_]
+
+_SEEN, _UNSEEN = np.float32(0), np.float32(-1e9)
+_SLOTS_STEP = 32
+_ENCODING_THREADS = 4
+
+
+class OnnxEngine:
+    def __init__(self, exported: Exported) -> None:
+        self._encoder = _session(exported.encoder, exported.weights)
+        self._decoder = _session(exported.decoder, exported.weights)
+
+    def begin(self, pictures: Sequence[Grey]) -> "_Steps":
+        # Each by itself, so that no picture is padded to another's size and read differently for it.
+        with ThreadPoolExecutor(_ENCODING_THREADS) as threads:
+            return _Steps(self._decoder, list(threads.map(self._encode, pictures)))
+
+    def _encode(self, picture: Grey) -> list[Floats]:
+        return list(self._encoder.run(None, {"picture": picture[None, None]}))
+
+
+def _session(graph: StoredGraph, weights: Weights) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # a step is too short to share out
+    options.log_severity_level = 4
+    options.enable_mem_pattern = False  # it is planned anew for each shape, and shapes keep changing
+    values = [onnxruntime.OrtValue.ortvalue_from_numpy(weights[name]) for name in graph.weights]
+    options.add_external_initializers(graph.weights, values)
+    return onnxruntime.InferenceSession(graph.onnx, options, ["CPUExecutionProvider"])
+
+
+class _Steps:
+    """The rows of a picture share one cache, and each knows which slots of it hold its own past.
+
+    So beams branch without copying, their common beginning is stored once, and the slots of a dead beam are
+    free again. A key carries its position, so the order of the slots does not matter.
+    """
+
+    def __init__(self, decoder: Any, encoded: Sequence[Sequence[Floats]]) -> None:
+        self._decoder = decoder
+        self.first_voices = [ctc for _, _, *rest in encoded for ctc in rest]
+        count, sizes = len(encoded), np.array([keys.shape[-1] for keys, *_ in encoded])
+        layers, heads, width, _ = encoded[0][0].shape
+        self._picture_keys = np.zeros((layers, count, heads, width, sizes.max()), np.float32)
+        self._picture_values = np.zeros((layers, count, heads, sizes.max(), width), np.float32)
+        for index, (keys, values, *_) in enumerate(encoded):
+            self._picture_keys[:, index, ..., : sizes[index]] = keys
+            self._picture_values[:, index, :, : sizes[index]] = values
+        self._picture_mask = np.where(np.arange(sizes.max()) < sizes[:, None, None, None], _SEEN, _UNSEEN)
+        self._keys = np.zeros((layers, count, heads, width, _SLOTS_STEP), np.float32)
+        self._values = np.zeros((layers, count, heads, _SLOTS_STEP, width), np.float32)
+        self._position = 0
+        # Rows stand in a table of [P, beams], whose empty cells see nothing.
+        self._owners, self._beams = np.arange(count), np.zeros(count, np.int64)
+        self._seen = np.zeros((count, 1, _SLOTS_STEP), bool)
+
+    def step(self, tokens: Indices, places: Floats) -> Floats:
+        count, beams, slots = self._seen.shape
+        length = tokens.shape[1]
+        new = beams * length
+        cells = self._owners, self._beams
+        table, place_table = (
+            np.full((count, beams, length), PAD),
+            np.zeros((count, beams, length), np.float32),
+        )
+        table[cells], place_table[cells] = tokens, places
+        beam_of, time_of = np.divmod(np.arange(new), length)
+        real = table.reshape(count, 1, new) != PAD
+        earlier = (beam_of[:, None] == beam_of) & (time_of[:, None] > time_of)
+        seen = np.concatenate([self._seen[:, beam_of], real & earlier | np.eye(new, dtype=bool)], 2)
+        inputs = {
+            "tokens": table.reshape(count, new),
+            "positions": np.full((count, new), self._position + time_of, np.float32),
+            "places": place_table.reshape(count, new),
+            "text_mask": np.where(seen[:, None], _SEEN, _UNSEEN),
+            "picture_mask": self._picture_mask,
+            "slots_and_new": np.array([slots, new]),
+        }
+        for layer in range(len(self._keys)):
+            inputs[f"text_keys.{layer}"] = self._keys[layer]
+            inputs[f"text_values.{layer}"] = self._values[layer]
+            inputs[f"picture_keys.{layer}"] = self._picture_keys[layer]
+            inputs[f"picture_values.{layer}"] = self._picture_values[layer]
+        logits, keys, values = self._decoder.run(None, inputs)
+        self._store(keys, values, real[:, 0], beam_of)
+        self._position += length
+        return np.asarray(logits[self._owners, (self._beams + 1) * length - 1])
+
+    def _store(self, keys: Floats, values: Floats, real: Flags, beam_of: Indices) -> None:
+        layers, _, heads, slots, width = self._values.shape
+        used = self._seen.any(1)
+        if (lacking := int(used.sum(1).max()) + len(beam_of) - slots) > 0:
+            more = lacking + -lacking % _SLOTS_STEP
+            self._keys, self._values = _longer(self._keys, 4, more), _longer(self._values, 3, more)
+            self._seen, used = _longer(self._seen, 2, more), _longer(used, 1, more)
+        owners, new = real.nonzero()
+        free = used.argsort(1, kind="stable")[owners, new]
+        self._keys[:, owners, :, :, free] = keys[owners, :, new].reshape(-1, layers, heads, width)
+        self._values[:, owners, :, free] = values[owners, :, new].reshape(-1, layers, heads, width)
+        self._seen[owners, beam_of[new], free] = True
+
+    def keep(self, rows: Indices) -> None:
+        owners = self._owners[rows]
+        seen = self._seen[owners, self._beams[rows]]
+        counts = np.bincount(owners, minlength=len(self._seen))
+        if not counts.all():
+            stayers = self._drop_pictures(counts > 0)
+            counts, owners = counts[stayers], (stayers == owners[:, None]).argmax(1)
+        self._owners = owners
+        self._beams = owners.argsort(kind="stable").argsort() - (counts.cumsum() - counts)[owners]
+        self._seen = np.zeros((len(counts), counts.max(), seen.shape[1]), bool)
+        self._seen[owners, self._beams] = seen
+
+    def _drop_pictures(self, going: Flags) -> Indices:
+        """The last pictures fill the gaps, so that the others need not move. Gives the old place of each."""
+        stayers = np.arange(going.sum())
+        gaps = np.flatnonzero(~going[stayers])
+        stayers[gaps] = np.flatnonzero(going)[len(stayers) - len(gaps) :]
+        arrays = self._keys, self._values, self._picture_keys, self._picture_values
+        for array in arrays:
+            array[:, gaps] = array[:, stayers[gaps]]
+        self._keys, self._values, self._picture_keys, self._picture_values = (
+            array[:, : len(stayers)] for array in arrays
+        )
+        self._picture_mask = self._picture_mask[stayers]
+        return stayers
+
+
+def _longer(array: Any, axis: int, more: int) -> Any:
+    shape = [*array.shape[:axis], more, *array.shape[axis + 1 :]]
+    return np.concatenate([array, np.zeros(shape, array.dtype)], axis)
