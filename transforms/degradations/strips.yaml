@@ -1,21 +1,19 @@
-# Wear for staff and system crops, which reach the recogniser already straightened.
+# Wear for staff and system crops, which reach the recogniser already straightened. Their staff lines are then
+# true to a tenth of a space, so nothing here bends them further: pitch stays a height in the strip.
 #
 # A picture stays clean or gets one look, drawn by weight. Each effect of that look applies with its `chance`
 # (1 unless given), and draws its `amount` and `size` evenly from [low, high]. Sizes are in staff spaces.
 # docs/variety.md says what each amount means. Effects apply in a fixed order, whatever the order here.
-clean: 0.08
+clean: 0.15
 looks:
   # An engraved plate, scanned in black and white at 300 dpi or more: most of what libraries hold.
   fine one-bit scan:
     weight: 4
     effects:
       <<: &plate
-        skew: {chance: 0.8, amount: [-0.25, 0.25]}
-        slant: {chance: 0.4, amount: [-1.5, 1.5]}
-        squeeze: {chance: 0.5, amount: [0, 0.1]}
-        curve: {chance: 0.4, amount: [-0.5, 0.5]}
-        ripple: {chance: 0.6, amount: [0.05, 0.25], size: [10, 30]}
-        wobble: {chance: 0.6, amount: [0.02, 0.07], size: [0.8, 2]}
+        slant: {chance: 0.2, amount: [-1.5, 1.5]}
+        squeeze: {chance: 0.3, amount: [0, 0.12]}
+        wobble: {chance: 0.5, amount: [0.03, 0.14], size: [0.8, 2]}
         line_weight: {chance: 0.6, amount: [-0.35, 0.5]}
         stem_weight: {chance: 0.6, amount: [-0.4, 0.6]}
         uneven_lines: {chance: 0.7, amount: [0.1, 0.5], size: [6, 40]}
@@ -34,7 +32,6 @@ looks:
     weight: 2.5
     effects:
       <<: *plate
-      skew: {amount: [-0.4, 0.4]}
       line_weight: {chance: 0.6, amount: [-0.15, 0.5]}
       stem_weight: {chance: 0.6, amount: [-0.1, 0.7]}
       spread: {chance: 0.6, amount: [-0.1, 0.5], size: [0.04, 0.06]}
@@ -44,7 +41,7 @@ looks:
       low_resolution: {chance: 0.6, amount: [0.4, 1], size: [0.101, 0.115]}  # straightening resamples it
 
   grey scan:
-    weight: 1.5
+    weight: 1
     effects:
       <<: *plate
       faded_ink: {amount: [0.05, 0.45], size: [3, 30]}
@@ -56,13 +53,9 @@ looks:
       jpeg: {chance: 0.6, amount: [0.1, 0.6]}
 
   photograph:
-    weight: 1
+    weight: 0.5
     effects:
-      skew: {amount: [-0.4, 0.4]}
       slant: {amount: [-3, 3]}
-      perspective: {amount: [0, 0.04]}
-      curve: {amount: [-0.9, 0.9]}
-      ripple: {chance: 0.6, amount: [0.05, 0.35], size: [15, 40]}
       spread: {chance: 0.6, amount: [-0.2, 0.7], size: [0.04, 0.07]}
       pooling: {chance: 0.4, amount: [0.2, 0.8], size: [0.1, 0.16]}
       scribbles: {chance: 0.2, amount: [0.2, 0.6], size: [3, 7]}
@@ -78,12 +71,10 @@ looks:
 
   # No two strokes alike: this is what makes MuseJazz and Petaluma pass for a copyist's hand.
   pen:
-    weight: 0.7
+    weight: 0.5
     effects:
-      skew: {amount: [-0.25, 0.25]}
       slant: {amount: [-3, 5]}
-      ripple: {amount: [0.1, 0.3], size: [4, 8]}
-      wobble: {amount: [0.08, 0.16], size: [0.8, 1.4]}
+      wobble: {amount: [0.1, 0.2], size: [0.8, 1.4]}
       line_weight: {chance: 0.6, amount: [-0.4, 0.1]}
       stem_weight: {amount: [0, 1]}
       spread: {amount: [-0.2, 0.7], size: [0.04, 0.07]}

@@ -1,17 +1,23 @@
-"""Labels to tokens and back: BPE over bytes, as in LEGATO 2 (2.4). Plain bytes is BPE with no merges."""
+"""Labels to tokens and back, by any of the schemes. The default is BPE over bytes, as in LEGATO 2 (2.4).
+
+Every vocabulary starts with the same special tokens and bytes, which spell whatever its other tokens cannot.
+"""
 
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Self
 
 import tokenizers
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from rastrum.errors import RastrumError
 from rastrum.params import Params
+from rastrum.tokenization.schemes import SCHEMES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# These need nothing that version 2 added, so they are stored as version 1 and older programs open them.
+_VERSION_1_SCHEMES = ("bpe", "bytes")
 
 # These have no spelling, so no text can turn into one.
 PAD, BOS, EOS, IMAGE = range(4)
@@ -22,59 +28,84 @@ _ALPHABET = [chr(byte) for byte in range(0xF5) if byte not in (0xC0, 0xC1)]
 BYTES_SIZE = SPECIAL_TOKENS + len(_ALPHABET)
 NEWLINE = SPECIAL_TOKENS + _ALPHABET.index("\n")
 
-# A token never spans a line end, nor two beamed groups or words.
-_PIECE = r"\n| ?[^ \n]+| "
 _LONGEST_TOKEN = 16
 
 
 class TokenizerParams(Params):
-    scheme: Literal["bpe", "bytes"] = "bpe"
-    size: int = Field(
-        4096, ge=BYTES_SIZE, le=65536
-    )  # of bpe, special tokens included; a small text gives less
+    scheme: str = "bpe"
+    # Of a BPE vocabulary, special tokens included; a small text gives less.
+    size: int = Field(4096, ge=BYTES_SIZE, le=65536)
+
+    @field_validator("scheme")
+    @classmethod
+    def _known(cls, scheme: str) -> str:
+        if scheme not in SCHEMES:
+            raise ValueError(f"choose from {', '.join(SCHEMES)}")
+        return scheme
 
 
 class Tokenizer:
-    def __init__(self, params: TokenizerParams, merges: Sequence[Sequence[str]] = ()) -> None:
+    def __init__(
+        self, params: TokenizerParams, merges: Sequence[Sequence[str]] = (), pieces: Sequence[str] = ()
+    ) -> None:
+        """`merges` are spelt in bytes, and `pieces` as text."""
         self.params = params
+        self._scheme = SCHEMES[params.scheme]
         self._merges = [(left, right) for left, right in merges]
-        spellings = dict.fromkeys([*_ALPHABET, *(left + right for left, right in self._merges)])
+        merged = (left + right for left, right in self._merges)
+        spellings = dict.fromkeys([*_ALPHABET, *merged, *map(_as_bytes, pieces)])
         self._bytes = [b""] * SPECIAL_TOKENS + [spelling.encode("latin-1") for spelling in spellings]
-        ids = {spelling: index for index, spelling in enumerate(spellings, SPECIAL_TOKENS)}
-        self._bpe = _splitting(tokenizers.models.BPE(ids, self._merges))
+        self._ids = {spelling: index for index, spelling in enumerate(spellings, SPECIAL_TOKENS)}
+        self._pieces = {piece: self._ids[_as_bytes(piece)] for piece in pieces}
+        self._bpe = _splitting(tokenizers.models.BPE(self._ids, self._merges), self._scheme.within)
 
     @classmethod
     def train(cls, texts: Iterable[str], params: TokenizerParams) -> Self:
-        if params.scheme == "bytes":
+        scheme = SCHEMES[params.scheme]
+        texts = map(scheme.respell[0], texts)
+        if split := scheme.split:
+            return cls(params, pieces=sorted({piece for text in texts for piece in split(text)}))
+        if scheme.merges is None:
             return cls(params)
-        bpe = _splitting(tokenizers.models.BPE())
-        trainer = tokenizers.trainers.BpeTrainer(
-            vocab_size=params.size - SPECIAL_TOKENS,
-            initial_alphabet=_ALPHABET,
-            min_frequency=2,
-            max_token_length=_LONGEST_TOKEN,
-            show_progress=False,
-        )
-        bpe.train_from_iterator(map(_as_bytes, texts), trainer)
-        return cls(params, json.loads(bpe.to_str())["model"]["merges"])
+        if scheme.merges == "bytes":
+            return cls(params, _learn_bpe(map(_as_bytes, texts), params, _ALPHABET)["merges"])
+        learnt = _learn_bpe(texts, params, [])
+        characters = [piece for piece in learnt["vocab"] if len(piece) == 1]
+        # A character's own bytes are merged first, so that from then on it is one token.
+        spelt = (_as_bytes(character) for character in characters)
+        merges = dict.fromkeys((whole[:end], whole[end]) for whole in spelt for end in range(1, len(whole)))
+        later = [(_as_bytes(left), _as_bytes(right)) for left, right in learnt["merges"]]
+        return cls(params, [*merges, *later], characters)
 
     @property
     def size(self) -> int:
         return len(self._bytes)
 
+    @property
+    def encoding(self) -> str:
+        """The column of the shards whose labels it reads and writes."""
+        return self._scheme.encoding
+
     def encode(self, text: str) -> list[int]:
+        text = self._scheme.respell[0](text)
+        if self._scheme.split:
+            return [token for piece in self._scheme.split(text) for token in self._spell(piece)]
+        if not self._scheme.fallback:
+            text = "".join(filter(self._pieces.__contains__, text))
         return list(self._bpe.encode(_as_bytes(text)).ids)
+
+    def _spell(self, piece: str) -> list[int]:
+        return [self._pieces[piece]] if piece in self._pieces else [self._ids[b] for b in _as_bytes(piece)]
 
     def decode(self, tokens: Iterable[int]) -> str:
         """Special tokens are dropped, and bytes that spell no character become U+FFFD."""
-        return b"".join(self._bytes[token] for token in tokens).decode(errors="replace")
+        text = b"".join(self._bytes[token] for token in tokens).decode(errors="replace")
+        return self._scheme.respell[1](text)
 
     def to_json(self) -> str:
-        stored = {
-            "format_version": FORMAT_VERSION,
-            "params": self.params.model_dump(),
-            "merges": self._merges,
-        }
+        stored = {"format_version": 1, "params": self.params.model_dump(), "merges": self._merges}
+        if self.params.scheme not in _VERSION_1_SCHEMES:
+            stored |= {"format_version": FORMAT_VERSION, "pieces": list(self._pieces)}
         return json.dumps(stored)
 
     @classmethod
@@ -82,25 +113,40 @@ class Tokenizer:
         try:
             stored = json.loads(text)
             version = stored["format_version"]
-            if version == FORMAT_VERSION:
-                return cls(TokenizerParams.model_validate(stored["params"]), stored["merges"])
+            if version in (1, FORMAT_VERSION):
+                params = TokenizerParams.model_validate(stored["params"])
+                return cls(params, stored["merges"], stored["pieces"] if version > 1 else ())
         except Exception as error:  # the BPE library raises bare Exceptions
             raise RastrumError(f"{name}: not a Rastrum tokenizer") from error
-        raise RastrumError(f"{name}: format version {version}, but this Rastrum reads {FORMAT_VERSION}")
+        raise RastrumError(f"{name}: format version {version}, but this Rastrum reads 1 and {FORMAT_VERSION}")
 
     @classmethod
     def load(cls, path: Path) -> Self:
         return cls.from_json(path.read_bytes(), str(path))
 
-    def __reduce__(self) -> tuple[type[Self], tuple[TokenizerParams, list[tuple[str, str]]]]:
-        return type(self), (self.params, self._merges)
+    def __reduce__(self) -> tuple[type[Self], tuple[TokenizerParams, list[tuple[str, str]], list[str]]]:
+        return type(self), (self.params, self._merges, list(self._pieces))
 
 
 def _as_bytes(text: str) -> str:
     return text.encode().decode("latin-1")
 
 
-def _splitting(model: tokenizers.models.BPE) -> tokenizers.Tokenizer:
+def _learn_bpe(texts: Iterable[str], params: TokenizerParams, alphabet: list[str]) -> dict[str, Any]:
+    bpe = _splitting(tokenizers.models.BPE(), SCHEMES[params.scheme].within)
+    trainer = tokenizers.trainers.BpeTrainer(
+        vocab_size=params.size - SPECIAL_TOKENS,
+        initial_alphabet=alphabet,
+        min_frequency=2,
+        max_token_length=_LONGEST_TOKEN,
+        show_progress=False,
+    )
+    bpe.train_from_iterator(texts, trainer)
+    learnt: dict[str, Any] = json.loads(bpe.to_str())["model"]
+    return learnt
+
+
+def _splitting(model: tokenizers.models.BPE, within: str) -> tokenizers.Tokenizer:
     bpe = tokenizers.Tokenizer(model)
-    bpe.pre_tokenizer = tokenizers.pre_tokenizers.Split(tokenizers.Regex(_PIECE), "isolated")
+    bpe.pre_tokenizer = tokenizers.pre_tokenizers.Split(tokenizers.Regex(within), "isolated")
     return bpe

@@ -3,10 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from rastrum.tokenization.tokenizer import BOS, IMAGE, NEWLINE
+from rastrum.tokenization.tokenizer import BOS, IMAGE
 
 Tokens = list[int]
 
@@ -36,10 +33,3 @@ def follows(row: Mapping[str, Any], previous: Mapping[str, Any]) -> bool:
 def prompt(context: Sequence[int]) -> Tokens:
     """The label follows this, and ends with EOS."""
     return [BOS, *context, BOS, IMAGE, BOS]
-
-
-def places(tokens: NDArray[np.int64]) -> NDArray[np.float32]:
-    """For each token of [rows, length], how far into its line the next token stands."""
-    index = np.arange(tokens.shape[1])
-    line_starts = np.where((tokens == NEWLINE) | (tokens == BOS), index, 0)
-    return np.asarray(index - np.maximum.accumulate(line_starts, axis=1), np.float32)

@@ -20,6 +20,7 @@ WHITE = 255
 _WIDTH_STEP = 64
 _SYSTEM_HEIGHT_STEP = 32
 _SPACES_BELOW_SYSTEM = 10
+_SMALLEST_STAFF = 0.55  # of the others' height; a lower one has fewer than five lines
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,17 @@ def unit_pictures(system: SystemInput, model: ModelParams) -> list[Grey]:
             image = image[: round(system.staves[-1][3] + _SPACES_BELOW_SYSTEM * space)]
         whole = crops.rescale(image, min(model.staff_space / space, model.max_side / max(image.shape)))
         return [_padded(whole, _SYSTEM_HEIGHT_STEP)]
-    scale = space, model.staff_space, model.strip_height
-    strips = [crops.staff_strip(image, staff, *scale) for staff in system.staves]
+    scale = model.staff_space, model.strip_height
+    strips = [crops.staff_strip(image, staff, _own_space(staff, space), *scale) for staff in system.staves]
     if system.heading is not None:
-        strips.insert(0, crops.heading_strip(image, system.heading, *scale))
+        strips.insert(0, crops.heading_strip(image, system.heading, space, *scale))
     return [_padded(_squeezed(strip, model.max_side), model.strip_height) for strip in strips]
+
+
+def _own_space(staff: Edges, usual: float) -> float:
+    """A small staff, such as a singer's or an ossia, is enlarged to the size of the others."""
+    own = (staff[3] - staff[1]) / 4
+    return own if _SMALLEST_STAFF * usual < own < 0.98 * usual else usual
 
 
 def _squeezed(strip: Grey, width: int) -> Grey:

@@ -30,6 +30,8 @@ class ModelParams(Params):
     decoder_layers: PositiveInt = 2
     # CTC tokens that one column of a staff can hold; 0 leaves CTC out, as the system unit always does.
     ctc_frames: NonNegativeInt = 2
+    # Where the decoder first looks: each voice counts its own tokens, or joins the first at every barline.
+    places: Literal["line", "bar"] = "line"
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:

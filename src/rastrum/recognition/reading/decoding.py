@@ -9,8 +9,9 @@ from pydantic import Field, PositiveInt
 
 from rastrum.imaging.crops import Grey
 from rastrum.params import Params
-from rastrum.recognition.model.context import Tokens, places, prompt
-from rastrum.tokenization.tokenizer import BOS, EOS, IMAGE, NEWLINE, PAD
+from rastrum.recognition.model.context import Tokens, prompt
+from rastrum.recognition.model.places import Cursor, Places
+from rastrum.tokenization.tokenizer import BOS, EOS, IMAGE, PAD
 
 Indices = NDArray[np.int64]
 Floats = NDArray[np.float32]
@@ -46,7 +47,12 @@ class Decoded(NamedTuple):
 
 
 def decode(
-    engine: Engine, pictures: Sequence[Grey], contexts: Sequence[Tokens], limit: int, params: DecodeParams
+    engine: Engine,
+    pictures: Sequence[Grey],
+    contexts: Sequence[Tokens],
+    limit: int,
+    places: Places,
+    params: DecodeParams,
 ) -> list[Decoded]:
     """The likeliest label of each picture, of at most `limit` tokens."""
     prompts = [prompt(context) for context in contexts]
@@ -54,12 +60,12 @@ def decode(
     # Padding on the left lets every row write its first token at the same step.
     tokens = np.array([[PAD] * (longest - len(row)) + row for row in prompts], np.int64)
     steps = engine.begin(pictures)
-    logits = steps.step(tokens, places(tokens))
+    logits = steps.step(tokens, places.of(tokens.tolist()))
 
     # A row is an unfinished label. The rows of one picture stand together, the likeliest first.
     owners = np.arange(len(pictures))
     scores = np.zeros(len(pictures), np.float32)
-    place = np.zeros(len(pictures), np.float32)
+    cursors = [Cursor()] * len(pictures)
     written = np.zeros((len(pictures), 0), np.int64)
     best = [Decoded([], -np.inf, False)] * len(pictures)
     while True:
@@ -84,8 +90,10 @@ def decode(
         )
         if not np.array_equal(parents, np.arange(rows)):
             steps.keep(parents)
-        place = np.where(chosen == NEWLINE, np.float32(0), place[parents] + 1)
-        logits = steps.step(chosen[:, None], place[:, None])
+        cursors = [
+            places.after(cursors[row], token) for row, token in zip(parents, chosen.tolist(), strict=True)
+        ]
+        logits = steps.step(chosen[:, None], np.array([[cursor.place] for cursor in cursors], np.float32))
 
 
 def _log_probabilities(logits: Floats, written: Indices, penalty: float) -> Floats:

@@ -9,6 +9,7 @@ from rastrum.imaging.crops import Grey
 from rastrum.notation.labels import join_staves
 from rastrum.recognition.model.context import History, Tokens
 from rastrum.recognition.model.pictures import SystemInput, unit_pictures
+from rastrum.recognition.model.places import Places
 from rastrum.recognition.model.settings import ModelParams
 from rastrum.recognition.reading.decoding import Decoded, DecodeParams, Engine, decode
 from rastrum.tokenization.tokenizer import Tokenizer
@@ -72,7 +73,16 @@ class Recogniser:
             pictures += own_pictures
             contexts += [[]] * (len(own_pictures) - len(own_contexts)) + own_contexts  # a heading has none
         return iter(
-            decode(self.engine, pictures, contexts, self.model.target_tokens, params) if pictures else []
+            decode(
+                self.engine,
+                pictures,
+                contexts,
+                self.model.target_tokens,
+                Places(self.model, self.tokenizer),
+                params,
+            )
+            if pictures
+            else []
         )
 
     def _joined(self, labels: Sequence[Decoded], tracks: int) -> SystemReading:

@@ -16,8 +16,11 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from rastrum.recognition.model.context import places, prompt
+from rastrum.imaging.degradation import degrade
+from rastrum.imaging.scan_recipe import ScanRecipe
+from rastrum.recognition.model.context import prompt
 from rastrum.recognition.model.pictures import WHITE
+from rastrum.recognition.model.places import Places
 from rastrum.recognition.model.settings import ModelParams
 from rastrum.recognition.training.examples import Example, list_slices, read_examples
 from rastrum.recognition.training.settings import TrainParams
@@ -39,6 +42,12 @@ class Batch(NamedTuple):
         moved = (part.to(device, non_blocking=True) if isinstance(part, Tensor) else part for part in self)
         return Batch._make(moved)
 
+    def degraded(self, staff_space: float, recipe: ScanRecipe, seed: int) -> "Batch":
+        images = degrade(self.images, staff_space, recipe, seed).images
+        # Reading pads with white, whatever the tone of the paper.
+        padding = torch.arange(images.shape[2], device=images.device) >= self.widths[:, None, None]
+        return self._replace(images=images.masked_fill(padding, WHITE))
+
 
 class Position(NamedTuple):
     pool: int = 0
@@ -47,9 +56,16 @@ class Position(NamedTuple):
 
 class Pools(Dataset[list[Batch]]):
     def __init__(
-        self, shards: Sequence[Path], model: ModelParams, tokenizer: Tokenizer, params: TrainParams
+        self,
+        shards: Sequence[Path],
+        model: ModelParams,
+        tokenizer: Tokenizer,
+        params: TrainParams,
+        recipe: ScanRecipe | None = None,
     ) -> None:
-        self._model, self._tokenizer, self._params = model, tokenizer, params
+        """With a `recipe`, batches come degraded: where a CPU learns, that is work for its other cores."""
+        self._model, self._tokenizer, self._params, self._recipe = model, tokenizer, params, recipe
+        self._places = Places(model, tokenizer)
         self._slices = list_slices(shards)
         self.systems = sum(len(piece.rows) for piece in self._slices)
         self._in_epoch = min(len(self._slices), max(1, self.systems // params.pool_size))
@@ -64,11 +80,15 @@ class Pools(Dataset[list[Batch]]):
             for index in order[pool :: self._in_epoch]
             for example in read_examples(self._slices[index], self._model, self._tokenizer)
         ]
-        # Lengths are blurred, or a batch would be all rests or all headings.
-        examples.sort(
-            key=lambda example: (example.picture.shape, len(example.label) * random.lognormal(0, 0.3))
-        )
-        batches = [collate(group, self._model.target_tokens) for group in _groups(examples, params)]
+        examples = [example for example in examples if self._is_kept(example, random)] or examples
+        # Lengths are blurred, or a step of one batch would be all rests or all headings.
+        blur = 0.3 if params.batches_per_step == 1 else 0
+        examples.sort(key=lambda example: (example.picture.shape, example.length * random.lognormal(0, blur)))
+        limit = self._model.target_tokens
+        batches = [collate(group, limit, self._places) for group in _groups(examples, params)]
+        if recipe := self._recipe:
+            space = self._model.staff_space
+            batches = [batch.degraded(space, recipe, int(random.integers(2**32))) for batch in batches]
         return [batches[index] for index in random.permutation(len(batches))]
 
     def stream(self, start: Position, rank: int = 0, ranks: int = 1) -> Generator[tuple[Batch, Position]]:
@@ -90,6 +110,11 @@ class Pools(Dataset[list[Batch]]):
             for index in range(first, len(pool)):
                 yield pool[index], Position(number, index + 1)
             first = 0
+
+    def _is_kept(self, example: Example, random: np.random.Generator) -> bool:
+        """A staff of rests costs nearly as much as a busy one, and teaches little."""
+        is_heading = not example.first_voice
+        return is_heading or len(example.label) >= self._params.thin_below * random.random()
 
     def _with_imperfect_context(self, example: Example, random: np.random.Generator) -> Example:
         """Reading may start anywhere, and goes on from its own mistakes."""
@@ -121,7 +146,7 @@ def _groups(examples: Sequence[Example], params: TrainParams) -> Iterator[list[E
         yield group
 
 
-def collate(examples: Sequence[Example], target_tokens: int) -> Batch:
+def collate(examples: Sequence[Example], target_tokens: int, places: Places) -> Batch:
     """A label past `target_tokens` is cut on the right, and so has no EOS to learn."""
     prompts = [prompt(example.context) for example in examples]
     labels = [[*example.label, EOS][:target_tokens] for example in examples]
@@ -140,5 +165,5 @@ def collate(examples: Sequence[Example], target_tokens: int) -> Batch:
         targets[row, end - len(label) : end] = label
         first_voices[row, : lengths[row]] = example.first_voice
     widths = np.array([example.picture.shape[1] for example in examples])
-    arrays = images, tokens, places(tokens), targets, first_voices, widths
+    arrays = images, tokens, places.of(tokens.tolist()), targets, first_voices, widths
     return Batch._make([*map(torch.from_numpy, arrays), lengths])

@@ -14,6 +14,7 @@ from rastrum.errors import RastrumError
 from rastrum.imaging.crops import Grey
 from rastrum.recognition.model.context import History, Tokens, follows
 from rastrum.recognition.model.pictures import LABEL_COLUMNS, PICTURE_COLUMNS, SystemInput, unit_pictures
+from rastrum.recognition.model.places import first_voice
 from rastrum.recognition.model.settings import ModelParams
 from rastrum.tokenization.tokenizer import Tokenizer
 
@@ -35,6 +36,10 @@ class Example:
     context: Tokens
     label: Tokens
     first_voice: Tokens  # the part of the label that runs once from left to right, for CTC
+
+    @property
+    def length(self) -> int:
+        return len(self.context) + len(self.label)
 
 
 def list_slices(shards: Sequence[Path]) -> list[Slice]:
@@ -81,16 +86,9 @@ def read_examples(piece: Slice, model: ModelParams, tokenizer: Tokenizer) -> Ite
         pictures = unit_pictures(SystemInput.from_row(row), model)
         if len(pictures) > len(tracks(index)):
             yield Example(pictures.pop(0), [], tokenizer.encode(row["heading"]), [])
-        texts = _track_labels(row, model)
-        for picture, context, label, text in zip(
-            pictures, contexts(index), tracks(index), texts, strict=True
-        ):
-            yield Example(picture, context, label, tokenizer.encode(_first_voice(text)))
+        for picture, context, label in zip(pictures, contexts(index), tracks(index), strict=True):
+            yield Example(picture, context, label, first_voice(label))
 
 
 def _track_labels(row: Row, model: ModelParams) -> list[str]:
     return [row["abc"]] if model.unit == "system" else [staff["abc"] for staff in row["staves"]]
-
-
-def _first_voice(label: str) -> str:
-    return next((line for line in label.split("\n") if line.endswith("$")), "")

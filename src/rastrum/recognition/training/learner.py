@@ -1,6 +1,6 @@
 """One step of learning: degrade the pictures, take the losses, move the weights."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,9 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
 
-from rastrum.imaging.degradation import degrade
 from rastrum.imaging.scan_recipe import ScanRecipe
 from rastrum.recognition.model import devices
 from rastrum.recognition.model.network import CTC_BLANK, Network
-from rastrum.recognition.model.pictures import WHITE
 from rastrum.recognition.training.batches import Batch
 from rastrum.recognition.training.optimiser import make_optimisers
 from rastrum.recognition.training.settings import TrainParams
@@ -37,28 +35,35 @@ class Learner:
         if params.compile:
             self._forward = torch.compile(self._forward)
 
-    def learn(self, batch: Batch, step: int, rate: float) -> Tensor:
+    def learn(self, batches: Sequence[Batch], step: int, rate: float) -> Tensor:
         """Returns the token loss and the CTC loss, still on the device."""
         # All chance in a step comes from its number, so a resumed run has no random state to restore.
         seed = int(np.random.SeedSequence([self._params.seed, self._rank, step]).generate_state(1)[0])
         torch.manual_seed(seed)
-        batch = batch.to(self._device)
-        images = batch.images if self._recipe is None else self._degraded(batch, self._recipe, seed)
-        if self._params.compile:  # once for all batch sizes, widths and lengths
-            for tensor in images, batch.tokens, batch.places:
-                torch._dynamo.maybe_mark_dynamic(tensor, [0, tensor.ndim - 1])
-        with devices.autocast(self._device, self.dtype):
-            logits, ctc = self._forward(images, batch.tokens, batch.places)
-        token_loss = _token_loss(logits, batch.targets) / (batch.targets != PAD).sum()
-        ctc_loss = torch.zeros_like(token_loss) if ctc is None else _ctc_loss(ctc, batch)
-        torch.autograd.backward(token_loss + self._params.ctc_weight * ctc_loss)
+        tokens = sum(int((batch.targets != PAD).sum()) for batch in batches)
+        lengths = [length for batch in batches for length in batch.first_voice_lengths]
+        losses = torch.zeros(2, device=self._device)
+        for number, batch in enumerate(batches):
+            batch = batch.to(self._device)
+            if self._recipe:
+                batch = batch.degraded(self.network.model.staff_space, self._recipe, seed + number)
+            if self._params.compile:  # once for all batch sizes, widths and lengths
+                for tensor in batch.images, batch.tokens, batch.places:
+                    torch._dynamo.maybe_mark_dynamic(tensor, [0, tensor.ndim - 1])
+            with devices.autocast(self._device, self.dtype):
+                logits, ctc = self._forward(batch.images, batch.tokens, batch.places)
+            token_loss = _token_loss(logits, batch.targets) / tokens
+            ctc_loss = torch.zeros_like(token_loss) if ctc is None else _ctc_loss(ctc, batch)
+            ctc_loss = ctc_loss / max(sum(lengths), len(lengths) * 8)
+            torch.autograd.backward(token_loss + self._params.ctc_weight * ctc_loss)
+            losses += torch.stack([token_loss, ctc_loss]).detach()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = rate
             optimiser.step()
             optimiser.zero_grad()
-        return torch.stack([token_loss, ctc_loss]).detach()
+        return losses
 
     @torch.no_grad()
     def validate(self, batches: Iterable[Batch]) -> dict[str, float]:
@@ -83,12 +88,6 @@ class Learner:
         for optimiser, state in zip(self._optimisers, states, strict=True):
             optimiser.load_state_dict(state)
 
-    def _degraded(self, batch: Batch, recipe: ScanRecipe, seed: int) -> Tensor:
-        images: Tensor = degrade(batch.images, self.network.model.staff_space, recipe, seed).images
-        # Reading pads with white, whatever the tone of the paper.
-        padding = torch.arange(images.shape[2], device=self._device) >= batch.widths[:, None, None]
-        return images.masked_fill(padding, WHITE)
-
 
 def _token_loss(logits: Tensor, targets: Tensor) -> Tensor:
     return functional.cross_entropy(
@@ -99,14 +98,18 @@ def _token_loss(logits: Tensor, targets: Tensor) -> Tensor:
 def _ctc_loss(ctc: Tensor, batch: Batch) -> Tensor:
     lengths = batch.first_voice_lengths
     frames = torch.full((len(lengths),), ctc.shape[1])
+    voices = batch.first_voices
+    if ctc.is_cpu:  # there the loss is slow for each class, so the tokens that the batch lacks count as one
+        used, voices = functional.pad(voices, (0, 1), value=CTC_BLANK).unique(return_inverse=True)
+        others = ctc.index_fill(2, used, -torch.inf).logsumexp(2, keepdim=True)
+        ctc, voices = torch.cat([ctc.index_select(2, used), others], 2), voices[:, :-1]
     # A voice with more tokens than there are frames cannot be aligned, and is left to the decoder.
-    loss = functional.ctc_loss(
+    return functional.ctc_loss(
         ctc.transpose(0, 1),
-        batch.first_voices,
+        voices,
         frames,
         torch.tensor(lengths),
         CTC_BLANK,
         "sum",
         zero_infinity=True,
     )
-    return loss / max(sum(lengths), len(lengths) * 8)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 
 import torch
 from torch import Tensor
@@ -56,11 +57,11 @@ def train_to_end(
     bar = tqdm(desc="Training", total=1, initial=progress, bar_format=_BAR, disable=not team.leads)
     with closing(stream), bar, _deferred_interrupt() as interrupted:
         while progress < 1:
-            batch, position = next(stream)
+            batches, positions = zip(*islice(stream, params.batches_per_step), strict=True)
             rate = learning_rate(progress, params)
-            losses.append(learner.learn(batch, run.step, rate))
+            losses.append(learner.learn(batches, run.step, rate))
             run.step += 1
-            run.pictures += len(batch.images) * team.size
+            run.pictures += sum(len(batch.images) for batch in batches) * team.size
             # The clock starts after the first step, or compiling would use up the warm-up.
             began = began or time.monotonic() - run.seconds
             run.seconds, stop = team.highest([time.monotonic() - began, interrupted.is_set()])
@@ -79,7 +80,7 @@ def train_to_end(
                 bar.n = progress
                 bar.set_postfix(step=run.step, loss=f"{values['train/loss']:.3f}")
             if progress < 1 and (stop or run.seconds - saved_at >= params.save_seconds):
-                run.positions, saved_at = team.gather(position), run.seconds
+                run.positions, saved_at = team.gather(positions[-1]), run.seconds
                 yield
                 if stop:
                     raise RastrumError(f"interrupted at step {run.step}; the same command goes on from there")

@@ -60,6 +60,7 @@ class TrainParams(Params):
     seed: NonNegativeInt = 0
 
     batch_size: PositiveInt = 8  # pictures in each process
+    batches_per_step: PositiveInt = 1  # several small ones need less padding than a large one
     batch_megapixels: PositiveFloat = 2  # a batch of large pictures has fewer
     optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: PositiveFloat = 6e-3
@@ -70,6 +71,7 @@ class TrainParams(Params):
 
     no_context_share: float = Field(0.3, ge=0, le=1)  # of pictures, shown as if reading began there
     context_noise: float = Field(0.05, ge=0, le=1)  # share of context tokens that are made wrong
+    thin_below: NonNegativeInt = 0  # tokens; a label of half as many is shown half as often
     degradation: str | None = None  # a scan recipe: its file, or the name of a shipped one
     pool_size: PositiveInt = 256  # systems that are sorted by size together
 

@@ -38,19 +38,20 @@ def train_recogniser(
     shards = Corpus(corpus)
     network, vocabulary = _starting_point(params, tokenizer)
     recipe = load_scan_recipe(params.degradation) if params.degradation else None
-    pools = Pools(shards.shards("train"), network.model, vocabulary, params)
+    device = devices.pick_device(params.device)
+    on_host, on_device = (recipe, None) if device.type == "cpu" else (None, recipe)
+    pools = Pools(shards.shards("train"), network.model, vocabulary, params, on_host)
     if not pools.systems:
         raise RastrumError(f"{corpus}: the train split is empty")
     output.mkdir(parents=True, exist_ok=True)
 
-    device = devices.pick_device(params.device)
     with devices.joined_team(device) as team:
         fingerprint = _fingerprint(shards, vocabulary, recipe, params, team.size)
         resume = output / f"resume-{fingerprint}.pt"
         saved = Checkpoint.load(resume) if resume.exists() else None
         if saved:
             network.load_state_dict(saved.network.state_dict())
-        learner = Learner(network, params, recipe, device, team)
+        learner = Learner(network, params, on_device, device, team)
         run = Run([list(Position())] * team.size)
         if saved:
             learner.restore(saved.training["optimisers"])
@@ -106,7 +107,8 @@ def _starting_point(params: TrainParams, tokenizer: Path | None) -> tuple[Networ
 def _validation_batches(
     corpus: Corpus, network: Network, tokenizer: Tokenizer, params: TrainParams
 ) -> list[Batch]:
-    fixed = {"pool_size": params.validation_systems, "seed": 0, "no_context_share": 0, "context_noise": 0}
+    fixed = dict.fromkeys(["seed", "no_context_share", "context_noise", "thin_below"], 0)
+    fixed["pool_size"] = params.validation_systems
     pools = Pools(corpus.shards("validation"), network.model, tokenizer, params.model_copy(update=fixed))
     return pools[0] if pools.systems and params.validations else []
 

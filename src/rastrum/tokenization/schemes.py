@@ -1,0 +1,53 @@
+"""The ways of cutting a label into tokens. Each belongs to one encoding: a column of the shards."""
+
+import re
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from rastrum.tokenization.staff_places import as_printed, as_treble
+
+# A token never spans a line end, nor two beamed groups or words.
+WORD = r"\n| ?[^ \n]+| "
+# Nor, with this, two things that are drawn apart: a pitch, its length, a mark, a field, a barline.
+_ABC_SIGN = (
+    r"""\n|![^!\s]+!|\[[KMI]:[^\]\n]*\]|V:\d+(?: [a-z]+\d?)?|%%score[^\n]*|"[^"\n]*"|[A-Ga-g][,']*|\(\d"""
+    r"|\]?[\d/]+ ?|[\])-] ?|[|:]+\]?[ $]?|[XZ] |[^\n]"
+)
+
+# A field of a kern line that is no note or rest: an interpretation, a comment, a barline or a null.
+_KERN_FIELD = r"(?<![^\t\n])(?:[*!=][^\t\n]*|\.(?![^\t\n]))"
+_LENGTH = r"\d+(?:%\d+)?"
+_PITCH = r"(?P<letter>[a-gA-Gr])(?P=letter)*"
+_ACCIDENTAL = r"(?:#+|-+|n)X?"
+_SIGN = r"&*[()]|qq|yy|\^\^|[\s\S]"
+
+
+class Scheme(NamedTuple):
+    encoding: str
+    # Cuts a text into pieces that join up to it again. The vocabulary is then the pieces seen in training.
+    split: Callable[[str], list[str]] | None = None
+    # What BPE starts from, and counts towards its size: all bytes, or the characters seen in training.
+    merges: Literal["bytes", "characters"] | None = None
+    fallback: bool = True  # without it, a character that training never saw is lost
+    within: str = WORD  # BPE merges only inside the matches of this
+    # Rewrites a label before it is cut, and undoes that.
+    respell: tuple[Callable[[str], str], Callable[[str], str]] = (str, str)
+
+
+def _splitter(*patterns: str) -> Callable[[str], list[str]]:
+    pattern = re.compile("|".join(patterns))
+    return lambda text: [found[0] for found in pattern.finditer(text)]
+
+
+SCHEMES = {
+    "bpe": Scheme("abc", merges="bytes"),
+    "signs": Scheme("abc", merges="bytes", within=_ABC_SIGN, respell=(as_treble, as_printed)),
+    "bytes": Scheme("abc"),
+    "naive-bpe": Scheme("abc", merges="characters", fallback=False),
+    "lmxe": Scheme("lmxe", _splitter(WORD)),
+    "lmxe-p": Scheme("lmxe-p", _splitter(WORD)),
+    "ekern": Scheme("kern", _splitter(_KERN_FIELD, rf"(?:{_LENGTH})?\.*{_PITCH}(?:{_ACCIDENTAL})?", _SIGN)),
+    "bekern": Scheme("kern", _splitter(_KERN_FIELD, _LENGTH, _PITCH, _ACCIDENTAL, _SIGN)),
+    "cabc": Scheme("plain-abc", list),
+    "abc-bpe": Scheme("plain-abc", merges="characters"),
+}

@@ -1,0 +1,25 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rastrum.tokenization.staff_places import as_printed, as_treble
+
+PARTS = ["V:1 bass\n", "V:2\n", "V:1 alto nm=", "[K:clef=tenor]", "[K:Bb]", *"\n|[]!\"ABGacg,': K"]
+
+
+def test_a_height_has_one_name_in_every_clef():
+    middle_lines = 'V:1 bass\n[K:Eb]!f!"^Ed"D, [K:clef=alto]C [K:clef=tenor]A, [K:clef=treble]B |$\n'
+    assert as_treble(middle_lines).split("\n")[1] == (
+        '[K:Eb]!f!"^Ed"B [K:clef=alto]B [K:clef=tenor]B [K:clef=treble]B |$'
+    )
+
+
+def test_a_second_voice_follows_the_clefs_of_the_first():
+    label = "V:1 bass\nD, | [K:clef=treble]B |$\nV:2\nG,, | E |$\n%%score ( 1 2 )\n"
+    assert as_treble(label).split("\n")[3:5] == ["E | E |$", "%%score ( 1 2 )"]
+
+
+@settings(max_examples=400, derandomize=True)
+@given(st.lists(st.sampled_from(PARTS), max_size=30))
+def test_any_text_comes_back(parts):
+    text = "V:1 bass\n" + "".join(parts)
+    assert as_printed(as_treble(text)) == text
