@@ -81,13 +81,13 @@ class Attention(nn.Module):
         self, x: Tensor, by: Turn | None, source: KeysValues, mask: Tensor | None, causal: bool = False
     ) -> Tensor:
         query = _turned(self._split(self.query(x)), by)
-        inputs = [query, *source]
-        if x.is_cpu:  # there, attention is twice as fast in float32
-            inputs = [part.float() for part in inputs]
-        with torch.autocast("cpu", enabled=False):
-            mixed = functional.scaled_dot_product_attention(
-                inputs[0], inputs[1], inputs[2], attn_mask=mask, is_causal=causal
-            )
+        if x.is_cpu and query.dtype == torch.bfloat16 and mask is None:  # twice as fast as the fused kernel
+            scores = (query * query.shape[-1] ** -0.5) @ source[0].mT
+            if causal:
+                scores = scores + scores.new_full(scores.shape[-2:], -torch.inf).triu(1)
+            mixed = scores.softmax(-1) @ source[1]
+        else:
+            mixed = functional.scaled_dot_product_attention(query, *source, attn_mask=mask, is_causal=causal)
         output: Tensor = self.output(mixed.transpose(1, 2).flatten(2))
         return output
 
