@@ -13,10 +13,10 @@ from rastrum.cli._scores import output_options, print_remarks
 @output_options
 @click.option("--lyrics/--no-lyrics", default=True, help="Keep the lyrics (the default), or leave them out.")
 def command(inputs: tuple[Path, ...], output: Path, to: str | None, lyrics: bool) -> None:
-    """Convert scores between MusicXML, ABC, kern and MIDI.
+    """Convert scores between MusicXML, ABC, kern, LMXE and MIDI.
 
-    INPUTS are MusicXML, ABC or kern files, or folders of them. Without --to, the extension of OUTPUT names the
-    format. What had to be mended, and what the format cannot hold, is listed on standard error.
+    INPUTS are MusicXML, ABC, kern or LMXE files, or folders of them. Without --to, the extension of OUTPUT
+    names the format. What had to be mended, and what the format cannot hold, is listed on standard error.
     """
     from rastrum.notation.convert import convert_each, read_without_lyrics, score_files
     from rastrum.notation.files import read_file

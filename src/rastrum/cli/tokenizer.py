@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from rastrum.tokenization.schemes import SCHEMES
+
 
 @click.command()
 @click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
@@ -11,7 +13,7 @@ import click
     "-o", "--output", type=Path, default="outputs/tokenizer", show_default=True, help="Folder to write."
 )
 @click.option("--params", type=Path, help="A params.yaml; its `tokenizer` section is read.")
-@click.option("--scheme", type=click.Choice(["bpe", "bytes"]), help="[default: bpe]")
+@click.option("--scheme", type=click.Choice(list(SCHEMES)), help="[default: bpe]")
 @click.option("--size", type=int, help="Tokens of a BPE vocabulary.  [default: 4096]")
 def command(corpus: Path, output: Path, params: Path | None, **overrides: object) -> None:
     """Learn a tokenizer from the labels of a corpus's train split."""

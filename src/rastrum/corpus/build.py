@@ -15,7 +15,7 @@ from rastrum.corpus.card import render_card
 from rastrum.corpus.engine.running import SHARED_FOLDER, run_with_progress
 from rastrum.corpus.engine.workers import worker_processes
 from rastrum.corpus.ingest import Catalogue, ingest, prune_cache
-from rastrum.corpus.manifest import budget_fault, count_rows, over_budget
+from rastrum.corpus.manifest import budget_fault, count_encodings, count_rows, over_budget
 from rastrum.corpus.output import RECEIPTS, WORK, check_replaceable, prune_shards
 from rastrum.corpus.plan import plan_shards
 from rastrum.corpus.records import DELIBERATE, Rejected
@@ -79,7 +79,7 @@ def build_corpus(params: BuildParams, output: str | Path, cache: str | Path | No
             "tools": tools,
             "held_out_scores": plan.held_out,
         }
-        return _finish(corpus, tasks, catalogue.rejects + plan.rejects, manifest, params.error_budget)
+        return _finish(corpus, tasks, catalogue.rejects + plan.rejects, manifest, params)
 
 
 @contextmanager
@@ -111,21 +111,23 @@ def _finish(
     tasks: Sequence[ShardTask],
     rejects: list[Rejected],
     manifest: dict[str, Any],
-    budget: float,
+    params: BuildParams,
 ) -> dict[str, Any]:
     files: dict[str, Any] = {}
-    built = []
+    built, lost = [], []
     for task in tasks:
         receipt = corpus.read_json(task.receipt)
         if receipt is None:
             raise RastrumError(f"{corpus}/{task.receipt}: absent or damaged; {SHARED_FOLDER}")
         files |= receipt["files"]
         rejects += map(Rejected._make, receipt["rejects"])
+        lost += receipt["lost"]
         built += [(task.split, e, receipt["systems"].get(e.score_id, 0)) for e in task.engravings]
     _write_rejects(corpus, rejects)
     # `files` is in the plan's order, so the order of rows does not depend on the shards' names.
     manifest |= count_rows(built, rejects) | {"files": files, "rejects_sha256": corpus.sha256(REJECTS)}
-    if fault := budget_fault(manifest, budget):
+    manifest["encodings"] = count_encodings(params.rows.encodings, manifest["systems"]["accepted"], lost)
+    if fault := budget_fault(manifest, params.error_budget):
         raise RastrumError(f"{corpus}: {fault}; see {corpus}/{REJECTS}")
     corpus.write(CARD, render_card(manifest).encode())
     corpus.write_json(MANIFEST, manifest, indent=1)

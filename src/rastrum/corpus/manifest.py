@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rastrum.corpus.records import DELIBERATE, Engraving, Rejected
-from rastrum.corpus.schema import SPLITS
+from rastrum.corpus.schema import SPLITS, Row
 
 _LICENCES_LISTED = 20
 
@@ -28,6 +28,15 @@ def count_rows(built: Sequence[tuple[str, Engraving, int]], rejects: Sequence[Re
         "sources": {name: _sizes(group) | _terms(group) for name, group in sorted(by_source.items())},
         "rejects": dict(Counter(reject.reason for reject in rejects).most_common()),
     }
+
+
+def count_encodings(names: Sequence[str], systems: int, lost: Sequence[Row]) -> dict[str, Any]:
+    """`lost` has the entries of all rows' `lost` lists."""
+    counts = {}
+    for name in names:
+        causes = Counter(loss["detail"].partition(":")[0] for loss in lost if loss["encoding"] == name)
+        counts[name] = {"kept": systems - causes.total(), "lost": dict(causes.most_common())}
+    return counts
 
 
 def _sizes(group: Sequence[tuple[Engraving, int]]) -> dict[str, Any]:
@@ -76,6 +85,10 @@ def summarise(manifest: dict[str, Any]) -> str:
     lines += [
         f"{split}: systems {size['systems']:,}, scores {size['scores']:,}, works {size['works']:,}"
         for split, size in manifest["splits"].items()
+    ]
+    lines += [
+        f"{name}: {count['kept']:,} systems kept ({count['kept'] / manifest['systems']['accepted']:.1%})"
+        for name, count in manifest.get("encodings", {}).items()
     ]
     if manifest["held_out_scores"]:
         lines.append(f"Held out of training: {manifest['held_out_scores']:,} scores")

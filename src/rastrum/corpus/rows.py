@@ -6,16 +6,18 @@ from random import Random
 from typing import NamedTuple
 
 import cv2
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from rastrum.corpus.audit.evidence import MismatchError
 from rastrum.corpus.audit.system import check_label, check_placing
 from rastrum.corpus.copyist import copy_by_hand
+from rastrum.corpus.records import one_line
 from rastrum.corpus.schema import Row
 from rastrum.engraving.drawing import Box, DrawnPage, DrawnSystem, EngravingError, Job
 from rastrum.engraving.engraver import engrave, resolve
 from rastrum.engraving.style import Style
 from rastrum.imaging.crops import Grey, PixelBox, cut, heading_box, shifted, system_crops
+from rastrum.notation.encodings import ENCODINGS, RoundTripError, encode_system
 from rastrum.notation.labels import SystemLabel, label_system, read_systems
 from rastrum.notation.model import Score
 from rastrum.notation.slicing import excerpt
@@ -32,6 +34,14 @@ _PNG = (
 class RowParams(Params):
     staff_space: float = Field(10.0, ge=4, le=32)  # in pixels of the stored pictures
     seconds: float = Field(120, gt=0)  # that an engraver may spend on one score
+    encodings: tuple[str, ...] = ()  # further labels, each verified by round trip
+
+    @field_validator("encodings")
+    @classmethod
+    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if unknown := [name for name in names if name not in ENCODINGS]:
+            raise ValueError(f"{unknown[0]} is no encoding; choose from {', '.join(ENCODINGS)}")
+        return tuple(dict.fromkeys(names))
 
 
 class RowJob(NamedTuple):
@@ -71,6 +81,22 @@ def engrave_rows(jobs: Sequence[RowJob], params: RowParams) -> Iterator[ScoreRow
         for row in result.pages:
             row["image"] = _png(row["image"])
         yield result
+
+
+def encoding_columns(row: Row, system: Score, names: Sequence[str]) -> None:
+    """Add an excerpt's labels to its row. Those that fail their round trip are null, and listed under `lost`."""
+    row["lost"] = []
+    for name in names:
+        labels: Sequence[str | None]
+        try:
+            encoded = encode_system(system, name)
+            labels = [encoded.system, *encoded.staves]
+        except RoundTripError as error:
+            row["lost"].append({"encoding": name, "detail": one_line(error)})
+            labels = [None] * (1 + len(system.staves))
+        if name != "abc":  # every row has that label already, so it is only verified
+            for holder, label in zip([row, *row["staves"]], labels, strict=True):
+                holder[name] = label
 
 
 class _PageSample:
@@ -128,6 +154,8 @@ def _add_page(
     for index, label in labels.items():
         system = page.systems[index]
         row = _picture_columns(system, label, image, crops[index], scale)
+        if params.encodings:
+            encoding_columns(row, _music(score, system), params.encodings)
         result.rows.append(
             row | {"page": number, "system_index": first + index, "box": _fractions(system.box, page)}
         )
@@ -135,9 +163,12 @@ def _add_page(
         sample.offer(page, number, image, params)
 
 
+def _music(score: Score, system: DrawnSystem) -> Score:
+    return excerpt(score, system.bars, [staff.index for staff in system.staves])
+
+
 def _audited_label(score: Score, page: DrawnPage, index: int) -> SystemLabel:
-    system = page.systems[index]
-    label = label_system(excerpt(score, system.bars, [staff.index for staff in system.staves]))
+    label = label_system(_music(score, page.systems[index]))
     # What is audited is the text, read back, so that a fault of the writer shows too.
     reading = read_systems([label.text])
     if reading.repairs:

@@ -71,6 +71,23 @@ PAGE_SCHEMA = pa.schema(
 )
 
 
+def system_schema(encodings: Sequence[str] = ()) -> Any:
+    """With a column, and a field of each staff, for each further encoding; and a list of those that failed."""
+    if not encodings:
+        return SYSTEM_SCHEMA
+    labels = [pa.field(name, pa.string()) for name in encodings if name != "abc"]
+    place = SYSTEM_SCHEMA.get_field_index("staves")
+    staves = pa.list_(pa.struct([*SYSTEM_SCHEMA.field(place).type.value_type, *labels]))
+    lost = pa.field("lost", pa.list_(pa.struct([("encoding", pa.string()), ("detail", pa.string())])))
+    return pa.schema([*SYSTEM_SCHEMA.set(place, pa.field("staves", staves)), *labels, lost], _METADATA)
+
+
+def row_labels(row: Row, encoding: str, unit: str) -> list[str] | None:
+    """The system's one label, or its staves'. None where the encoding lost this system."""
+    labels = [row[encoding]] if unit == "system" else [staff[encoding] for staff in row["staves"]]
+    return None if None in labels else labels
+
+
 def parse_manifest(data: bytes, name: str) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads(data)
@@ -94,6 +111,13 @@ class Corpus:
         if not path.is_file():
             raise RastrumError(f"{folder}: {UNFINISHED}")
         self.manifest = parse_manifest(path.read_bytes(), str(path))
+
+    def require(self, encoding: str) -> None:
+        """Raise unless the rows have labels in this encoding."""
+        if encoding != "abc" and encoding not in self.manifest.get("encodings", ()):
+            raise RastrumError(
+                f"{self.folder}: it has no {encoding} labels; add {encoding} to build.rows.encodings and build it again"
+            )
 
     def shards(self, split: str | None = None) -> list[Path]:
         """The files of system rows, of one split or of all."""

@@ -16,7 +16,7 @@ from rastrum.corpus.engine.workers import Workers, check_scratch_space, failure_
 from rastrum.corpus.output import RECEIPTS
 from rastrum.corpus.records import Engraving, Rejected, one_line
 from rastrum.corpus.rows import RowJob, RowParams, ScoreRows, engrave_rows
-from rastrum.corpus.schema import PAGE_SCHEMA, SYSTEM_SCHEMA, Row
+from rastrum.corpus.schema import PAGE_SCHEMA, Row, system_schema
 from rastrum.corpus.storage import Folder, digest
 from rastrum.engraving.recipes import Recipes
 from rastrum.engraving.variants import make_variant
@@ -85,7 +85,10 @@ class ShardTask:
         rejects = list(failures.values())
         engravings = [engraving for engraving in self.engravings if engraving.score_id not in failures]
         kept: dict[str, int] = {}
-        systems = _Writer(self.corpus, f"data/{self.name}.parquet", SYSTEM_SCHEMA, _ROW_GROUP)
+        lost: list[Row] = []
+        systems = _Writer(
+            self.corpus, f"data/{self.name}.parquet", system_schema(self.rows.encodings), _ROW_GROUP
+        )
         pages = _Writer(self.corpus, f"pages/{self.name}.parquet", PAGE_SCHEMA, _ROW_GROUP // 5)
         with systems, pages:
             for engraving, result in chain.from_iterable(map(self._engrave, _batches(engravings))):
@@ -99,8 +102,11 @@ class ShardTask:
                 if any(reject.system_index is None for reject in result.rejects):
                     check_scratch_space()
                 kept[engraving.score_id] = len(result.rows)
+                lost += (loss for row in result.rows for loss in row.get("lost", ()))
         files = {writer.name: writer.describe(self.split) for writer in (systems, pages) if writer.count}
-        self.corpus.write_json(self.receipt, {"files": files, "systems": kept, "rejects": rejects})
+        self.corpus.write_json(
+            self.receipt, {"files": files, "systems": kept, "rejects": rejects, "lost": lost}
+        )
 
     def _engrave(self, engravings: Sequence[Engraving]) -> Iterator[tuple[Engraving, ScoreRows | Rejected]]:
         scores = [load_score(self.cache / e.collection, e.bundle, e.member) for e in engravings]

@@ -1,30 +1,23 @@
 """One engraving's score and style, from the recipes and a seed."""
 
 from collections.abc import Callable
-from copy import deepcopy
-from dataclasses import fields, replace
-from operator import attrgetter
 from random import Random
-from typing import Any, TypeVar
+from typing import Any
 
 from rastrum.engraving.drawing import Job
 from rastrum.engraving.recipes import Recipes
 from rastrum.engraving.variations import marks, music, wording
 from rastrum.engraving.variations.recipe import VariationRecipe
 from rastrum.imaging.recipe_files import seeded
-from rastrum.notation.model import Event, Mark, Measure, Note, Score
+from rastrum.notation.model import Score
 from rastrum.notation.settling import settle
-
-T = TypeVar("T")
-_VALUES: dict[type, Callable[[Any], Any]] = {
-    kind: attrgetter(*(field.name for field in fields(kind))) for kind in (Note, Event, Mark, Measure)
-}
+from rastrum.notation.slicing import copied
 
 
 def make_variant(recipes: Recipes, score: Score, seed: int, score_id: str, variant: int) -> Job:
     """A varied copy of a printed score, and its style. The same arguments give the same result."""
     style = recipes.styles.draw(seeded(seed, score_id, variant, "style"))
-    copy = _copied(score)
+    copy = copied(score)
     if seeded(seed, score_id, variant, "unchanged").random() < recipes.variations.unchanged:
         return Job(copy, style)
     return Job(_vary(copy, recipes.variations, (seed, score_id, variant)), style)
@@ -69,19 +62,3 @@ def _vary(score: Score, recipe: VariationRecipe, key: tuple[object, ...]) -> Sco
             change(score, settings, random)
     settle(score)
     return score
-
-
-def _shallow(thing: T) -> T:
-    return type(thing)(*_VALUES[type(thing)](thing))
-
-
-def _copied(score: Score) -> Score:
-    """`copy.deepcopy` would take longer than engraving does."""
-    staves = [replace(staff, measures=list(map(_shallow, staff.measures))) for staff in score.staves]
-    for staff in staves:
-        for measure in staff.measures:
-            measure.clefs, measure.marks = list(measure.clefs), list(map(_shallow, measure.marks))
-            measure.voices = [list(map(_shallow, voice)) for voice in measure.voices]
-            for event in measure.events():
-                event.notes = list(map(_shallow, event.notes))
-    return replace(deepcopy(replace(score, staves=[])), staves=staves)

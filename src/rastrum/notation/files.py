@@ -8,6 +8,7 @@ from rastrum.notation.abc.reader import NO_MUSIC, read_abc, split_tunes
 from rastrum.notation.kern.reader import read_kern
 from rastrum.notation.labels import read_systems, split_systems
 from rastrum.notation.limits import MAX_FILE_BYTES
+from rastrum.notation.lmxe.reader import read_lmxe
 from rastrum.notation.model import Reading, Score
 from rastrum.notation.musicxml.reader import read_musicxml
 from rastrum.text import decode_text
@@ -15,7 +16,8 @@ from rastrum.text import decode_text
 MUSICXML_SUFFIXES = (".musicxml", ".xml", ".mxl")
 ABC_SUFFIXES = (".abc", ".sabc")
 KERN_SUFFIXES = (".krn", ".kern")
-SUFFIXES = (*MUSICXML_SUFFIXES, *ABC_SUFFIXES, *KERN_SUFFIXES)
+LMXE_SUFFIXES = (".lmxe", ".plmxe", ".rlmxe", ".lmx")
+SUFFIXES = (*MUSICXML_SUFFIXES, *ABC_SUFFIXES, *KERN_SUFFIXES, *LMXE_SUFFIXES)
 
 
 def read_scores(path: Path) -> list[Score]:
@@ -30,11 +32,11 @@ def parse_scores(data: bytes, name: str) -> list[Score]:
 
 def read_file(path: Path) -> list[Reading]:
     """The file's scores, each with what had to be mended or left out."""
-    _check(str(path), path.stat().st_size)
+    check_file(str(path), path.stat().st_size)
     return _parse(path.read_bytes(), str(path))
 
 
-def _check(name: str, size: int) -> None:
+def check_file(name: str, size: int) -> None:
     if PurePath(name).suffix.lower() not in SUFFIXES:
         raise RastrumError(f"{name}: not a kind of file that can be read ({', '.join(SUFFIXES)})")
     if not size:
@@ -44,12 +46,14 @@ def _check(name: str, size: int) -> None:
 
 
 def _parse(data: bytes, name: str) -> list[Reading]:
-    _check(name, len(data))
+    check_file(name, len(data))
     suffix = PurePath(name).suffix.lower()
     if suffix in MUSICXML_SUFFIXES:
         return [read_musicxml(data, name)]
     text = decode_text(data, name)
     with naming(name):
+        if suffix in LMXE_SUFFIXES:
+            return [read_lmxe(text)]
         return [read_kern(text)] if suffix in KERN_SUFFIXES else _read_tunes(text)
 
 

@@ -9,9 +9,12 @@ from rastrum.notation.abc.writer import write_abc
 from rastrum.notation.kern.tokens import ORNAMENT_SIGNS, slurs_between_staves
 from rastrum.notation.kern.writer import write_kern
 from rastrum.notation.labels import write_system_abc
+from rastrum.notation.lmxe.vocabulary import ORNAMENT_TOKENS
+from rastrum.notation.lmxe.writer import write_lmxe
 from rastrum.notation.midi import write_midi
 from rastrum.notation.model import Event, Mark, MarkKind, Score
 from rastrum.notation.musicxml.document import pack_mxl
+from rastrum.notation.musicxml.values import OCTAVE_SHIFTS
 from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.notation.ornaments import ORNAMENTS
 
@@ -25,6 +28,7 @@ def _event_features(event: Event) -> Iterator[str]:
         "slurs": event.slur_starts,
         "articulations and ornaments": event.ornaments,
         **{_ornament_feature(name): True for name in event.ornaments},
+        "rarer articulations and ornaments": any(name not in ORNAMENT_TOKENS for name in event.ornaments),
         "special noteheads": any(note.head for note in event.notes),
         "further verses": len(event.lyrics) > 1,
         "fingerings": event.fingerings,
@@ -49,6 +53,7 @@ def _mark_feature(mark: Mark) -> str:
             "diminuendo": "hairpins",
             "pedal": "pedal marks",
             "pedal line": "pedal marks",
+            **dict.fromkeys(OCTAVE_SHIFTS, "octave lines"),
         }
         return "dashed lines and brackets" if mark.text in ("dashes", "bracket") else lines.get(mark.text, "")
     if mark.hidden and mark.kind not in (MarkKind.TEMPO, MarkKind.HARMONY):
@@ -57,8 +62,24 @@ def _mark_feature(mark: Mark) -> str:
         MarkKind.HARMONY: "chord symbols",
         MarkKind.WORDS: "words",
         MarkKind.REHEARSAL: "rehearsal marks",
+        MarkKind.DYNAMIC: "dynamics",
+        MarkKind.TEMPO: "tempo marks",
     }
     return names.get(mark.kind, "segno and coda signs" if mark.kind is MarkKind.SIGN else "")
+
+
+def _frame_features(score: Score) -> Iterator[str]:
+    measures = [measure for staff in score.staves for measure in staff.measures]
+    found = {
+        "slurs between staves": slurs_between_staves(score),
+        "titles and names": score.titles or score.composers or any(staff.name for staff in score.staves),
+        "transposition": any(staff.transposition for staff in score.staves),
+        "barlines and repeats": any(m.barline != "regular" or m.repeat_start or m.ending for m in measures),
+        "octave and percussion clefs": any(
+            clef.octave or len(clef.sign) > 1 for measure in measures for _, clef in measure.clefs
+        ),
+    }
+    return (feature for feature, present in found.items() if present)
 
 
 class Format(NamedTuple):
@@ -74,7 +95,7 @@ class Format(NamedTuple):
 
     def losses(self, score: Score) -> list[str]:
         """What this score has and the format cannot hold."""
-        features = {"slurs between staves"} if slurs_between_staves(score) else set()
+        features = set(_frame_features(score))
         for measure in (measure for staff in score.staves for measure in staff.measures):
             features.update(map(_mark_feature, measure.marks), *map(_event_features, measure.events()))
         return [feature for feature in self.cannot_hold if feature in features]
@@ -110,6 +131,26 @@ _NOT_IN_MIDI = (
     "segno and coda signs",
     "further verses",
 )
+_NOT_IN_LMXE = (
+    "titles and names",
+    "transposition",
+    "barlines and repeats",
+    "octave and percussion clefs",
+    "octave lines",
+    "lyrics",
+    "dynamics",
+    "hairpins",
+    "words",
+    "tempo marks",
+    "chord symbols",
+    "pedal marks",
+    "rehearsal marks",
+    "segno and coda signs",
+    "dashed lines and brackets",
+    "fingerings",
+    "rarer articulations and ornaments",
+    "special noteheads",
+)
 
 FORMATS = {
     "abc": Format("ABC", (".abc",), _tune_book, _NOT_IN_ABC, holds_several=True),
@@ -122,6 +163,10 @@ FORMATS = {
     ),
     "midi": Format("MIDI", (".mid", ".midi"), lambda scores: write_midi(scores[0]), _NOT_IN_MIDI),
     "kern": Format("kern", (".krn", ".kern"), lambda scores: write_kern(scores[0]), _NOT_IN_KERN),
+    "lmxe": Format("LMXE", (".lmxe",), lambda scores: write_lmxe(scores[0]), _NOT_IN_LMXE),
+    "lmxe-p": Format(
+        "LMXE", (".plmxe",), lambda scores: write_lmxe(scores[0], part_major=True), _NOT_IN_LMXE
+    ),
 }
 
 

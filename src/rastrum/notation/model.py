@@ -124,6 +124,8 @@ class Event:
     slur_stops: tuple[int, ...] = ()
     lyrics: tuple[Lyric, ...] = ()
     stem: str = ""  # hint: "up" or "down"
+    # "start" or "stop" of a tuplet that changes no length, such as 4 in the time of 4. Only LMXE files keep it.
+    even_tuplet: str = field(default="", compare=False)
 
 
 class MarkKind(StrEnum):
@@ -149,7 +151,7 @@ class Mark:
     above: bool = False  # for anything but words, a hint
     harmony: Harmony | None = None
     hidden: bool = False
-    font: str = ""  # hint for words: "bold", "italic" or "bold italic"
+    font: str = ""  # hint for words: "bold", "italic" or "bold italic"; for a chord, one of CHORD_STYLES
 
 
 @dataclass(slots=True)

@@ -1,11 +1,19 @@
 """A stretch of a score as a score of its own: a system, or a part."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+from dataclasses import fields, replace
+from operator import attrgetter
+from typing import Any, TypeVar
 
-from rastrum.notation.model import Group, Measure, Score, Staff
+from rastrum.notation.model import Event, Group, Mark, Measure, Note, Score, Staff
 from rastrum.notation.settling import nested_groups
 from rastrum.notation.signatures import Signatures
+
+T = TypeVar("T")
+_VALUES: dict[type, Callable[[Any], Any]] = {
+    kind: attrgetter(*(field.name for field in fields(kind))) for kind in (Note, Event, Mark, Measure)
+}
 
 
 def excerpt(score: Score, bars: range, staves: Sequence[int] | None = None) -> Score:
@@ -39,6 +47,22 @@ def excerpt(score: Score, bars: range, staves: Sequence[int] | None = None) -> S
         )
         part.work, part.rights, part.source = score.work, score.rights, score.source
     return part
+
+
+def copied(score: Score) -> Score:
+    """A score that shares nothing with this one. `copy.deepcopy` would take longer than engraving does."""
+    staves = [replace(staff, measures=list(map(_shallow, staff.measures))) for staff in score.staves]
+    for staff in staves:
+        for measure in staff.measures:
+            measure.clefs, measure.marks = list(measure.clefs), list(map(_shallow, measure.marks))
+            measure.voices = [list(map(_shallow, voice)) for voice in measure.voices]
+            for event in measure.events():
+                event.notes = list(map(_shallow, event.notes))
+    return replace(deepcopy(replace(score, staves=[])), staves=staves)
+
+
+def _shallow(thing: T) -> T:
+    return type(thing)(*_VALUES[type(thing)](thing))
 
 
 def regroup(groups: list[Group], staves: Sequence[int]) -> list[Group]:

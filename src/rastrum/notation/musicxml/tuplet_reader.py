@@ -29,6 +29,8 @@ def read_tuplets(sources: list[SourceEvent]) -> list[Event]:
     for source in sources:
         event = source.event
         if event.grace or (not stack and source.ratio == (1, 1)):
+            if len(source.tuplets) == 1 and (kind := source.tuplets[0][0].get("type")) in ("start", "stop"):
+                event.even_tuplet = str(kind)
             events.append(event)
             continue
         starts = [(mark, hidden) for mark, hidden in source.tuplets if mark.get("type") == "start"]

@@ -1,0 +1,101 @@
+"""The encodings that a system's label can be written in. Each label is read back before it is trusted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from rastrum.errors import RastrumError
+from rastrum.notation.accidentals import derive_pitches
+from rastrum.notation.essentials import first_difference
+from rastrum.notation.labels import join_staves, label_system, read_systems
+from rastrum.notation.lmxe.reader import read_lmxe
+from rastrum.notation.lmxe.writer import lmxe_lines
+from rastrum.notation.model import Reading, Score
+from rastrum.notation.plain import make_plain
+from rastrum.notation.settling import settle
+from rastrum.notation.slicing import copied, excerpt
+
+
+class Encoding(NamedTuple):
+    write: Callable[[Score], str]  # of one system or one staff; the score is its own to change
+    read: Callable[[str], Reading]  # may raise RastrumError
+    keeps: tuple[str, ...] = ()  # what a round trip must bring back besides notes, ties and signatures
+
+
+def _read_abc(label: str) -> Reading:
+    return read_systems([label])
+
+
+ENCODINGS = {
+    "abc": Encoding(lambda score: label_system(score).text, _read_abc, ("barlines", "chord symbols")),
+    "plain-abc": Encoding(lambda score: label_system(make_plain(score)).text, _read_abc, ("barlines",)),
+    "lmxe": Encoding(lmxe_lines, read_lmxe),
+    "lmxe-p": Encoding(lambda score: lmxe_lines(score, part_major=True), read_lmxe),
+}
+
+
+class Encoded(NamedTuple):
+    system: str
+    staves: list[str]
+
+
+class RoundTripError(RastrumError):
+    """A label that does not give its music back. The message starts with what differs, then a colon."""
+
+
+def encode_system(system: Score, name: str) -> Encoded:
+    """The labels of an excerpt, whole and staff by staff. It is lost as a whole if one of them is."""
+    whole = _verified(system, ENCODINGS[name], alone=False)
+    if len(system.staves) == 1:
+        return Encoded(whole, [whole])
+    staves = (excerpt(system, range(system.bar_count), [index]) for index in range(len(system.staves)))
+    return Encoded(whole, [_verified(staff, ENCODINGS[name], alone=True) for staff in staves])
+
+
+def read_label(name: str, label: str) -> Score | None:
+    """The music of a label that a model wrote, or None where it has none."""
+    try:
+        score = ENCODINGS[name].read(label).score
+    except RastrumError:
+        return None
+    return score if score.has_music else None
+
+
+def as_abc(name: str, labels: Sequence[str]) -> str:
+    """System-level ABC from one system's label, or from its staves'. What cannot be read is an empty staff."""
+    staves = []
+    for label in labels:
+        score = read_label(name, label)
+        found = label_system(score).staves if score else [""]
+        staves += found if len(labels) == 1 else found[:1]
+    return join_staves("", staves)
+
+
+def _verified(system: Score, encoding: Encoding, alone: bool) -> str:
+    seen = _as_seen(system, alone)
+    try:
+        label = encoding.write(copied(seen))
+        reading = encoding.read(label)
+    except RastrumError as error:
+        raise RoundTripError(f"unreadable: {error}") from error
+    if reading.repairs:
+        raise RoundTripError(f"unreadable: {reading.repairs[0]}")
+    if difference := first_difference(seen, reading.score, encoding.keeps):
+        raise RoundTripError(difference)
+    return label
+
+
+def _as_seen(system: Score, alone: bool) -> Score:
+    """A copy that knows nothing but its own picture, and has neither heading nor lyrics."""
+    seen = copied(replace(system, titles=[], composers=[], lyricists=[], work="", rights="", source=""))
+    seen.opens_piece = False
+    for staff in seen.staves:
+        for measure in staff.measures:
+            if measure.metre and measure.metre.hidden:
+                measure.metre = None
+            for event in measure.events():
+                event.lyrics, event.even_tuplet = (), ""
+                event.staff_shift *= not alone
+    settle(seen)
+    derive_pitches(seen)
+    return seen

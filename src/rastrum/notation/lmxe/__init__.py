@@ -1,0 +1,1 @@
+"""LMXE, the Linearized MusicXML of several parts, read into the score model and written from it."""
