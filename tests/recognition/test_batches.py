@@ -7,6 +7,7 @@ import torch
 
 from rastrum.errors import RastrumError
 from rastrum.recognition.model.pictures import SystemInput, unit_pictures
+from rastrum.recognition.model.places import Places
 from rastrum.recognition.training.batches import Pools, Position, collate
 from rastrum.recognition.training.examples import Example, list_slices, read_examples
 from rastrum.tokenization.tokenizer import BOS, EOS, IMAGE, PAD, Tokenizer, TokenizerParams
@@ -53,7 +54,8 @@ def test_a_heading_is_a_strip_of_its_own(tmp_path):
 
 def test_the_layout_is_legato_2s():
     picture = np.zeros((32, 64), np.uint8)
-    batch = collate([Example(picture, [7, 8], [20, 21], []), Example(picture, [], [30, 31, 32, 33], [])], 3)
+    examples = [Example(picture, [7, 8], [20, 21], []), Example(picture, [], [30, 31, 32, 33], [])]
+    batch = collate(examples, 3, Places(toy_params().model, BYTES))
     assert batch.tokens.tolist() == [
         [BOS, 7, 8, BOS, IMAGE, BOS, 20, 21],
         [BOS, BOS, IMAGE, BOS, 30, 31, PAD, PAD],

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from rastrum.recognition.training.presets import PRESETS
+
 
 @click.command()
 @click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
@@ -15,11 +17,14 @@ import click
 )
 @click.option("--params", type=Path, help="A params.yaml; its `train` section is read.")
 @click.option(
-    "--preset", type=click.Choice(["small", "compact"]), help="For a CPU or a GPU.  [default: small]"
+    "--preset",
+    type=click.Choice(list(PRESETS)),
+    help="small is for a CPU, compact for a GPU.  [default: small]",
 )
-@click.option("--start-from", type=Path, help="A checkpoint to go on learning from.")
+@click.option("--start-from", type=Path, help="A checkpoint to go on learning from, or `shipped`.")
 @click.option("--minutes", type=float, help="Stop after this long.  [default: the preset's]")
 @click.option("--steps", type=int, help="Stop after this many steps.")
+@click.option("--epochs", type=float, help="Stop after going through the corpus this often.")
 @click.option("--seed", type=int, help="[default: 0]")
 def command(
     corpus: Path, output: Path, tokenizer: Path | None, params: Path | None, **overrides: object

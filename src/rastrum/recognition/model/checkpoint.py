@@ -1,52 +1,115 @@
 """A trained recogniser in one file: its weights, its tokenizer, and the scale of its pictures."""
 
+import hashlib
+import io
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import torch
+from torch import Tensor
 
 from rastrum.errors import RastrumError
-from rastrum.recognition.model.network import Network
+from rastrum.recognition.model.architectures import make_network
+from rastrum.recognition.model.base import BaseNetwork
+from rastrum.recognition.model.exported import Exported, is_exported
 from rastrum.recognition.model.settings import ModelParams
 from rastrum.tokenization.tokenizer import Tokenizer
 
-FORMAT_VERSION = 1
+# Version 2 added the further architectures, and weights in parts. A file of version 1 is a valid one of 2.
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    network: Network
+    network: BaseNetwork
     tokenizer: Tokenizer
     # Plain values and tensors: how it was trained, or all that an unfinished run needs to go on.
     training: dict[str, Any]
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, half: bool = False, part_bytes: int | None = None) -> None:
+        """With `part_bytes`, the weights go into files of at most that size beside it: NAME.1, NAME.2 and on."""
+        weights = {
+            # Vectors stay as they are: they are few, and a norm's variance may be past 16 bits' range.
+            name: weight.half() if half and weight.ndim > 1 else weight
+            for name, weight in self.network.state_dict().items()
+        }
         stored = {
             "format_version": FORMAT_VERSION,
             "model": self.network.model.model_dump(),
             "tokenizer": self.tokenizer.to_json(),
-            "weights": self.network.state_dict(),
             "training": self.training,
         }
-        # An interruption must leave the last whole file.
-        partial = path.with_name(f"{path.name}.partial")
-        with partial.open("wb") as file:
-            torch.save(stored, file)
-        partial.replace(path)
+        parts = []
+        if part_bytes:
+            whole = _serialised(weights)
+            parts = [whole[start : start + part_bytes] for start in range(0, len(whole), part_bytes)]
+            stored["parts"] = [hashlib.sha256(part).hexdigest() for part in parts]
+        else:
+            stored["weights"] = weights
+        files = {_part(path, number): part for number, part in enumerate(parts, 1)}
+        files[path] = _serialised(stored)
+        # An interruption must leave the last whole files.
+        for file, data in files.items():
+            _part(file, "partial").write_bytes(data)
+        for file in files:
+            _part(file, "partial").replace(file)
+        later = (_part(path, number) for number in itertools.count(len(parts) + 1))
+        for stale in itertools.takewhile(Path.exists, later if parts else ()):
+            stale.unlink()
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Onto the CPU. Loading runs no code from the file."""
+        """Onto the CPU, from a checkpoint or an exported recogniser. Loading runs no code from the file."""
+        if is_exported(path):
+            exported = Exported.load(path)
+            weights = {name: torch.tensor(weight) for name, weight in exported.weights.items()}
+            return cls._filled(exported.model, exported.tokenizer, weights, exported.training)
         with path.open("rb") as file:
             try:
                 stored = torch.load(file, map_location="cpu", weights_only=True)
-                version = stored["format_version"]
-                if version == FORMAT_VERSION:
-                    tokenizer = Tokenizer.from_json(stored["tokenizer"], str(path))
-                    network = Network(ModelParams.model_validate(stored["model"]), tokenizer.size)
-                    network.load_state_dict(stored["weights"])
-                    return cls(network, tokenizer, stored["training"])
+                if (version := stored["format_version"]) not in range(1, FORMAT_VERSION + 1):
+                    raise RastrumError(
+                        f"{path}: format version {version}, but this Rastrum reads up to {FORMAT_VERSION}"
+                    )
+                return cls._filled(
+                    ModelParams.model_validate(stored["model"]),
+                    Tokenizer.from_json(stored["tokenizer"], str(path)),
+                    _joined(path, stored["parts"]) if "parts" in stored else stored["weights"],
+                    stored["training"],
+                )
+            except RastrumError:
+                raise
             except Exception as error:  # what a damaged file raises depends on where it is damaged
                 raise RastrumError(f"{path}: not a whole Rastrum checkpoint") from error
-        raise RastrumError(f"{path}: format version {version}, but this Rastrum reads {FORMAT_VERSION}")
+
+    @classmethod
+    def _filled(
+        cls, model: ModelParams, tokenizer: Tokenizer, weights: dict[str, Tensor], training: dict[str, Any]
+    ) -> Self:
+        network = make_network(model, tokenizer.size)
+        network.load_state_dict(weights)
+        return cls(network, tokenizer, training)
+
+
+def _part(path: Path, suffix: int | str) -> Path:
+    return path.with_name(f"{path.name}.{suffix}")
+
+
+def _serialised(values: dict[str, Any]) -> memoryview:
+    buffer = io.BytesIO()
+    torch.save(values, buffer)
+    return buffer.getbuffer()
+
+
+def _joined(path: Path, digests: list[str]) -> Any:
+    buffer = io.BytesIO()
+    for number, digest in enumerate(digests, 1):
+        part = _part(path, number)
+        data = part.read_bytes() if part.is_file() else b""
+        if hashlib.sha256(data).hexdigest() != digest:
+            raise RastrumError(f"{part}: missing, damaged or of another run; {path.name} needs it")
+        buffer.write(data)
+    buffer.seek(0)
+    return torch.load(buffer, map_location="cpu", weights_only=True)

@@ -10,6 +10,11 @@ KeysValues = tuple[Tensor, Tensor]  # each [B, H, length, D]
 Turn = tuple[Tensor, Tensor]  # cosines and sines, each [B or 1, 1, length, D]
 
 
+def ink(images: Tensor) -> Tensor:
+    """Grey bytes [B, height, width] as [B, 1, height, width], with paper at 0 and black at 1."""
+    return 1 - images[:, None].float() / 255
+
+
 class Convolution(nn.Module):
     """A convolution with batch norm. Its weight is kept as a matrix, which is how Muon treats it."""
 
@@ -51,10 +56,18 @@ def turn(positions: Tensor, head_width: int, fastest: float = 1, slowest: float 
     return torch.cat([cos, one, cos, one], -1), torch.cat([-sin, zero, sin, zero], -1)
 
 
-def _turned(x: Tensor, by: Turn | None) -> Tensor:
+def turned(x: Tensor, by: Turn | None) -> Tensor:
     if by is None:
         return x
     return x * by[0].to(x.dtype) + x.roll(x.shape[-1] // 2, -1) * by[1].to(x.dtype)
+
+
+def split_heads(x: Tensor, heads: int) -> Tensor:
+    return torch.unflatten(x, -1, (heads, -1)).transpose(1, 2)
+
+
+def extended(past: KeysValues | None, new: KeysValues) -> KeysValues:
+    return new if past is None else (torch.cat([past[0], new[0]], 2), torch.cat([past[1], new[1]], 2))
 
 
 class Attention(nn.Module):
@@ -75,12 +88,12 @@ class Attention(nn.Module):
             bias[: (self.heads + 1) // 2, :turning] = math.sqrt(strength * bias.shape[1] ** 0.5 / turning)
 
     def keys_values(self, x: Tensor, by: Turn | None) -> KeysValues:
-        return _turned(self._split(self.key(x)), by), self._split(self.value(x))
+        return turned(split_heads(self.key(x), self.heads), by), split_heads(self.value(x), self.heads)
 
     def forward(
         self, x: Tensor, by: Turn | None, source: KeysValues, mask: Tensor | None, causal: bool = False
     ) -> Tensor:
-        query = _turned(self._split(self.query(x)), by)
+        query = turned(split_heads(self.query(x), self.heads), by)
         if x.is_cpu and query.dtype == torch.bfloat16 and mask is None:  # twice as fast as the fused kernel
             scores = (query * query.shape[-1] ** -0.5) @ source[0].mT
             if causal:
@@ -90,9 +103,6 @@ class Attention(nn.Module):
             mixed = functional.scaled_dot_product_attention(query, *source, attn_mask=mask, is_causal=causal)
         output: Tensor = self.output(mixed.transpose(1, 2).flatten(2))
         return output
-
-    def _split(self, x: Tensor) -> Tensor:
-        return torch.unflatten(x, -1, (self.heads, -1)).transpose(1, 2)
 
 
 def feed_forward(width: int) -> nn.Module:
@@ -138,9 +148,7 @@ class DecoderLayer(nn.Module):
     ) -> tuple[Tensor, KeysValues]:
         """`turns` and `masks` are for the text, then the picture. With no mask the text is plainly causal."""
         normed = self.text_norm(x)
-        text = self.text_attention.keys_values(normed, turns[0])
-        if past is not None:
-            text = torch.cat([past[0], text[0]], 2), torch.cat([past[1], text[1]], 2)
+        text = extended(past, self.text_attention.keys_values(normed, turns[0]))
         x = x + self.dropout(self.text_attention(normed, turns[0], text, masks[0], causal=masks[0] is None))
         x = x + self.dropout(self.picture_attention(self.picture_norm(x), turns[1], picture, masks[1]))
         return x + self.dropout(self.feed_forward(x)), text

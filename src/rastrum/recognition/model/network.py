@@ -1,4 +1,4 @@
-"""The one network: a residual CNN and a transformer over the picture, and a transformer that writes tokens.
+"""Rastrum's network: a residual CNN and a transformer over the picture, and a transformer that writes tokens.
 
 A decoder spends most of a short training on finding where to look. With the staff unit, a CTC head on the
 encoder therefore counts the tokens to the left of each column. That count is the column's rotary position,
@@ -6,13 +6,13 @@ and a token's place in its line is the query's, so the decoder looks near the ri
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from rastrum.recognition.model import layers
+from rastrum.recognition.model.base import BaseNetwork, Encoded, Masks
 from rastrum.recognition.model.layers import KeysValues, Turn
 from rastrum.recognition.model.settings import COLUMN_WIDTH, ROW_HEIGHT, ModelParams
 from rastrum.tokenization.tokenizer import PAD
@@ -21,12 +21,7 @@ CTC_BLANK = PAD
 _SYSTEM_ROWS_IN_FEATURE = 2
 
 
-class Encoded(NamedTuple):
-    picture: list[KeysValues]  # for each decoder layer
-    ctc: Tensor | None  # log-probabilities [B, frames, vocabulary]
-
-
-class Network(nn.Module):
+class Network(BaseNetwork):
     def __init__(self, model: ModelParams, vocabulary: int, dropout: float = 0) -> None:
         super().__init__()
         self.model = model
@@ -53,9 +48,7 @@ class Network(nn.Module):
                 layer.picture_attention.start_near()
 
     def encode(self, images: Tensor) -> Encoded:
-        """Grey bytes [B, height, width], white paper, in the sizes that `unit_pictures` gives."""
-        ink = 1 - images[:, None].float() / 255
-        grid = self.convolutions(ink).permute(0, 2, 3, 1)  # [B, rows, columns, channels]
+        grid = self.convolutions(layers.ink(images)).permute(0, 2, 3, 1)  # [B, rows, columns, channels]
         x = self.projection(grid.unflatten(1, (-1, self.rows)).transpose(2, 3).flatten(3)).float()
         rows, columns = (torch.arange(size, device=x.device) for size in x.shape[1:3])
         count = self.model.width // 4
@@ -79,9 +72,8 @@ class Network(nn.Module):
         places: Tensor,
         picture: Sequence[KeysValues],
         past: Sequence[KeysValues] | None = None,
-        masks: tuple[Tensor | None, Tensor | None] = (None, None),
+        masks: Masks = (None, None),
     ) -> tuple[Tensor, list[KeysValues]]:
-        """Logits [B, T, vocabulary] after each of the tokens [B, T], and the cache that goes on from them."""
         positions = torch.arange(tokens.shape[1], device=tokens.device) + (past[0][0].shape[2] if past else 0)
         turns = (
             layers.turn(positions[None], self.head_width),
@@ -93,10 +85,6 @@ class Network(nn.Module):
             x, cache = layer(x, turns, picture[index], past[index] if past else None, masks)
             present.append(cache)
         return self.output(self.decoder_norm(x)), present
-
-    def forward(self, images: Tensor, tokens: Tensor, places: Tensor) -> tuple[Tensor, Tensor | None]:
-        picture, ctc = self.encode(images)
-        return self.decode(tokens, places, picture)[0], ctc
 
     def _place_turn(self, places: Tensor) -> Turn:
         # Slow turns only: the count may be a few tokens out.

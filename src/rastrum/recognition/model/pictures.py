@@ -43,17 +43,45 @@ class SystemInput:
 
 def unit_pictures(system: SystemInput, model: ModelParams) -> list[Grey]:
     """The whole system; or, with the staff unit, its heading if it has one and then each staff."""
+    pictures = _scaled(system, model)
+    if model.tower:
+        return [_tiled(picture, model.tile, model.max_tiles) for picture in pictures]
+    return [_padded(picture, _SYSTEM_HEIGHT_STEP if model.unit == "system" else 1) for picture in pictures]
+
+
+def _scaled(system: SystemInput, model: ModelParams) -> list[Grey]:
     image, space = system.image, system.staff_space
     if model.unit == "system":
         if system.staves:  # a page's last system comes with all the paper below it
             image = image[: round(system.staves[-1][3] + _SPACES_BELOW_SYSTEM * space)]
-        whole = crops.rescale(image, min(model.staff_space / space, model.max_side / max(image.shape)))
-        return [_padded(whole, _SYSTEM_HEIGHT_STEP)]
+        factor = min(model.staff_space / space, model.max_side / max(image.shape))
+        if height := model.system_height:
+            return [_centred(crops.rescale(image, min(factor, height / len(image))), height)]
+        return [crops.rescale(image, factor)]
     scale = model.staff_space, model.strip_height
     strips = [crops.staff_strip(image, staff, _own_space(staff, space), *scale) for staff in system.staves]
+    if model.strip_spaces:
+        shown = round(model.strip_spaces * model.staff_space)
+        strips = [_centred(_centred(strip, shown), model.strip_height) for strip in strips]
     if system.heading is not None:
         strips.insert(0, crops.heading_strip(image, system.heading, space, *scale))
-    return [_padded(_squeezed(strip, model.max_side), model.strip_height) for strip in strips]
+    return [_squeezed(strip, model.max_side) for strip in strips]
+
+
+def _centred(image: Grey, height: int) -> Grey:
+    top = (len(image) - height) // 2
+    return crops.cut(image, (0, top, image.shape[1], top + height))
+
+
+def _tiled(image: Grey, tile: int, most: int) -> Grey:
+    """On the canvas of square tiles that shrinks it least, and of those the smallest."""
+    height, width = image.shape
+    canvases = [(rows, columns) for rows in range(1, most + 1) for columns in range(1, most // rows + 1)]
+    factor, _, rows, columns = max(
+        (min(1, rows * tile / height, columns * tile / width), -rows * columns, rows, columns)
+        for rows, columns in canvases
+    )
+    return crops.cut(crops.rescale(image, factor), (0, 0, columns * tile, rows * tile))
 
 
 def _own_space(staff: Edges, usual: float) -> float:

@@ -25,12 +25,15 @@ class Cursor(NamedTuple):
 
 class Places:
     def __init__(self, model: ModelParams, tokenizer: Tokenizer) -> None:
-        tokens = range(tokenizer.size if model.places == "bar" else 0)
+        # ABC writes each voice on a line of its own. The other encodings run once from left to right.
+        is_abc = tokenizer.encoding == "abc"
+        self._starts = (BOS, NEWLINE) if is_abc else (BOS,)
+        tokens = range(tokenizer.size if is_abc and model.places == "bar" else 0)
         self._barlines = frozenset(token for token in tokens if "|" in tokenizer.decode([token]))
 
     def after(self, cursor: Cursor, token: int) -> Cursor:
         place, bars, barlines = cursor
-        if token in (BOS, NEWLINE):
+        if token in self._starts:
             return Cursor(0, 0, barlines if token == NEWLINE else ())
         if token not in self._barlines:
             return Cursor(place + 1, bars, barlines)

@@ -14,9 +14,12 @@ ROW_HEIGHT = 16
 class ModelParams(Params):
     """All that a checkpoint fixes: what the network is shown, and its shape."""
 
+    architecture: Literal["native", "legato", "smt", "zeus"] = "native"
     unit: Literal["staff", "system"] = "staff"
     staff_space: PositiveFloat = 6  # pixels between two staff lines
     strip_height: PositiveInt = Field(96, multiple_of=ROW_HEIGHT)  # pixels of a staff or a heading
+    strip_spaces: PositiveFloat | None = None  # only so many staff spaces of a staff's strip are shown
+    system_height: PositiveInt | None = Field(None, multiple_of=32)  # pixels; a system is fitted to this
     max_side: PositiveInt = Field(2048, multiple_of=64)  # pixels; a larger picture is shrunk
     context_tokens: NonNegativeInt = 16
     target_tokens: PositiveInt = 384
@@ -33,10 +36,18 @@ class ModelParams(Params):
     # Where the decoder first looks: each voice counts its own tokens, or joins the first at every barline.
     places: Literal["line", "bar"] = "line"
 
+    feed_forward: PositiveInt | None = None  # its inner width, in smt and legato
+    # Only legato has these.
+    tower: str | None = None  # a pretrained image encoder: its name on the Hugging Face Hub, or its folder
+    tile: PositiveInt = 448  # pixels
+    max_tiles: PositiveInt = 4
+    key_value_heads: PositiveInt | None = None
+    picture_layer_every: PositiveInt = 4
+
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
         stages = (ROW_HEIGHT // self.stem_stride).bit_length()
-        if not len(self.channels) == len(self.blocks) == stages:
+        if self.architecture in ("native", "smt") and not len(self.channels) == len(self.blocks) == stages:
             raise ValueError(
                 f"with stem_stride {self.stem_stride}, channels and blocks need {stages} numbers"
             )
@@ -44,6 +55,33 @@ class ModelParams(Params):
             raise ValueError("width must be a multiple of 8 times heads")
         return self
 
+    @model_validator(mode="after")
+    def _check_architecture(self) -> Self:
+        kind = self.architecture
+        if kind != "legato" and self.tower:
+            raise ValueError("only the legato architecture has a tower")
+        needs = {
+            "native": {},
+            "legato": {
+                "a tower": self.tower,
+                "heads to be a multiple of key_value_heads": self.heads % (self.key_value_heads or 1) == 0,
+                "picture_layer_every from 2 to decoder_layers": 1
+                < self.picture_layer_every
+                <= self.decoder_layers,
+            },
+            "smt": {"the last of channels to equal width": self.channels[-1:] == (self.width,)},
+            "zeus": {
+                "as many blocks as channels, and none 0": len(self.blocks) == len(self.channels) > 0
+                and all(self.blocks),
+                "an encoder layer": self.encoder_layers,
+                "a system_height with the system unit": self.unit == "staff" or self.system_height,
+            },
+        }
+        for need, met in needs[kind].items():
+            if not met:
+                raise ValueError(f"the {kind} architecture needs {need}")
+        return self
+
     @property
     def uses_ctc(self) -> bool:
-        return self.unit == "staff" and self.ctc_frames > 0
+        return self.architecture == "native" and self.unit == "staff" and self.ctc_frames > 0

@@ -10,8 +10,8 @@ from torch.nn.utils.rnn import pad_sequence
 from rastrum.imaging.crops import Grey
 from rastrum.recognition.model import devices
 from rastrum.recognition.model.checkpoint import Checkpoint
+from rastrum.recognition.model.base import BaseNetwork
 from rastrum.recognition.model.layers import KeysValues
-from rastrum.recognition.model.network import Network
 from rastrum.recognition.reading.decoding import Floats, Indices
 from rastrum.recognition.reading.recogniser import Recogniser
 from rastrum.tokenization.tokenizer import PAD
@@ -25,7 +25,7 @@ def load_recogniser(checkpoint: Path, device: str = "auto") -> Recogniser:
 
 
 class TorchEngine:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: BaseNetwork) -> None:
         self._network = network.eval()
 
     def begin(self, pictures: Sequence[Grey]) -> "_Steps":
@@ -34,7 +34,7 @@ class TorchEngine:
 
 class _Steps:
     @torch.inference_mode()
-    def __init__(self, network: Network, pictures: Sequence[Grey]) -> None:
+    def __init__(self, network: BaseNetwork, pictures: Sequence[Grey]) -> None:
         self._network = network
         self._device = device = network.output.weight.device
         # One at a time, so that no picture is padded to another's size and read differently for it.

@@ -16,6 +16,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from rastrum.errors import RastrumError
 from rastrum.imaging.degradation import degrade
 from rastrum.imaging.scan_recipe import ScanRecipe
 from rastrum.recognition.model.context import prompt
@@ -27,6 +28,7 @@ from rastrum.recognition.training.settings import TrainParams
 from rastrum.tokenization.tokenizer import EOS, PAD, Tokenizer
 
 _LENGTH_STEP = 8
+_LARGE_BATCH = 64
 
 
 class Batch(NamedTuple):
@@ -52,6 +54,7 @@ class Batch(NamedTuple):
 class Position(NamedTuple):
     pool: int = 0
     batch: int = 0
+    batches: int = 1  # in that pool
 
 
 class Pools(Dataset[list[Batch]]):
@@ -85,7 +88,10 @@ class Pools(Dataset[list[Batch]]):
         blur = 0.3 if params.batches_per_step == 1 else 0
         examples.sort(key=lambda example: (example.picture.shape, example.length * random.lognormal(0, blur)))
         limit = self._model.target_tokens
-        batches = [collate(group, limit, self._places) for group in _groups(examples, params)]
+        # A tower is told how its tiles lie, so pictures of two shapes cannot share a batch.
+        kinds = itertools.groupby(examples, lambda example: self._model.tower and example.picture.shape)
+        groups = (group for _, alike in kinds for group in _groups(list(alike), params))
+        batches = [collate(_filled(group, params), limit, self._places) for group in groups]
         if recipe := self._recipe:
             space = self._model.staff_space
             batches = [batch.degraded(space, recipe, int(random.integers(2**32))) for batch in batches]
@@ -105,11 +111,18 @@ class Pools(Dataset[list[Batch]]):
             pin_memory=workers > 0 and torch.cuda.is_available(),
             generator=torch.Generator(),
         )
-        first = start.batch
+        first, empty = start.batch, 0
         for number, pool in enumerate(loader, start.pool):
+            empty = 0 if pool else empty + 1
+            if empty > 2 * self._in_epoch:
+                raise RastrumError(f"{self._slices[0].shard.parent}: no system has a label to learn from")
             for index in range(first, len(pool)):
-                yield pool[index], Position(number, index + 1)
+                yield pool[index], Position(number, index + 1, len(pool))
             first = 0
+
+    def epochs(self, position: Position, ranks: int) -> float:
+        """How often the corpus has been gone through, by all ranks together."""
+        return (position.pool + position.batch / position.batches) * ranks / self._in_epoch
 
     def _is_kept(self, example: Example, random: np.random.Generator) -> bool:
         """A staff of rests costs nearly as much as a busy one, and teaches little."""
@@ -144,6 +157,15 @@ def _groups(examples: Sequence[Example], params: TrainParams) -> Iterator[list[E
                 group, (height, width) = [], example.picture.shape
             group.append(example)
         yield group
+
+
+def _filled(group: list[Example], params: TrainParams) -> list[Example]:
+    """Large batches come in four sizes, by showing a few pictures twice: a GPU plans anew for each shape."""
+    step = params.batch_size // 4 if params.batch_size >= _LARGE_BATCH else 1
+    size = min(params.batch_size, len(group) + -len(group) % step)
+    if size * np.max([example.picture.shape for example in group], 0).prod() > params.batch_megapixels * 1e6:
+        return group
+    return list(itertools.islice(itertools.cycle(group), size))
 
 
 def collate(examples: Sequence[Example], target_tokens: int, places: Places) -> Batch:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from dvclive import Live
-
 Point = tuple[int, dict[str, float]]  # a step, and the values measured there
 
 
@@ -12,6 +10,8 @@ class Curves:
     """Starts the folder anew with `earlier`: DVC deletes an interrupted stage's outputs."""
 
     def __init__(self, folder: Path, earlier: Iterable[Point]) -> None:
+        from dvclive import Live  # it brings all of DVC, which a machine that only trains may lack
+
         self._live = Live(str(folder), save_dvc_exp=False, dvcyaml=None, report=None)
         for point in earlier:
             self.add(point)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rastrum.corpus.schema import Row
+from rastrum.corpus.schema import Row, row_labels
 from rastrum.errors import RastrumError
 from rastrum.imaging.crops import Grey
 from rastrum.recognition.model.context import History, Tokens, follows
@@ -57,18 +57,22 @@ def list_slices(shards: Sequence[Path]) -> list[Slice]:
 
 
 def read_examples(piece: Slice, model: ModelParams, tokenizer: Tokenizer) -> Iterator[Example]:
+    """Without the systems that the tokenizer's encoding has lost. Only ABC has a label for a heading."""
+    encoding = tokenizer.encoding
+    further = [] if encoding == "abc" else [encoding]
+    columns = LABEL_COLUMNS + further
     with pq.ParquetFile(piece.shard) as shard:
-        table = shard.read_row_group(piece.group, PICTURE_COLUMNS, use_threads=False)
-        labels = table.select(LABEL_COLUMNS)
+        table = shard.read_row_group(piece.group, PICTURE_COLUMNS + further, use_threads=False)
+        labels = table.select(columns)
         for group in reversed(range(piece.group)):
             if len(labels) - len(table) >= _CONTEXT_ROWS or not labels["system_index"][0].as_py():
                 break
-            labels = pa.concat_tables([shard.read_row_group(group, LABEL_COLUMNS, use_threads=False), labels])
+            labels = pa.concat_tables([shard.read_row_group(group, columns, use_threads=False), labels])
     rows: list[Row] = labels.to_pylist()
 
     @cache
     def tracks(index: int) -> list[Tokens]:
-        return [tokenizer.encode(text) for text in _track_labels(rows[index], model)]
+        return [tokenizer.encode(text) for text in row_labels(rows[index], encoding, model.unit) or []]
 
     def contexts(index: int) -> list[Tokens]:
         first, shortest = index, 0
@@ -82,13 +86,13 @@ def read_examples(piece: Slice, model: ModelParams, tokenizer: Tokenizer) -> Ite
 
     for place in piece.rows:
         index = len(rows) - len(table) + place
+        if not tracks(index):
+            continue
         [row] = table.slice(place, 1).to_pylist()
         pictures = unit_pictures(SystemInput.from_row(row), model)
         if len(pictures) > len(tracks(index)):
-            yield Example(pictures.pop(0), [], tokenizer.encode(row["heading"]), [])
+            heading = pictures.pop(0)
+            if encoding == "abc":
+                yield Example(heading, [], tokenizer.encode(row["heading"]), [])
         for picture, context, label in zip(pictures, contexts(index), tracks(index), strict=True):
-            yield Example(picture, context, label, first_voice(label))
-
-
-def _track_labels(row: Row, model: ModelParams) -> list[str]:
-    return [row["abc"]] if model.unit == "system" else [staff["abc"] for staff in row["staves"]]
+            yield Example(picture, context, label, first_voice(label) if encoding == "abc" else label)

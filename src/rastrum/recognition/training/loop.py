@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 
 import torch
 from torch import Tensor
@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from rastrum.errors import RastrumError
 from rastrum.recognition.model.devices import Team
+from rastrum.recognition.training.activity import Activity
 from rastrum.recognition.training.batches import Batch, Pools, Position
 from rastrum.recognition.training.curves import Curves, Point
 from rastrum.recognition.training.learner import Learner
@@ -32,13 +33,21 @@ class Run:
     positions: list[list[int]]  # in the stream of batches, for each process
     step: int = 0
     seconds: float = 0
+    epochs: float = 0
     pictures: int = 0
     points: list[Point] = field(default_factory=list)
 
     def progress(self, params: TrainParams) -> float:
-        return min(
-            1, max(self.step / (params.steps or math.inf), self.seconds / 60 / (params.minutes or math.inf))
-        )
+        ends = (self.step, params.steps), (self.seconds / 60, params.minutes), (self.epochs, params.epochs)
+        return min(1, max(done / end for done, end in ends if end))
+
+    def mean(self, name: str) -> float | None:
+        """Of a curve, over the run's time."""
+        minutes = [0.0, *(values["train/minutes"] for _, values in self.points)]
+        spans = zip(pairwise(minutes), self.points, strict=True)
+        known = [(values[name], end - start) for (start, end), (_, values) in spans if name in values]
+        total = sum(span for _, span in known)
+        return sum(value * span for value, span in known) / total if total else None
 
 
 def train_to_end(
@@ -55,22 +64,28 @@ def train_to_end(
     progress, saved_at, began = run.progress(params), run.seconds, None
     stream = pools.stream(Position(*run.positions[team.rank]), team.rank, team.size)
     bar = tqdm(desc="Training", total=1, initial=progress, bar_format=_BAR, disable=not team.leads)
-    with closing(stream), bar, _deferred_interrupt() as interrupted:
+    activity = Activity()
+    with closing(stream), bar, activity.watching(learner.device), _deferred_interrupt() as interrupted:
         while progress < 1:
-            batches, positions = zip(*islice(stream, params.batches_per_step), strict=True)
-            rate = learning_rate(progress, params)
+            with activity.waiting():
+                batches, positions = zip(*islice(stream, params.batches_per_step), strict=True)
+            rate = learning_rate(progress, run.step, params)
             losses.append(learner.learn(batches, run.step, rate))
             run.step += 1
             run.pictures += sum(len(batch.images) for batch in batches) * team.size
             # The clock starts after the first step, or compiling would use up the warm-up.
-            began = began or time.monotonic() - run.seconds
-            run.seconds, stop = team.highest([time.monotonic() - began, interrupted.is_set()])
+            if began is None:
+                began = time.monotonic() - run.seconds
+                activity.take()
+            ours = time.monotonic() - began, pools.epochs(positions[-1], team.size), interrupted.is_set()
+            run.seconds, run.epochs, stop = team.highest(ours)
             before, progress = progress, run.progress(params)
 
             validate = _passes(before, progress, params.validations)
             if validate or _passes(before, progress, _POINTS_IN_CURVE):
                 values = _mean_losses(losses, run.step) | {"train/learning_rate": rate}
                 values |= {"train/pictures": run.pictures, "train/minutes": run.seconds / 60}
+                values |= {"train/epochs": run.epochs} | activity.take()
                 if validate and validation:
                     values |= learner.validate(validation)
                 losses.clear()

@@ -1,5 +1,6 @@
 """Muon for the hidden matrices and AdamW for the rest, or AdamW alone, and their learning rate."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rastrum.recognition.model.network import Network
+from rastrum.recognition.model.base import BaseNetwork
 from rastrum.recognition.training.settings import TrainParams
 
 _MOMENTUM = 0.95
@@ -56,12 +57,18 @@ def _orthogonal(matrices: Tensor, dtype: torch.dtype) -> Tensor:
     return (x.mT if tall else x).contiguous().float()
 
 
-def make_optimisers(network: Network, params: TrainParams, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
+def make_optimisers(
+    network: BaseNetwork, params: TrainParams, dtype: torch.dtype
+) -> list[torch.optim.Optimizer]:
     hidden, tables, vectors = [], [], []
     for name, weight in network.named_parameters():
         if weight.ndim < 2:
             vectors.append(weight)
-        elif params.optimiser == "muon" and not name.startswith(("embedding", "output", "ctc")):
+        elif (
+            params.optimiser == "muon"
+            and weight.ndim == 2
+            and not name.startswith(("embedding", "output", "ctc"))
+        ):
             hidden.append(weight)
         else:
             tables.append(weight)
@@ -70,7 +77,14 @@ def make_optimisers(network: Network, params: TrainParams, dtype: torch.dtype) -
     return [adamw, Muon(hidden, params.weight_decay, dtype)] if hidden else [adamw]
 
 
-def learning_rate(progress: float, params: TrainParams) -> float:
-    """Up, level, then straight down to nothing as `progress` goes from 0 to 1."""
+def learning_rate(progress: float, step: int, params: TrainParams) -> float:
+    """It rises, and then follows the schedule as `progress` goes from 0 to 1."""
     rising = max(0.01, progress / params.warm_up) if params.warm_up else 1
-    return params.learning_rate * min(1, rising, (1 - progress) / _DECAY_SHARE)
+    falling = {
+        "trapezoid": (1 - progress) / _DECAY_SHARE,
+        "cosine": (1 + math.cos(math.pi * max(0, progress - params.warm_up) / (1 - params.warm_up))) / 2,
+        "constant": 1,
+    }
+    return params.learning_rate * min(
+        1, rising, (step + 1) / (params.warm_up_steps or 1), falling[params.schedule]
+    )

@@ -6,57 +6,22 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from rastrum.params import Params
+from rastrum.recognition.model.exported import SHIPPED
 from rastrum.recognition.model.settings import ModelParams
+from rastrum.recognition.training.presets import PRESETS, merged
 
-# A preset's values stand wherever the user gives none. `small` is the defaults: minutes on a CPU.
-PRESETS: dict[str, dict[str, Any]] = {
-    "small": {},
-    "compact": {
-        "model": {
-            "staff_space": 8,
-            "strip_height": 144,
-            "context_tokens": 128,
-            "target_tokens": 1024,
-            "stem_stride": 2,
-            "channels": (32, 64, 128, 192),
-            "blocks": (0, 1, 2, 1),
-            "width": 320,
-            "heads": 5,
-            "encoder_layers": 2,
-            "decoder_layers": 4,
-            "ctc_frames": 3,
-        },
-        "minutes": 20,
-        "batch_size": 128,
-        "batch_megapixels": 32,
-        "learning_rate": 1.5e-3,
-        "dropout": 0.1,
-        "degradation": "strips",
-        "pool_size": 512,
-        "workers": 8,
-        "compile": True,
-    },
-}
-
-
-_STAVES_IN_SYSTEM = 4
-
-
-def _model_defaults(preset: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    defaults: dict[str, Any] = ModelParams().model_dump() | preset.get("model", {})
-    if given.get("unit") == "system":  # or a quartet's label would be cut off
-        defaults["target_tokens"] *= _STAVES_IN_SYSTEM
-    return defaults
+_ENDS = "steps", "minutes", "epochs"
 
 
 class TrainParams(Params):
-    preset: Literal["small", "compact"] = "small"
+    preset: str = "small"
     model: ModelParams = ModelParams()
-    start_from: Path | None = None  # a checkpoint, whose model and tokenizer are then used
+    start_from: Path | None = None  # a checkpoint or `shipped`, whose model and tokenizer are then used
 
     # Training ends at whichever comes first, and the learning rate is scheduled to that end.
     steps: PositiveInt | None = None
     minutes: PositiveFloat | None = None
+    epochs: PositiveFloat | None = None
     seed: NonNegativeInt = 0
 
     batch_size: PositiveInt = 8  # pictures in each process
@@ -65,6 +30,8 @@ class TrainParams(Params):
     optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: PositiveFloat = 6e-3
     weight_decay: NonNegativeFloat = 0.05
+    schedule: Literal["trapezoid", "cosine", "constant"] = "trapezoid"
+    warm_up_steps: NonNegativeInt = 0
     warm_up: float = Field(0.03, ge=0, lt=1)  # share of the run
     dropout: float = Field(0, ge=0, lt=1)
     ctc_weight: NonNegativeFloat = 1
@@ -77,28 +44,37 @@ class TrainParams(Params):
 
     validations: NonNegativeInt = 5  # in the whole run
     validation_systems: PositiveInt = 48
+    keep_best: bool = False  # end with the weights of the best validation, not the last ones
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "bfloat16", "float32"] = "auto"
     compile: bool = False
     workers: NonNegativeInt = 0  # processes that prepare batches
     save_seconds: NonNegativeFloat = 60  # between two saves of the state to resume from
+    saved_bits: Literal[16, 32] = 32  # of each weight in the finished checkpoint
+    part_mib: PositiveFloat | None = None  # its weights go into files of at most this size
+    dvclive: bool = True  # the checkpoint holds the curves in any case
 
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
-        preset = {"minutes": 5, **PRESETS.get(str(values.get("preset")), {})}
-        if values.get("steps"):
-            del preset["minutes"]
-        merged = preset | values
-        given = values.get("model") or {}
-        if isinstance(given, dict):
+        name, given = values.get("preset", "small"), values.get("model") or {}
+        if not isinstance(name, str) or name not in PRESETS:
+            raise ValueError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
+        preset = dict(PRESETS[name])
+        for_systems = preset.pop("system_unit", {})
+        if isinstance(given, dict) and given.get("unit") == "system":
+            preset = merged(preset, for_systems)
+        if any(values.get(end) for end in _ENDS):  # the user's end stands alone
+            preset |= dict.fromkeys(_ENDS)
+        if values.get("start_from"):
             # A checkpoint brings its own model, which only the user's own words can contradict.
-            merged["model"] = given if values.get("start_from") else _model_defaults(preset, given) | given
-        return merged
+            start = SHIPPED if str(values["start_from"]) == "shipped" else values["start_from"]
+            return preset | values | {"start_from": start, "model": given}
+        return merged(preset, values | {"model": given}) if isinstance(given, dict) else preset | values
 
     @model_validator(mode="after")
     def _check_end(self) -> Self:
-        if self.steps is None and self.minutes is None:
-            raise ValueError("give steps or minutes")
+        if self.steps is None and self.minutes is None and self.epochs is None:
+            raise ValueError("give steps, minutes or epochs")
         return self

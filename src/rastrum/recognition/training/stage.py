@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -13,8 +14,9 @@ from rastrum.corpus.schema import Corpus
 from rastrum.errors import RastrumError
 from rastrum.imaging.scan_recipe import ScanRecipe, load_scan_recipe
 from rastrum.recognition.model import devices
+from rastrum.recognition.model.architectures import make_network
+from rastrum.recognition.model.base import BaseNetwork
 from rastrum.recognition.model.checkpoint import Checkpoint
-from rastrum.recognition.model.network import Network
 from rastrum.recognition.training.batches import Batch, Pools, Position
 from rastrum.recognition.training.curves import Curves
 from rastrum.recognition.training.learner import Learner
@@ -37,6 +39,7 @@ def train_recogniser(
     params = params or TrainParams()
     shards = Corpus(corpus)
     network, vocabulary = _starting_point(params, tokenizer)
+    shards.require(vocabulary.encoding)
     recipe = load_scan_recipe(params.degradation) if params.degradation else None
     device = devices.pick_device(params.device)
     on_host, on_device = (recipe, None) if device.type == "cpu" else (None, recipe)
@@ -64,7 +67,7 @@ def train_recogniser(
             )
 
         validation = _validation_batches(shards, network, vocabulary, params) if team.leads else []
-        curves = Curves(output / CURVES, run.points) if team.leads else None
+        curves = Curves(output / CURVES, run.points) if team.leads and params.dvclive else None
         for _ in train_to_end(learner, pools, validation, run, params, team, curves):
             if team.leads:
                 Checkpoint(network, vocabulary, {"run": asdict(run), "optimisers": learner.state()}).save(
@@ -76,18 +79,29 @@ def train_recogniser(
                 "rastrum": version("rastrum"),
                 "params": params.model_dump(mode="json"),
                 "steps": run.step,
+                "curves": run.points,
             }
-            Checkpoint(network, vocabulary, record).save(output / CHECKPOINT)
+            learner.return_to_best()
+            part_bytes = math.ceil(params.part_mib * 2**20) if params.part_mib else None
+            finished = Checkpoint(network, vocabulary, record)
+            finished.save(output / CHECKPOINT, params.saved_bits == 16, part_bytes)
             resume.unlink(missing_ok=True)
+            tqdm.write(_summary(run))
     return output / CHECKPOINT
 
 
-def _starting_point(params: TrainParams, tokenizer: Path | None) -> tuple[Network, Tokenizer]:
+def _summary(run: Run) -> str:
+    shares = {"waiting for data": run.mean("train/waiting_for_data"), "GPU busy": run.mean("train/gpu_busy")}
+    said = (f"{what} {share:.0%} of the time" for what, share in shares.items() if share is not None)
+    return "; ".join([f"{run.step} steps, {run.pictures} pictures, {run.epochs:.2f} epochs", *said])
+
+
+def _starting_point(params: TrainParams, tokenizer: Path | None) -> tuple[BaseNetwork, Tokenizer]:
     torch.manual_seed(params.seed)
     given = Tokenizer.load(tokenizer) if tokenizer else None
     if params.start_from is None:
         given = given or Tokenizer(TokenizerParams(scheme="bytes"))
-        return Network(params.model, given.size, params.dropout), given
+        return make_network(params.model, given.size, params.dropout), given
 
     start = Checkpoint.load(params.start_from)
     for name in sorted(params.model.model_fields_set):
@@ -99,16 +113,17 @@ def _starting_point(params: TrainParams, tokenizer: Path | None) -> tuple[Networ
         raise RastrumError(
             f"{params.start_from}: its tokenizer has {start.tokenizer.params}, unlike {tokenizer}"
         )
-    network = Network(start.network.model, start.tokenizer.size, params.dropout)
+    network = make_network(start.network.model, start.tokenizer.size, params.dropout)
     network.load_state_dict(start.network.state_dict())
     return network, start.tokenizer
 
 
 def _validation_batches(
-    corpus: Corpus, network: Network, tokenizer: Tokenizer, params: TrainParams
+    corpus: Corpus, network: BaseNetwork, tokenizer: Tokenizer, params: TrainParams
 ) -> list[Batch]:
     fixed = dict.fromkeys(["seed", "no_context_share", "context_noise", "thin_below"], 0)
-    fixed["pool_size"] = params.validation_systems
+    # Small batches are never filled up with repeats.
+    fixed |= {"pool_size": params.validation_systems, "batch_size": min(params.batch_size, 32)}
     pools = Pools(corpus.shards("validation"), network.model, tokenizer, params.model_copy(update=fixed))
     return pools[0] if pools.systems and params.validations else []
 
@@ -117,7 +132,8 @@ def _fingerprint(
     corpus: Corpus, tokenizer: Tokenizer, recipe: ScanRecipe | None, params: TrainParams, size: int
 ) -> str:
     """Names all that decides a run's result, so that it never goes on from another run's state."""
-    settings = params.model_dump(mode="json", exclude={"workers", "save_seconds", "compile", "device"})
+    incidental = {"workers", "save_seconds", "compile", "device", "saved_bits", "part_mib", "dvclive"}
+    settings = params.model_dump(mode="json", exclude=incidental)
     parts = [
         settings,
         corpus.manifest["files"],

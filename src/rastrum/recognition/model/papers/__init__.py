@@ -1,0 +1,1 @@
+"""The networks of other papers, behind the interface of Rastrum's own."""
