@@ -2,9 +2,12 @@ import itertools
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import torch
 
+from rastrum.corpus.schema import system_schema
 from rastrum.errors import RastrumError
 from rastrum.recognition.model.pictures import SystemInput, unit_pictures
 from rastrum.recognition.model.places import Places
@@ -99,6 +102,40 @@ def test_the_stream_is_the_same_from_any_position_and_with_workers(tmp_path):
     assert all(
         ours.tokens.equal(theirs.tokens) for (ours, _), (theirs, _) in zip(rest, whole[5:], strict=True)
     )
+
+
+def test_large_batches_come_in_few_sizes(tmp_path):
+    rows = toy_rows(25, staves=1)
+    batches = make_pools(tmp_path, rows, pool_size=100, batch_size=64)[0]
+    assert [len(batch.images) for batch in batches] == [64, 64]
+    assert set(labels_of(batches)) == {row["abc"] for row in rows}
+
+
+def test_short_labels_are_thinned(tmp_path):
+    rows = toy_rows(25, staves=1, notes=1) + toy_rows(5, seed=1, staves=1, notes=40)
+    lengths = [len(row["staves"][0]["abc"]) for row in (rows[0], rows[-1])]
+    params = toy_params(pool_size=200, thin_below=4 * lengths[0])
+    seen = Counter(map(len, labels_of(Pools(shards(tmp_path, rows), params.model, BYTES, params)[0])))
+    assert 12 < seen[lengths[0]] < 40
+    assert seen[lengths[1]] == 20
+
+
+def test_another_encoding_gives_the_labels_and_its_lost_systems_are_skipped(tmp_path):
+    rows, labels = toy_rows(1, 3, staves=1), ["4c\n4d\n", None, "4e\n"]
+    for row, label in zip(rows, labels, strict=True):
+        row["kern"] = row["staves"][0]["kern"] = label
+        row |= {"heading": "T:Air\n", "heading_box": [0, 0, 128, 12]}
+    tokenizer, params = Tokenizer(TokenizerParams(scheme="bekern")), toy_params(no_context_share=0)
+    shard = tmp_path / "train-0.parquet"
+    pq.write_table(pa.Table.from_pylist(rows, system_schema(["kern"])), shard)
+    [batch] = Pools([shard], params.model, tokenizer, params)[0]
+    for tokens in batch.targets, batch.first_voices:
+        assert sorted(tokenizer.decode(row.tolist()) for row in tokens) == [labels[0], labels[2]]
+    assert batch.places[batch.targets == EOS].sort()[0].tolist() == sorted(batch.first_voice_lengths)
+
+    pq.write_table(pa.Table.from_pylist(rows[1:2], system_schema(["kern"])), shard)
+    with pytest.raises(RastrumError, match="no system has a label"):
+        next(Pools([shard], params.model, tokenizer, params).stream(Position()))
 
 
 def test_processes_share_an_epoch(tmp_path):

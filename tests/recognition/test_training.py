@@ -12,8 +12,10 @@ import torch
 from rastrum.errors import RastrumError
 from rastrum.params import load_params
 from rastrum.recognition.model.checkpoint import Checkpoint
+from rastrum.recognition.model.exported import SHIPPED, Exported
 from rastrum.recognition.model.network import Network
 from rastrum.recognition.training.learner import Learner
+from rastrum.recognition.training.optimiser import learning_rate
 from rastrum.recognition.training.settings import TrainParams
 from rastrum.recognition.training.stage import train_recogniser
 from rastrum.tokenization.tokenizer import TokenizerParams
@@ -99,6 +101,54 @@ def test_minutes_end_a_run(corpus, tmp_path):
     assert Checkpoint.load(checkpoint).training["steps"] < 10
 
 
+def test_epochs_end_a_run(corpus, tmp_path):
+    checkpoint = train_recogniser(corpus, tmp_path, toy_params(steps=None, epochs=2, pool_size=8))
+    _, last = Checkpoint.load(checkpoint).training["curves"][-1]
+    assert last["train/pictures"] == 2 * 2 * len(toy_rows(6))
+
+
+def test_the_learning_rates_are_the_papers():
+    def rates(preset, *moments):
+        return [learning_rate(progress, step, TrainParams(preset=preset)) for progress, step in moments]
+
+    moments = (0.015, 74), (0.03, 149), (0.515, 9999), (1, 9999)
+    assert rates("legato2", *moments) == pytest.approx([1.5e-4, 3e-4, 1.5e-4, 0])
+    assert rates("smt", *moments) == [1e-4] * 4
+    assert rates("zeus", (0, 0), (0.5, 9999), (1, 9999)) == pytest.approx([1e-3, 5e-4, 0])
+    assert rates("jazz", (0, 74), (0, 149), (0.5, 9999)) == pytest.approx([2.5e-4, 5e-4, 2.5e-4])
+
+
+def test_the_best_weights_are_kept_even_across_an_interruption(corpus, steps, tmp_path, monkeypatch):
+    params = toy_params(steps=8, schedule="constant", warm_up=0, validations=2, keep_best=True)
+    best = train_recogniser(
+        corpus, tmp_path / "half", params.model_copy(update={"steps": 4, "validations": 1})
+    )
+    learn = Learner.learn
+    monkeypatch.setattr(
+        Learner,
+        "learn",
+        lambda self, batches, step, rate: learn(self, batches, step, rate if step < 4 else 1),
+    )
+    steps.faults = {5: press_ctrl_c}
+    with pytest.raises(RastrumError, match="interrupted"):
+        train_recogniser(corpus, tmp_path, params)
+    assert same_weights(train_recogniser(corpus, tmp_path, params), best)
+
+
+def test_a_step_of_several_batches_takes_them_all(corpus, tmp_path):
+    checkpoint = train_recogniser(corpus, tmp_path, toy_params(steps=2, batch_size=4, batches_per_step=3))
+    assert Checkpoint.load(checkpoint).training["curves"][-1][1]["train/pictures"] == 24
+
+
+def test_fine_tuning_starts_from_the_shipped_weights(corpus, tmp_path):
+    params = TrainParams(start_from="shipped", steps=1, learning_rate=1e-7, batch_size=2, validations=0)
+    tuned, shipped = Checkpoint.load(train_recogniser(corpus, tmp_path, params)), Exported.load(SHIPPED)
+    assert tuned.tokenizer.to_json() == shipped.tokenizer.to_json()
+    assert tuned.network.output.weight.allclose(
+        torch.tensor(shipped.weights["output.weight"]).float(), atol=1e-5
+    )
+
+
 def test_compiling_makes_one_graph_for_batches_of_all_sizes(tmp_path, monkeypatch):
     graphs = []
 
@@ -131,6 +181,24 @@ def test_fine_tuning_keeps_the_checkpoints_model_and_tokenizer(corpus, tmp_path)
     assert tuned.network.model == toy_params().model
     assert tuned.tokenizer.to_json() == tokenizer.to_json()
     assert tuned.network.output.weight.allclose(Checkpoint.load(start).network.output.weight, atol=1e-4)
+
+
+def test_a_new_vocabulary_replaces_only_the_token_tables(corpus, undisturbed, tmp_path):
+    tokenizer = train_tokenizer(corpus, tmp_path, TokenizerParams(size=260))
+    params = TrainParams(start_from=undisturbed, new_vocabulary=True, steps=1, learning_rate=1e-6, seed=1)
+    tuned = Checkpoint.load(train_recogniser(corpus, tmp_path, params, tmp_path / "tokenizer.json"))
+    assert tuned.tokenizer.to_json() == tokenizer.to_json()
+    assert len(tuned.network.output.weight) == tokenizer.size
+    before = Checkpoint.load(undisturbed).network.decoder.state_dict()
+    torch.testing.assert_close(tuned.network.decoder.state_dict(), before, atol=1e-4, rtol=0)
+
+
+def test_several_corpora_are_mixed(corpus, tmp_path):
+    other = write_corpus(tmp_path / "other", train=toy_rows(2, seed=2))
+    checkpoint = train_recogniser([corpus, other], tmp_path, toy_params(steps=None, epochs=1))
+    assert Checkpoint.load(checkpoint).training["curves"][-1][1]["train/pictures"] == 2 * len(toy_rows(8))
+    with pytest.raises(RastrumError, match="empty: the train split is empty"):
+        train_recogniser([corpus, write_corpus(tmp_path / "empty", test=toy_rows(1))], tmp_path, toy_params())
 
 
 def test_a_mismatch_with_the_checkpoint_is_an_error(corpus, undisturbed, tmp_path):

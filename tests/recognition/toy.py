@@ -8,10 +8,14 @@ import cv2
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import torch
 
 from rastrum.corpus.schema import FORMAT_VERSION, SYSTEM_SCHEMA
 from rastrum.notation.labels import join_staves
+from rastrum.recognition.model.context import prompt
+from rastrum.recognition.reading.torch_engine import TorchEngine
 from rastrum.recognition.training.settings import TrainParams
+from rastrum.tokenization.tokenizer import PAD
 
 SPACE = 8
 PITCHES = "EGBdf"
@@ -78,3 +82,19 @@ def write_corpus(folder, group_size=10, **splits):
         files[f"data/{path.name}"] = {"split": split, "rows": len(rows), "sha256": digest}
     (folder / "manifest.json").write_text(json.dumps({"format_version": FORMAT_VERSION, "files": files}))
     return folder
+
+
+@torch.no_grad()
+def assert_steps_match_the_whole(network, shapes):
+    """Two pictures of other sizes and prompts of other lengths, read together with a cache, and each alone."""
+    pictures = [np.random.default_rng(0).integers(0, 256, shape, np.uint8) for shape in shapes]
+    prompts, label = [prompt([7, 8, 9]), prompt([])], [20, 21, 22]
+    steps = TorchEngine(network).begin(pictures)
+    tokens = np.array([prompts[0], [PAD] * 3 + prompts[1]])
+    steps.step(tokens, tokens.astype(np.float32))
+    steps.keep(np.array([1, 0]))
+    stepped = [steps.step(np.full((2, 1), token), np.full((2, 1), token, np.float32)) for token in label]
+    for picture, before, logits in zip(pictures, prompts, np.stack(stepped, 1)[::-1], strict=True):
+        whole = torch.tensor([before + label])
+        expected, _ = network(torch.tensor(picture)[None], whole, whole.float())
+        np.testing.assert_allclose(logits, expected[0, len(before) :], atol=1e-4)

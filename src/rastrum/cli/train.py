@@ -8,7 +8,9 @@ from rastrum.recognition.training.presets import PRESETS
 
 
 @click.command()
-@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument(
+    "corpus", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
 @click.option(
     "-o", "--output", type=Path, default="outputs/recogniser", show_default=True, help="Folder to write."
 )
@@ -27,9 +29,9 @@ from rastrum.recognition.training.presets import PRESETS
 @click.option("--epochs", type=float, help="Stop after going through the corpus this often.")
 @click.option("--seed", type=int, help="[default: 0]")
 def command(
-    corpus: Path, output: Path, tokenizer: Path | None, params: Path | None, **overrides: object
+    corpus: tuple[Path, ...], output: Path, tokenizer: Path | None, params: Path | None, **overrides: object
 ) -> None:
-    """Train the recogniser on a corpus's train split.
+    """Train the recogniser on the train split of one corpus or several; the first is validated on.
 
     After an interruption, the same command goes on from where it was.
     """

@@ -12,6 +12,8 @@ from rastrum.recognition.model.settings import ModelParams
 # Which tokens [B, 1, T, all tokens] and which features [B, 1, 1, N] may be seen. Training gives neither:
 # its text is padded on the right, and its pictures have one size.
 Masks = tuple[Tensor | None, Tensor | None]
+# The weights whose size depends on the vocabulary have names that begin so.
+TOKEN_TABLES = "embedding", "output", "ctc"
 
 
 class Encoded(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rastrum.recognition.model.base import BaseNetwork
+from rastrum.recognition.model.base import TOKEN_TABLES, BaseNetwork
 from rastrum.recognition.training.settings import TrainParams
 
 _MOMENTUM = 0.95
@@ -64,11 +64,7 @@ def make_optimisers(
     for name, weight in network.named_parameters():
         if weight.ndim < 2:
             vectors.append(weight)
-        elif (
-            params.optimiser == "muon"
-            and weight.ndim == 2
-            and not name.startswith(("embedding", "output", "ctc"))
-        ):
+        elif params.optimiser == "muon" and weight.ndim == 2 and not name.startswith(TOKEN_TABLES):
             hidden.append(weight)
         else:
             tables.append(weight)

@@ -17,6 +17,7 @@ class TrainParams(Params):
     preset: str = "small"
     model: ModelParams = ModelParams()
     start_from: Path | None = None  # a checkpoint or `shipped`, whose model and tokenizer are then used
+    new_vocabulary: bool = False  # but take the given tokenizer, with fresh token tables
 
     # Training ends at whichever comes first, and the learning rate is scheduled to that end.
     steps: PositiveInt | None = None

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -15,10 +16,11 @@ from rastrum.errors import RastrumError
 from rastrum.imaging.scan_recipe import ScanRecipe, load_scan_recipe
 from rastrum.recognition.model import devices
 from rastrum.recognition.model.architectures import make_network
-from rastrum.recognition.model.base import BaseNetwork
+from rastrum.recognition.model.base import TOKEN_TABLES, BaseNetwork
 from rastrum.recognition.model.checkpoint import Checkpoint
 from rastrum.recognition.training.batches import Batch, Pools, Position
 from rastrum.recognition.training.curves import Curves
+from rastrum.recognition.training.examples import list_slices
 from rastrum.recognition.training.learner import Learner
 from rastrum.recognition.training.loop import Run, train_to_end
 from rastrum.recognition.training.settings import TrainParams
@@ -29,27 +31,33 @@ CURVES = "curves"
 
 
 def train_recogniser(
-    corpus: Path, output: Path, params: TrainParams | None = None, tokenizer: Path | None = None
+    corpus: Path | Sequence[Path],
+    output: Path,
+    params: TrainParams | None = None,
+    tokenizer: Path | None = None,
 ) -> Path:
     """Train on the corpus's train split, and return the checkpoint, which is written in the folder `output`.
 
+    Several corpora are mixed, and the first is validated on.
     Without `tokenizer` it is that of `start_from`, or else plain bytes. An interrupted run goes on when it
     is started again with the same data and parameters; any other run starts afresh.
     """
     params = params or TrainParams()
-    shards = Corpus(corpus)
+    corpora = [Corpus(folder) for folder in ([corpus] if isinstance(corpus, Path) else corpus)]
     network, vocabulary = _starting_point(params, tokenizer)
-    shards.require(vocabulary.encoding)
+    for each in corpora:
+        each.require(vocabulary.encoding)
+        if not list_slices(each.shards("train")):
+            raise RastrumError(f"{each.folder}: the train split is empty")
     recipe = load_scan_recipe(params.degradation) if params.degradation else None
     device = devices.pick_device(params.device)
     on_host, on_device = (recipe, None) if device.type == "cpu" else (None, recipe)
-    pools = Pools(shards.shards("train"), network.model, vocabulary, params, on_host)
-    if not pools.systems:
-        raise RastrumError(f"{corpus}: the train split is empty")
+    shards = [shard for each in corpora for shard in each.shards("train")]
+    pools = Pools(shards, network.model, vocabulary, params, on_host)
     output.mkdir(parents=True, exist_ok=True)
 
     with devices.joined_team(device) as team:
-        fingerprint = _fingerprint(shards, vocabulary, recipe, params, team.size)
+        fingerprint = _fingerprint(corpora, vocabulary, recipe, params, team.size)
         resume = output / f"resume-{fingerprint}.pt"
         saved = Checkpoint.load(resume) if resume.exists() else None
         if saved:
@@ -66,7 +74,7 @@ def train_recogniser(
                 f"{size / 1e6:.1f}M parameters, {pools.systems} systems, {device}, {learner.dtype}: {start}"
             )
 
-        validation = _validation_batches(shards, network, vocabulary, params) if team.leads else []
+        validation = _validation_batches(corpora[0], network, vocabulary, params) if team.leads else []
         curves = Curves(output / CURVES, run.points) if team.leads and params.dvclive else None
         for _ in train_to_end(learner, pools, validation, run, params, team, curves):
             if team.leads:
@@ -99,6 +107,8 @@ def _summary(run: Run) -> str:
 def _starting_point(params: TrainParams, tokenizer: Path | None) -> tuple[BaseNetwork, Tokenizer]:
     torch.manual_seed(params.seed)
     given = Tokenizer.load(tokenizer) if tokenizer else None
+    if params.new_vocabulary and not given:
+        raise RastrumError("new_vocabulary: no tokenizer was given")
     if params.start_from is None:
         given = given or Tokenizer(TokenizerParams(scheme="bytes"))
         return make_network(params.model, given.size, params.dropout), given
@@ -108,14 +118,19 @@ def _starting_point(params: TrainParams, tokenizer: Path | None) -> tuple[BaseNe
         ours, theirs = getattr(params.model, name), getattr(start.network.model, name)
         if ours != theirs:
             raise RastrumError(f"{params.start_from}: its model.{name} is {theirs}, but {ours} was asked for")
+    vocabulary, weights = start.tokenizer, start.network.state_dict()
+    if given and params.new_vocabulary:
+        vocabulary = given
+        weights = {name: weight for name, weight in weights.items() if not name.startswith(TOKEN_TABLES)}
     # Merges learnt from other music would give its tokens other meanings, so only the settings must agree.
-    if given and given.params != start.tokenizer.params:
+    elif given and given.params != vocabulary.params:
         raise RastrumError(
-            f"{params.start_from}: its tokenizer has {start.tokenizer.params}, unlike {tokenizer}"
+            f"{params.start_from}: its tokenizer has {vocabulary.params}, unlike {tokenizer}; "
+            "give no tokenizer to keep it, or set new_vocabulary"
         )
-    network = make_network(start.network.model, start.tokenizer.size, params.dropout)
-    network.load_state_dict(start.network.state_dict())
-    return network, start.tokenizer
+    network = make_network(start.network.model, vocabulary.size, params.dropout)
+    network.load_state_dict(network.state_dict() | weights)
+    return network, vocabulary
 
 
 def _validation_batches(
@@ -129,14 +144,14 @@ def _validation_batches(
 
 
 def _fingerprint(
-    corpus: Corpus, tokenizer: Tokenizer, recipe: ScanRecipe | None, params: TrainParams, size: int
+    corpora: list[Corpus], tokenizer: Tokenizer, recipe: ScanRecipe | None, params: TrainParams, size: int
 ) -> str:
     """Names all that decides a run's result, so that it never goes on from another run's state."""
     incidental = {"workers", "save_seconds", "compile", "device", "saved_bits", "part_mib", "dvclive"}
     settings = params.model_dump(mode="json", exclude=incidental)
     parts = [
         settings,
-        corpus.manifest["files"],
+        [corpus.manifest["files"] for corpus in corpora],
         tokenizer.to_json(),
         recipe and recipe.model_dump(mode="json"),
         size,
