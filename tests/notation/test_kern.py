@@ -1,4 +1,4 @@
-"""Kern, read back by converter21."""
+"""Kern that Rastrum writes, read back."""
 
 from collections import Counter
 from pathlib import Path

@@ -51,6 +51,7 @@ _KINDS = {
         ("power", "5", "5"),
     ]
 }
+KIND_TONES = {kind: tones for kind, (_, tones) in _KINDS.items()}
 # Kinds outside the standard that real files use.
 _KIND_SUFFIXES = {
     "augmented-ninth": "aug9",
@@ -67,6 +68,7 @@ _FAMILIAR = {
 }
 
 _SYMBOL = re.compile(r"([A-H])(##|bb|[#b]|)(.*?)(?:/([A-Ha-h])(##|bb|[#b+]|))?")
+_GERMAN = re.compile(r"(?:^|(?<=/))([A-G])(?:(is)|(?<=[CDG])es|(?<=[AE])s(?!us))")  # Fis, Des, As
 _PLAIN_SIGNS = str.maketrans({"♯": "#", "♭": "b", "–": "-", "−": "-", " ": None})
 _PIECE = re.compile(
     r"(?P<major>[Mm]aj|[Mm]a(?!dd)|M(?!i)|j|[Δ∆△^])|(?P<minor>[Mm]in|[Mm]i|m|^-)|(?P<half>[øØ]|^0)|(?P<dim>dim|[o°º](?!mit))"
@@ -79,8 +81,12 @@ def make_harmony(
     root: str, kind: str, degrees: Iterable[Degree] = (), bass: str = "", text: str = ""
 ) -> Harmony | None:
     """The chord that a MusicXML `<harmony>` names; `text` serves where the kind says nothing."""
+    degrees = list(degrees)
     if kind in _KINDS:
-        tones: Tones | None = _KINDS[kind][1]
+        tones: Tones | None = KIND_TONES[kind]
+        # Many files call C6 a major chord, and have the 6 only in what is printed.
+        printed = re.search(r"\d", text) and not degrees and _suffix_tones(text.translate(_PLAIN_SIGNS))
+        tones = printed if printed and printed > KIND_TONES[kind] else tones
     else:
         spelling = _KIND_SUFFIXES.get(kind) or text or kind
         tones = _suffix_tones(spelling.translate(_PLAIN_SIGNS))
@@ -99,6 +105,11 @@ def make_harmony(
         for degree, semitones in tones
     ):
         return None
+    return named_chord(root, tones, bass)
+
+
+def named_chord(root: str, tones: Tones, bass: str = "") -> Harmony:
+    """The one chord that has these tones above its root."""
     return Harmony(root, *_best_kind(tones), bass)
 
 
@@ -107,11 +118,11 @@ def parse_harmony(text: str) -> Harmony | None:
     text = text.translate(_PLAIN_SIGNS)
     if text.upper().replace(".", "") == "NC":
         return NO_CHORD
-    match = _SYMBOL.fullmatch(text)
+    match = _SYMBOL.fullmatch(_GERMAN.sub(lambda name: name[1] + ("#" if name[2] else "b"), text))
     if not match or (tones := _suffix_tones(match[3])) is None:
         return None
     bass = match[4].upper() + match[5].replace("+", "#") if match[4] else ""
-    return Harmony(match[1].replace("H", "B") + match[2], *_best_kind(tones), bass.replace("H", "B"))
+    return named_chord(match[1].replace("H", "B") + match[2], tones, bass.replace("H", "B"))
 
 
 def harmony_name(harmony: Harmony) -> str:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from rastrum.errors import RastrumError
 from rastrum.notation.accidentals import derive_pitches
 from rastrum.notation.essentials import first_difference
+from rastrum.notation.kern.labels import write_kern_label, write_lead_sheet_label
+from rastrum.notation.kern.reader import read_kern
 from rastrum.notation.labels import join_staves, label_system, read_systems
 from rastrum.notation.lmxe.reader import read_lmxe
 from rastrum.notation.lmxe.writer import lmxe_lines
@@ -26,9 +28,15 @@ def _read_abc(label: str) -> Reading:
     return read_systems([label])
 
 
+def _read_kern(label: str) -> Reading:
+    return read_kern(label, forgiving=True)
+
+
 ENCODINGS = {
     "abc": Encoding(lambda score: label_system(score).text, _read_abc, ("barlines", "chord symbols")),
     "plain-abc": Encoding(lambda score: label_system(make_plain(score)).text, _read_abc, ("barlines",)),
+    "kern": Encoding(lambda score: write_kern_label(make_plain(score)), _read_kern, ("barlines",)),
+    "jazz-kern": Encoding(write_lead_sheet_label, _read_kern, ("barlines", "chord symbols")),
     "lmxe": Encoding(lmxe_lines, read_lmxe),
     "lmxe-p": Encoding(lambda score: lmxe_lines(score, part_major=True), read_lmxe),
 }
@@ -50,6 +58,11 @@ def encode_system(system: Score, name: str) -> Encoded:
         return Encoded(whole, [whole])
     staves = (excerpt(system, range(system.bar_count), [index]) for index in range(len(system.staves)))
     return Encoded(whole, [_verified(staff, ENCODINGS[name], alone=True) for staff in staves])
+
+
+def write_label(system: Score, name: str) -> str:
+    """The label of an excerpt, whether or not it would read back."""
+    return ENCODINGS[name].write(_as_seen(system, alone=False))
 
 
 def read_label(name: str, label: str) -> Score | None:

@@ -20,6 +20,13 @@ _LENGTH = r"\d+(?:%\d+)?"
 _PITCH = r"(?P<letter>[a-gA-Gr])(?P=letter)*"
 _ACCIDENTAL = r"(?:#+|-+|n)X?"
 _SIGN = r"&*[()]|qq|yy|\^\^|[\s\S]"
+# A chord's root, shorthand, extensions and bass. The colon and the slash tell its pitches from notes.
+_CHORD_PIECES = (
+    r"(?<=\s)[A-G][#b]*:",
+    r"(?<=:)[a-z]*\d+|(?<=:)[a-z]+",
+    r"(?<=[(,])[no#b]*\d+(?=[,)])",
+    r"/[A-G][#b]*",
+)
 
 
 class Scheme(NamedTuple):
@@ -48,6 +55,9 @@ SCHEMES = {
     "lmxe-p": Scheme("lmxe-p", _splitter(WORD)),
     "ekern": Scheme("kern", _splitter(_KERN_FIELD, rf"(?:{_LENGTH})?\.*{_PITCH}(?:{_ACCIDENTAL})?", _SIGN)),
     "bekern": Scheme("kern", _splitter(_KERN_FIELD, _LENGTH, _PITCH, _ACCIDENTAL, _SIGN)),
+    "jazz-word": Scheme("jazz-kern", _splitter(r"[^\t\n]+", r"[\t\n]")),
+    "jazz-character": Scheme("jazz-kern", list),
+    "jazz-medium": Scheme("jazz-kern", _splitter(_KERN_FIELD, *_CHORD_PIECES, _LENGTH, _PITCH, r"[\s\S]")),
     "cabc": Scheme("plain-abc", list),
     "abc-bpe": Scheme("plain-abc", merges="characters"),
 }

@@ -1,11 +1,10 @@
 """The same music in another key, as one player's part, or in another house style."""
 
-import re
 from dataclasses import replace
 from random import Random
 
 from rastrum.engraving.variations.recipe import Transposing
-from rastrum.notation.chords import harmony_suffix, parse_harmony
+from rastrum.notation.chord_styles import respelled_suffix
 from rastrum.notation.model import Mark, MarkKind, Score
 from rastrum.notation.settling import is_bar_rest
 from rastrum.notation.slicing import excerpt
@@ -22,7 +21,6 @@ SPELLINGS = {
     "m": ("m", "m", "-", "mi", "min"),
     "(": ("(", ""),
 }
-_PIECES = re.compile("|".join(map(re.escape, SPELLINGS)))
 _LONGEST_REST = 40  # bars
 
 
@@ -87,13 +85,10 @@ def hide_tuplet_numbers(score: Score) -> None:
 
 
 def respell_chords(score: Score, random: Random) -> None:
-    """One spelling throughout. Where it would read as another chord, ours stays."""
+    """One spelling throughout."""
     house = {piece: random.choice(ways) for piece, ways in SPELLINGS.items()}
     for staff in score.staves:
         for measure in staff.measures:
             for mark in measure.marks:
                 if (chord := mark.harmony) and chord.root:
-                    ours = harmony_suffix(chord)
-                    text = _PIECES.sub(lambda match: house[match[0]], ours)
-                    text = text if "(" in text else text.replace(")", "").replace(",", "")
-                    mark.text = text if parse_harmony(chord.root + text) == chord._replace(bass="") else ours
+                    mark.text = respelled_suffix(chord, house)

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from rastrum.notation.abc.escapes import escape
 from rastrum.notation.abc.vocabulary import DYNAMIC_LETTERS, clef_text
-from rastrum.notation.chords import harmony_name
+from rastrum.notation.chord_styles import written_chord
 from rastrum.notation.durations import EIGHTH
 from rastrum.notation.lines import LINES
 from rastrum.notation.model import Event, Mark, MarkKind, Measure
@@ -56,7 +56,8 @@ def _mark_text(mark: Mark) -> str:
     if mark.kind is MarkKind.TEMPO:
         return f"[{'I:tempo ' if mark.hidden else 'Q:'}{escape(mark.text, also=']')}]"
     if mark.harmony:
-        text = f'"{harmony_name(mark.harmony)}"'
+        root, suffix, bass = written_chord(mark)
+        text = f'"{root}{suffix}{"/" * bool(bass)}{bass}"'
     elif mark.kind is MarkKind.REHEARSAL:
         text = f"[P:{escape(mark.text, also=']')}]"
     elif mark.kind is MarkKind.SIGN or (

@@ -1,78 +1,207 @@
-"""Kern to the score model, by way of converter21 and MusicXML. It is slow to import, so that waits until needed."""
+"""Humdrum kern to the score model."""
 
-import contextlib
-import io
 import re
-import warnings
+from collections import Counter, defaultdict
 
 from rastrum.errors import RastrumError
-from rastrum.notation.model import Mark, MarkKind, Measure, Reading
-from rastrum.notation.musicxml.reader import read_musicxml
-from rastrum.notation.settling import sort_marks
+from rastrum.notation.accidentals import add_needed_accidentals
+from rastrum.notation.durations import metre_length
+from rastrum.notation.kern import assembly, mark_reader
+from rastrum.notation.kern.note_reader import Signifiers, Token, read_token
+from rastrum.notation.kern.spines import CHORD_SPINES, KERN, Column, Line, read_lines
+from rastrum.notation.kern.staff_reader import StaffReader
+from rastrum.notation.kern.timing import TimedLine, is_data, time_bar
+from rastrum.notation.limits import check_size
+from rastrum.notation.model import Event, Measure, Metre, Reading, Score, Staff
+from rastrum.notation.octaves import octave_shifts
+from rastrum.notation.settling import nested_groups, settle
+from rastrum.notation.voices import order_voices
 
-# converter21 gives a metronome mark as words, with SMuFL's glyphs for the note and its dot.
-_BEATS = {"\ueca2": 1, "\ueca3": 2, "\ueca5": 4, "\ueca7": 8, "\ueca9": 16}
-_METRONOME = re.compile(
-    rf"(?:\(\s?)?(?:M\. ?M\. ?)?([{''.join(_BEATS)}])\s?(\uecb7)?\s*=\s*(\d+(?:[-–]\d+)?)\.?\)?"
-)
+_KNOWN_SPINES = (KERN, *CHORD_SPINES, "**dynam", "**text", "**silbe", "**fing", "**recip")
+_BREAK = re.compile(r"!!(?:LO:[LP]B|(?:line|page)break)")
+_BARLINES = {"||": "light-light", "|!": "light-heavy", "!|": "heavy-light", "!!": "heavy-heavy", "!": "heavy"}
+_MEANINGS = {
+    "above": "above",
+    "below": "below",
+    "cue": "cue size",
+    "editorial": "editorial",
+    "linked": "linked",
+}
+_MOST_LISTED = 20
 
 
-def read_kern(text: str) -> Reading:
-    # Humdrum forbids blank lines, which editors add all the same.
-    text = "".join(f"{line.strip()}\n" for line in text.split("\n") if line.strip())
-    # Encoders' notes on problems in their source would come out as warning signs in the music.
-    text = re.sub(r"!LO:(?:TX:[^\t\n]*:problem|SIC:)[^\t\n]*", "!", text)
-    if not re.search(r"(?m)^\*\*.*kern|^\*\*kern", text):
+def read_kern(text: str, forgiving: bool = False) -> Reading:
+    """With `forgiving`, for an excerpt or a model's output, only a size past the limits raises an error.
+
+    Lines then need not fit their spines, and a slur or hairpin may have one end.
+    """
+    if not forgiving and not re.search(r"(?m)^\s*(?:\*\*.*)?\*\*kern", text):
         raise RastrumError("not kern: no line opens a **kern spine")
-    # converter21 raises errors of any kind, and prints remarks that mean nothing to a user.
-    try:
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
-            musicxml = _as_musicxml(text)
-    except Exception as error:
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise RastrumError(f"kern that cannot be read: {cause}") from error
-    reading = read_musicxml(musicxml, "read as MusicXML")
-    records = dict(reversed(re.findall(r"(?m)^!!!(\w+)[^:\n]*:[ \t]*(\S.*)", text)))
-    score = reading.score
-    score.titles = [records[key] for key in ("OPR", "OTL") if key in records]
-    score.work = ", ".join(records[key] for key in ("OPR", "OPS", "SCT") if key in records)
-    score.source = records.get("SMS", "")
-    score.rights = " ".join(records[key] for key in ("YEC", "YEM") if key in records)
-    for measure in (measure for staff in score.staves for measure in staff.measures if measure.marks):
-        _find_metronome_marks(measure)
-    return reading
+    reader = _Reader(text, forgiving)
+    reader.read(list(read_lines(text, forgiving, reader.repairs)))
+    score = reader.finish()
+    if not forgiving and not any(measure.voices for staff in score.staves for measure in staff.measures):
+        raise RastrumError("kern that cannot be read: it has no notes or rests")
+    repairs = reader.repairs[:_MOST_LISTED]
+    if more := len(reader.repairs) - len(repairs):
+        repairs.append(f"{more} more such faults")
+    return Reading(score, repairs + [f"left out {what} ({n})" for what, n in sorted(reader.left_out.items())])
 
 
-def _find_metronome_marks(measure: Measure) -> None:
-    for mark in list(measure.marks):
-        if mark.kind is MarkKind.WORDS and (found := _METRONOME.search(mark.text)):
-            beat = f"3/{2 * _BEATS[found[1]]}" if found[2] else f"1/{_BEATS[found[1]]}"
-            mark.text = " ".join(mark.text.replace(found[0], " ").split())
-            measure.marks = [
-                other
-                for other in measure.marks
-                if (other is not mark or mark.text)
-                and not (other.kind is MarkKind.TEMPO and other.hidden and other.onset == mark.onset)
-            ]
-            measure.marks.append(Mark(mark.onset, MarkKind.TEMPO, f"{beat}={found[3]}", True))
-            sort_marks(measure)
+class _Reader:
+    def __init__(self, text: str, forgiving: bool) -> None:
+        self.repairs: list[str] = []
+        self.left_out: Counter[str] = Counter()
+        self._forgiving = forgiving
+        self._records: dict[str, list[str]] = defaultdict(list)
+        for key, value in re.findall(r"(?m)^[ \t]*!!!([\w*-]+)[^:\n]*:[ \t]*(\S.*)", text):
+            self._records[key.rstrip("0123456789")].append(value.strip())
+        defined = [record.partition("=") for record in self._records["RDF**kern"]]
+        self._signifiers = Signifiers(
+            **{
+                field: "".join(
+                    sign.strip() for sign, _, meaning in defined if meaning.strip().startswith(word)
+                )
+                for field, word in _MEANINGS.items()
+            }
+        )
+        self._staves: list[StaffReader] = []
+        self._bars = 0
+        self._held: dict[Column, Token] = {}
+        self._metre: Metre | None = None
+        self._breaks: set[int] = set()
+        self._sections: dict[int, str] = {}
+        self._slur_ends: list[assembly.SlurEnd] = []
 
+    def read(self, lines: list[Line]) -> None:
+        waiting: list[Line] = []
+        has_data = False
+        for place, line in enumerate(lines):
+            opens = line.text.startswith("**")
+            if has_data and (opens or line.text[0] == "="):
+                later = (lines[index] for index in range(place, len(lines)))
+                self._read_bar(waiting, next(filter(is_data, later), None))
+                waiting, has_data = [], False
+            if opens or (line.cells and not self._staves):
+                self._open(line)
+            if line.text[0] == "=":
+                self._read_barline(line)
+            else:
+                waiting.append(line)
+                has_data |= is_data(line)
+        if has_data:
+            self._read_bar(waiting, None)
 
-def _as_musicxml(text: str) -> bytes:
-    from converter21 import HumdrumConverter, M21Utilities
-    from music21.metadata import Metadata
-    from music21.musicxml.m21ToXml import GeneralObjectExporter
+    def finish(self) -> Score:
+        if not self._bars:
+            self.repairs.append("no music was found")
+            return Score([Staff([Measure()])])
+        readers = self._staves[::-1]
+        if all("staff" in reader.numbers for reader in readers):
+            readers.sort(key=lambda reader: reader.numbers["staff"])
+        for reader in readers:
+            reader.dynamics.finish()
+        score = Score([reader.staff for reader in readers], breaks=self._breaks)
+        self._read_heading(score)
+        decoration = "".join(self._records["system-decoration"][-1:])
+        assembly.group_staves(score, [reader.numbers for reader in readers], decoration)
+        score.groups = nested_groups(score.groups)
+        assembly.mark_endings(score, self._sections)
+        assembly.send_voices_home(score)
+        if loose := assembly.pair_slurs(self._slur_ends, self._forgiving):
+            self.left_out["slurs with one end"] = loose
+        settle(score)
+        for event, octaves in list(octave_shifts(score)):
+            for note in event.notes:
+                note.step -= 7 * octaves
+        for staff in score.staves:
+            order_voices(staff)
+        add_needed_accidentals(score)
+        return score
 
-    M21Utilities.adjustMusic21Behavior()
-    # converter21 4.0.1, the last for Python 3.11, calls this by the name that it had before music21 10.
-    Metadata._convertValue = staticmethod(Metadata.convertValue)
-    parser = HumdrumConverter()
-    stream = parser.parseData(text)
-    # It answers a malformed file with an empty score.
-    for file in parser.humdrumFileSet.humdrumFiles:
-        if not file.isValid:
-            raise ValueError(file.parseError)
-    exporter = GeneralObjectExporter(stream)
-    exporter.makeNotation = False
-    stream.splitAtDurations(recurse=True)
-    return bytes(exporter.parse())
+    def _read_heading(self, score: Score) -> None:
+        def first(*keys: str) -> list[str]:
+            return [mark_reader.plain_words(text) for key in keys for text in self._records[key][:1]]
+
+        score.titles, score.work = first("OPR", "OTL"), ", ".join(first("OPR", "OPS", "SCT"))
+        score.source, score.rights = "".join(first("SMS")), " ".join(first("YEC", "YEM"))
+        score.composers = list(map(mark_reader.plain_words, self._records["COM"]))
+        score.lyricists = list(map(mark_reader.plain_words, self._records["LYR"]))
+
+    def _open(self, line: Line) -> None:
+        self._breaks.add(self._bars)
+        self.left_out.update(f"{c.kind} spines" for c, _ in line.cells if c.kind not in _KNOWN_SPINES)
+        words = dict(re.findall(r'(?m)^([<>])\s*=\s*"([^"]+)"', "\n".join(self._records["RDF**dynam"])))
+        wanted = max(column.staff for column, _ in line.cells) + 1
+        check_size(wanted, self._bars)
+        while len(self._staves) < wanted:
+            self._staves.append(StaffReader(mark_reader.Dynamics(words, self._forgiving), self.left_out))
+            self._staves[-1].staff.measures = [Measure() for _ in range(self._bars)]
+
+    def _read_barline(self, line: Line) -> None:
+        token = line.cells[0][1]
+        style = re.sub(r"[^:|!-]", "", token)
+        if style.startswith(":") or not style.endswith(":"):
+            plain = "none" if "-" in style else _BARLINES.get(style, "regular")
+            closing = (
+                "repeat" if style.startswith(":") else "light-heavy" if token.startswith("==") else plain
+            )
+            for reader in self._staves if self._bars and closing != "regular" else ():
+                reader.staff.measures[-1].barline = closing
+        for reader in self._staves:
+            reader.measure.repeat_start |= style.endswith(":") and len(style) > 1
+
+    def _token(self, line: Line, text: str) -> Token | None:
+        token = read_token(text, self._signifiers)
+        if token is None:
+            self.repairs.append(f"line {line.number}: left out {text[:20]!r}, which is no note or rest")
+        return token
+
+    def _read_bar(self, lines: list[Line], after: Line | None) -> None:
+        bar = time_bar(lines, self._token, self._held, after)
+        self._held = bar.held
+        if not bar.even:
+            self.repairs.append(f"bar {self._bars + 1}: the voices differ in length, so some have a gap")
+        for timed in bar.lines:
+            line, onset, _ = timed
+            if is_data(line):
+                self._read_data(timed)
+            elif not line.cells:
+                self._read_global(line.text, onset)
+            for column, token in line.cells if line.text[0] in "*!" else ():
+                if token.startswith("*>") and "[" not in token:
+                    self._sections[self._bars + (0 < onset == bar.length)] = token[2:]
+                elif token.startswith("*") and len(token) > 2:
+                    self._staves[column.staff].read_interpretation(column, token[1:], onset)
+                elif token.startswith("!LO:"):
+                    self._staves[column.staff].read_comment(column, token, onset)
+        self._metre = next((r.measure.metre for r in self._staves[::-1] if r.measure.metre), self._metre)
+        for reader in self._staves:
+            reader.close_bar(bar.length, bool(self._metre and metre_length(self._metre) == bar.length))
+        self._bars += 1
+        check_size(len(self._staves), self._bars)
+
+    def _read_global(self, text: str, onset: int) -> None:
+        if _BREAK.match(text):
+            self._breaks.add(self._bars + (onset > 0))
+        elif text.startswith("!!LO:"):
+            self._staves[-1].add_marks(
+                mark_reader.layout_marks(*mark_reader.layout_parameters(text), True), onset
+            )
+        elif text.startswith("!!!OMD"):
+            tempo = mark_reader.plain_words(text.partition(":")[2])
+            self._staves[-1].add_marks(list(mark_reader.words(tempo, True, "bold")), onset)
+
+    def _read_data(self, timed: TimedLine) -> None:
+        events: dict[int, list[Event]] = defaultdict(list)
+        for column, token, onset in timed.notes:
+            if token.grace and token.heads[0].step is None:
+                continue
+            event = self._staves[column.staff].add_note(token, column.slot, onset)
+            events[column.staff].append(event)
+            for kin, starts in token.slurs:
+                staff = -1 if kin == "linked" else column.staff
+                self._slur_ends.append(assembly.SlurEnd((staff, kin), starts, column.slot, event))
+        for column, text in timed.line.cells:
+            if column.kind != KERN and text != ".":
+                self._staves[column.staff].read_beside(column, text, timed.onset, events[column.staff])

@@ -5,14 +5,14 @@ from fractions import Fraction
 from rastrum.notation.abc.slurs import number_slurs
 from rastrum.notation.accidentals import KEY_ALTERS
 from rastrum.notation.beams import beam_levels
-from rastrum.notation.chords import harmony_tones, pitch_alter
 from rastrum.notation.durations import NOTE_VALUES, WHOLE, dotted, metre_length
+from rastrum.notation.harte import harte_name
 from rastrum.notation.model import Clef, Event, Harmony, Key, Mark, MarkKind, Metre, Note, Score
 from rastrum.notation.octaves import octave_shifts
 from rastrum.notation.ornaments import in_tremolo_pair
 from rastrum.notation.tempo import beat_value, quarters_per_minute
 from rastrum.notation.ties import find_ties
-from rastrum.notation.transposition import interval_steps, semitones_above_c0
+from rastrum.notation.transposition import interval_steps, moved_name, semitones_above_c0
 
 CUE = "@"
 ORNAMENT_SIGNS = {
@@ -36,7 +36,7 @@ ORNAMENT_SIGNS = {
     "staccato": "'",
 }
 _BEAM_SIGNS = {"begin": "L", "end": "J", "forward hook": "K", "backward hook": "k", "continue": ""}
-_LINE_SIGNS = {
+LINE_SIGNS = {
     "8va": "8va",
     "8vb": "8ba",
     "15ma": "15ma",
@@ -64,9 +64,9 @@ def slurs_between_staves(score: Score) -> set[int]:
 class NoteSpeller:
     """Kern holds sounding pitches."""
 
-    def __init__(self, score: Score) -> None:
+    def __init__(self, score: Score, loose_ties: bool = False) -> None:
         self._octaves = {id(event): shift for event, shift in octave_shifts(score)}
-        ties = [tie for tie in find_ties(score) if tie.stop]
+        ties = [tie for tie in find_ties(score) if tie.stop or loose_ties]
         self._tie_starts, self._tie_stops = {id(tie.start) for tie in ties}, {id(tie.stop) for tie in ties}
         self._beams = {event: beams for staff in score.staves for event, beams in beam_levels(staff).items()}
         self._slur_numbers = number_slurs(score)
@@ -76,7 +76,8 @@ class NoteSpeller:
         length = _length(event)
         signs = "".join(_ornament(name, event, key) for name in event.ornaments)
         if not event.notes:
-            return f"{length}r{signs}" + "yy" * event.hidden
+            bar_rest = not event.value and event.duration != WHOLE
+            return f"{length}r{'r' * bar_rest}{signs}" + "yy" * event.hidden
         signs += {"up": "/", "down": "\\"}.get(event.stem, "") + CUE * event.cue
         heads = []
         for note in event.notes:
@@ -140,7 +141,7 @@ def clef_token(clef: Clef) -> str:
 
 
 def key_token(key: Key, transposition: int) -> str:
-    fifths = key.fifths + 7 * transposition - 12 * interval_steps(transposition)
+    fifths = key.fifths + _fifths(transposition)
     sharps, flats = "fcgdaeb"[: max(fifths, 0)], "beadgcf"[: max(-fifths, 0)]
     return f"*k[{''.join([*(f'{sharp}#' for sharp in sharps), *(f'{flat}-' for flat in flats)])}]"
 
@@ -158,7 +159,7 @@ def staff_lines(mark: Mark) -> list[str]:
     """The interpretations and comments that put a mark on its staff."""
     if mark.kind in (MarkKind.LINE_START, MarkKind.LINE_STOP):
         stop = "X" * (mark.kind is MarkKind.LINE_STOP)
-        return [f"*{stop}{_LINE_SIGNS[mark.text]}"] if mark.text in _LINE_SIGNS else []
+        return [f"*{stop}{LINE_SIGNS[mark.text]}"] if mark.text in LINE_SIGNS else []
     lines, text = [], mark.text
     if mark.kind is MarkKind.TEMPO:
         lines = [f"*MM{rate:g}"] if (rate := quarters_per_minute(text)) else []
@@ -167,7 +168,9 @@ def staff_lines(mark: Mark) -> list[str]:
         text = f"[{_BEAT_NAMES[value]}{'-dot' * dots}]={count}" if value in _BEAT_NAMES else text
     if mark.hidden or mark.harmony or is_dynamic(mark):
         return lines
-    text = "\\n".join(map(plain_text, text.split("\n"))).replace(":", "&colon;")
+    text = "\\n".join(map(plain_text, text.split("\n"))).replace("&", "&amp;").replace(":", "&colon;")
+    if mark.kind is MarkKind.REHEARSAL:
+        return [f"!LO:REH:t={text}"]
     style = {"bold": ":B", "italic": ":i", "bold italic": ":Bi"}.get(mark.font, "")
     return [*lines, f"!LO:TX:{'a' if mark.above else 'b'}{style}:t={text}"]
 
@@ -183,22 +186,11 @@ def dynamic_token(mark: Mark) -> str:
 
 
 def harmony_token(harmony: Harmony, transposition: int) -> str:
-    """In Harte's syntax: the root, its tones, and the bass as a degree."""
+    fifths = _fifths(transposition)
+    return harte_name(
+        harmony._replace(root=moved_name(harmony.root, fifths), bass=moved_name(harmony.bass, fifths))
+    )
 
-    def signs(alter: int) -> str:
-        return "#" * alter + "b" * -alter
 
-    def place(name: str) -> tuple[int, int]:
-        return _sounding("CDEFGAB".index(name[0]), pitch_alter(name), transposition)
-
-    if not harmony.root:
-        return "N"
-    step, alter = place(harmony.root)
-    tones = ",".join(f"{signs(change)}{degree}" for degree, change in sorted(harmony_tones(harmony)))
-    token = f"{'CDEFGAB'[step % 7]}{signs(alter)}:(1,{tones})"
-    if not harmony.bass:
-        return token
-    bass_step, bass_alter = place(harmony.bass)
-    degree = (bass_step - step) % 7
-    semitones = semitones_above_c0(step + degree) + bass_alter - semitones_above_c0(step) - alter
-    return f"{token}/{signs(semitones - semitones_above_c0(degree))}{degree + 1}"
+def _fifths(semitones: int) -> int:
+    return 7 * semitones - 12 * interval_steps(semitones)

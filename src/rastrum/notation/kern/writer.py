@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count, groupby, pairwise, product, zip_longest
+from math import gcd
 from string import ascii_uppercase
 
 from rastrum.notation.abc.layout import staff_layouts
+from rastrum.notation.durations import WHOLE
 from rastrum.notation.kern import tokens
-from rastrum.notation.model import Event, Key, Measure, Score, Staff
+from rastrum.notation.model import Event, Key, Mark, Measure, Score, Staff
 from rastrum.notation.playing import playing_order
 from rastrum.notation.rhythm import gap, with_gaps
 from rastrum.notation.transposition import interval_steps
@@ -24,16 +27,20 @@ _BARLINES = {
 
 # A line's place in its bar: the onset, and before 0 its turn among the grace notes there.
 _Moment = tuple[int, int]
+# A chord symbol on this grid needs no note of its own.
+_CHORD_GRID = WHOLE // 16
 
 
 def write_kern(score: Score) -> bytes:
-    return "".join(f"{line}\n" for line in _Writer(score).lines()).encode()
+    return "".join(f"{line}\n" for line in Writer(score).lines()).encode()
 
 
 class _StaffSpines:
     """A staff's notes, and beside them its lyrics, dynamics and chord symbols."""
 
-    def __init__(self, staff: Staff, part: int, number: int, speller: tokens.NoteSpeller) -> None:
+    def __init__(
+        self, staff: Staff, part: int, number: int, speller: tokens.NoteSpeller, chords: bool
+    ) -> None:
         self.staff, self.part, self.number, self._speller = staff, part, number, speller
         self.voices = 1
         self._key = Key()
@@ -48,7 +55,8 @@ class _StaffSpines:
         )
         marks = [mark for measure in staff.measures for mark in measure.marks]
         self.sides = ["**text"] * len(self._verses) + ["**dynam"] * any(map(tokens.dynamic_token, marks))
-        self.sides += ["**harte"] * any(mark.harmony for mark in marks)
+        self.sides += ["**mxhm"] * (chords or any(mark.harmony for mark in marks))
+        self._late_chords: list[Mark] = []  # a bar's end has no line, so its chords open the next bar
         self._in_word: set[int] = set()
 
     def cells(self, measure: Measure, voices: list[list[Event]]) -> dict[_Moment, dict[int, str]]:
@@ -68,12 +76,16 @@ class _StaffSpines:
                     cells[moment][len(voices) + side] = (
                         f"&#{ord(text[0])};{text[1:]}" if text[0] in "!*=" else text
                     )
-        for mark in measure.marks:
+        marks, self._late_chords = self._late_chords + measure.marks, []
+        for mark in marks:
+            token, column = tokens.dynamic_token(mark), len(voices) + len(self._verses)
             if mark.harmony:
                 token = tokens.harmony_token(mark.harmony, self.staff.transposition)
-                cells[mark.onset, 0][len(voices) + len(self.sides) - 1] = token
-            elif token := tokens.dynamic_token(mark):
-                line, column = cells[mark.onset, 0], len(voices) + len(self._verses)
+                column = len(voices) + len(self.sides) - 1
+            if mark.harmony and mark.onset == measure.length and measure is not self.staff.measures[-1]:
+                self._late_chords.append(replace(mark, onset=0))
+            elif token:
+                line = cells[mark.onset, 0]
                 line[column] = f"{line.get(column, '')} {token}".strip()
         return cells
 
@@ -95,17 +107,29 @@ class _StaffSpines:
         ]
 
 
-class _Writer:
-    def __init__(self, score: Score) -> None:
-        self._score = score
-        speller = tokens.NoteSpeller(score)
+class Writer:
+    def __init__(self, score: Score, bare: bool = False, chords: bool = False) -> None:
+        """`bare` leaves out all but the music. `chords` gives the top staff a spine for them, even an empty one."""
+        self._score, self._bare = score, bare
+        speller = tokens.NoteSpeller(score, loose_ties=bare)
         self._spines = [
-            _StaffSpines(score.staves[index], part, index + 1, speller)
+            _StaffSpines(score.staves[index], part, index + 1, speller, chords and not index)
             for part, instrument in enumerate(score.instruments(), 1)
             for index in instrument
         ][::-1]
 
     def lines(self) -> Iterator[str]:
+        sections = {} if self._bare else _sections(self._score)
+        yield from [self._kinds()] if self._bare else self._heading(sections)
+        yield from self._music(sections)
+        if not self._bare:
+            yield f"!!!system-decoration: {_decoration(self._score)}"
+            yield from ("!!!RDF**kern: < = below", f"!!!RDF**kern: {tokens.CUE} = cue size")
+
+    def _kinds(self) -> str:
+        return "\t".join(kind for spine in self._spines for kind in ("**kern", *spine.sides))
+
+    def _heading(self, sections: dict[int, str]) -> Iterator[str]:
         score, spines = self._score, self._spines
         records = [("COM", score.composers), ("LYR", score.lyricists), ("YEC", [score.rights])]
         records.append(("SMS", [score.source]))
@@ -116,33 +140,35 @@ class _Writer:
         yield from (
             f"!!!{key}: {tokens.plain_text(text)}" for key, texts in records for text in texts if text
         )
-        yield "\t".join(kind for spine in spines for kind in ("**kern", *spine.sides))
+        yield self._kinds()
         yield "\t".join(f"*part{spine.part}" for spine in spines for _ in range(1 + len(spine.sides)))
         yield "\t".join(f"*staff{spine.number}" for spine in spines for _ in range(1 + len(spine.sides)))
-        sections = _sections(score)
         if len(sections) > 1:
             yield self._everywhere(
                 f"*>[{','.join(sections[b] for b in playing_order(score) if b in sections)}]"
             )
         for row in zip(*(spine.properties() for spine in spines), strict=True):
             yield from self._on_staves(row)
+
+    def _music(self, sections: dict[int, str]) -> Iterator[str]:
+        score, spines = self._score, self._spines
         before = None
         for bar in range(score.bar_count):
             measures = [spine.staff.measures[bar] for spine in spines]
             heads = [self._everywhere(f"*>{sections[bar]}")] if len(sections) > 1 and bar in sections else []
             for row in zip(*map(_StaffSpines.signatures, spines, measures), strict=True):
                 heads += self._on_staves(row)
-            barline = ["!!LO:LB:g=z"] * (bar in score.breaks)
-            barline.append(self._everywhere(f"={bar + 1}{_barline(before, measures[-1])}"))
+            barline = ["!!LO:LB:g=z"] * (bar in score.breaks and not self._bare)
+            style = _barline(before or (Measure() if self._bare else None), measures[-1])
+            barline.append(self._everywhere(f"={'' if self._bare else bar + 1}{style}"))
             yield from barline + heads if bar else heads + barline
             yield from self._bar(measures)
             before = measures[-1]
         yield from self._divide([1] * len(spines))
         ending = _barline(before, Measure())
-        yield self._everywhere("==" if ending == "|!" else f"={ending}")
+        if ending or not self._bare:
+            yield self._everywhere("==" if ending == "|!" else f"={ending}")
         yield self._everywhere("*-")
-        yield f"!!!system-decoration: {_decoration(score)}"
-        yield from ("!!!RDF**kern: < = below", f"!!!RDF**kern: {tokens.CUE} = cue size")
 
     def _bar(self, measures: list[Measure]) -> Iterator[str]:
         voices = _voices(measures)
@@ -154,8 +180,11 @@ class _Writer:
             clefs.append({onset: [tokens.clef_token(clef)] for onset, clef in measure.clefs if onset})
             for mark in measure.marks:
                 lines[mark.onset] += tokens.staff_lines(mark)
-        moments = {moment for staff in cells for moment in staff} | {(measures[0].length, 0)}
-        for onset, turns in groupby(sorted(moments), key=lambda moment: moment[0]):
+        moments = {moment for staff in cells for moment in staff}
+        moments |= _even_steps(moments, voices, measures[0].length)
+        for onset, turns in groupby(
+            sorted(moments | {(measures[0].length, 0)}), key=lambda moment: moment[0]
+        ):
             placed = [lines.get(onset, []) for lines in before]
             yield from self._on_staves([lines.get(onset, []) for lines in clefs])
             yield from self._on_staves(
@@ -164,7 +193,7 @@ class _Writer:
             comments = [[line for line in lines if line[0] == "!"] for lines in placed]
             for moment in turns:
                 yield from () if moment[1] else self._on_staves(comments, "!", once=True)
-                if any(moment in staff for staff in cells):
+                if moment in moments:
                     yield self._line([staff.get(moment, {}) for staff in cells], ".")
 
     def _divide(self, counts: list[int]) -> Iterator[str]:
@@ -193,13 +222,25 @@ class _Writer:
         )
 
 
+def _even_steps(moments: set[_Moment], voices: list[list[list[Event]]], length: int) -> set[_Moment]:
+    """Lines without a note share the time between two notes evenly, so empty ones put a chord on its beat."""
+    onsets = {event.onset for staff in voices for voice in staff for event in voice if not event.grace}
+    between = {onset for onset, _ in moments} - onsets - {length}
+    steps = set()
+    for start, stop in pairwise(sorted({*onsets, length}) if between else ()):
+        step = gcd(stop - start, *(onset - start for onset in between if start < onset < stop))
+        steps |= {(onset, 0) for onset in range(start, stop, step)}
+    return steps
+
+
 def _voices(measures: list[Measure]) -> list[list[list[Event]]]:
     """Each staff's voices, filled out. A line has its time from a note, so a mark between notes needs a gap."""
     length = measures[0].length
     staves = [[with_gaps(voice, length) for voice in m.voices or [[]]] for m in measures]
     onsets = [{e.onset for voice in voices for e in voice if not e.grace} | {length} for voices in staves]
     for measure, voices, own in zip(measures, staves, onsets, strict=True):
-        wanted = {mark.onset for mark in measure.marks if mark.harmony or tokens.staff_lines(mark)}
+        wanted = {mark.onset for mark in measure.marks if tokens.staff_lines(mark)}
+        wanted |= {mark.onset for mark in measure.marks if mark.harmony and mark.onset % _CHORD_GRID}
         wanted |= {onset for onset, _ in measure.clefs}
         # A dynamic can share the line of another staff's note.
         wanted |= {mark.onset for mark in measure.marks if tokens.dynamic_token(mark)}.difference(*onsets)

@@ -2,6 +2,7 @@
 
 import re
 
+from rastrum.notation.chord_styles import written_chord
 from rastrum.notation.chords import harmony_suffix, pitch_alter
 from rastrum.notation.lines import Span
 from rastrum.notation.model import Harmony, Mark, MarkKind
@@ -13,7 +14,7 @@ from rastrum.notation.tempo import beat_value, quarters_per_minute
 def mark_xml(mark: Mark, staff: str) -> str:
     text = xml_text(mark.text)
     if mark.harmony:
-        return _harmony_xml(mark.harmony, mark.hidden, staff)
+        return _harmony_xml(mark.harmony, mark, staff)
     if mark.kind is MarkKind.TEMPO:
         return _tempo_xml(mark, staff)
     if mark.kind is MarkKind.DYNAMIC:
@@ -82,25 +83,27 @@ def _tempo_xml(mark: Mark, staff: str) -> str:
     return _direction(content, True, staff + sound)
 
 
-def _harmony_xml(harmony: Harmony, hidden: bool, staff: str) -> str:
-    def pitch(tag: str, name: str) -> str:
+def _harmony_xml(harmony: Harmony, mark: Mark, staff: str) -> str:
+    def pitch(tag: str, name: str, written: str) -> str:
+        text = f' text="{written}"' if written != name else ""
         alter = f"<{tag}-alter>{pitch_alter(name)}</{tag}-alter>" if name[1:] else ""
-        return f"<{tag}><{tag}-step>{name[0]}</{tag}-step>{alter}</{tag}>" if name else ""
+        return f"<{tag}><{tag}-step{text}>{name[0]}</{tag}-step>{alter}</{tag}>" if name else ""
 
     if not harmony.root:
         content = '<root><root-step text="">C</root-step></root><kind text="N.C.">none</kind>'
     else:
+        root, suffix, bass = written_chord(mark)
         content = (
-            pitch("root", harmony.root)
-            + f'<kind text="{_chord_text(harmony)}">{harmony.kind}</kind>'
-            + pitch("bass", harmony.bass)
+            pitch("root", harmony.root, root)
+            + f'<kind text="{suffix if mark.font else _chord_text(harmony)}">{harmony.kind}</kind>'
+            + pitch("bass", harmony.bass, bass)
         )
         content += "".join(
             f'<degree print-object="no"><degree-value>{degree}</degree-value><degree-alter>{alter}</degree-alter>'
             f"<degree-type>{action}</degree-type></degree>"
             for action, degree, alter in harmony.degrees
         )
-    return f"<harmony{unless_printed(hidden)}>{content}{staff}</harmony>"
+    return f"<harmony{unless_printed(mark.hidden)}>{content}{staff}</harmony>"
 
 
 def _chord_text(harmony: Harmony) -> str:
