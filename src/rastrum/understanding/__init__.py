@@ -1,0 +1,1 @@
+"""Questions about a score, put to a vision-language model."""

@@ -1,0 +1,96 @@
+"""A general model transcribes by itself: LEGATO 2's baseline (section 3.1)."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from tqdm import tqdm
+
+from rastrum.errors import RastrumError
+from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
+from rastrum.notation.abc.writer import write_abc
+from rastrum.notation.convert import Converted, read_without_lyrics
+from rastrum.understanding import prompts
+from rastrum.understanding.asking import pictures_of, read_request_pages
+from rastrum.understanding.batches import BatchParams, run_each
+from rastrum.understanding.cache import FILE, Cache
+from rastrum.understanding.client import Client
+from rastrum.understanding.messages import Message
+
+# The last one may lack its end, in a reply that was cut off.
+_BLOCK = re.compile(r"(?ms)^[ \t]*```+[\w-]*[ \t]*\n(.*?)(?:```+[ \t]*$|\Z)")
+_FIELD = re.compile(r"(?m)^[ \t]*[XTMLKV]:")
+
+
+def transcribe_by_model(
+    inputs: Sequence[Path],
+    output: Path,
+    params: BatchParams,
+    examples: Sequence[tuple[Path, Path]] = (),
+    pages: PageRange = ALL_PAGES,
+    on_error: Callable[[Exception], None] | None = None,
+) -> list[Converted]:
+    """Each file or folder is a score, and gives `output/<stem>.abc`. Replies are cached in `output`.
+
+    Each example, a picture and its score, is shown to the model first. A reply without ABC gives an empty file,
+    which an evaluation counts as all wrong. An input that fails raises an error, unless `on_error` takes it.
+    """
+    with Client(params) as client:
+        targets = _targets(inputs, output)
+        shown = [
+            (
+                pictures_of(read_request_pages([picture], ALL_PAGES)),
+                write_abc(read_without_lyrics(score)[0].score),
+            )
+            for picture, score in examples
+        ]
+
+        def fail(error: RastrumError) -> None:
+            if on_error is None:
+                raise error
+            on_error(error)
+
+        def jobs() -> Iterator[tuple[Path, list[Message]]]:
+            for source, target in targets.items():
+                # Or a failure would leave another model's reading to be scored as this one's.
+                target.unlink(missing_ok=True)
+                try:
+                    yield source, prompts.copying(pictures_of(read_request_pages([source], pages)), shown)
+                except RastrumError as error:
+                    fail(error)
+
+        written = []
+        with Cache(output) as cache:
+            done = run_each(lambda job: cache.reply(client, job[1]), jobs(), params.workers)
+            for (source, _), reply in tqdm(done, "Asking", len(targets), unit=" scores"):
+                if isinstance(reply, RastrumError):
+                    fail(RastrumError(f"{source}: {reply}"))
+                    continue
+                abc = abc_in(reply.text)
+                targets[source].write_text(abc, encoding="utf-8")
+                remark = reply.fault or ("" if abc else "the answer holds no ABC")
+                written.append(Converted(source, targets[source], [remark] if remark else []))
+    return written
+
+
+def abc_in(reply: str) -> str:
+    """The tune in a reply, as the model wrote it, with the X: line that readers need."""
+    text: str = max(filter(_FIELD.search, _BLOCK.findall(reply)), key=len, default=reply)
+    first = _FIELD.search(text)
+    if not first:
+        return ""
+    tune = text[first.start() :].strip()
+    return f"{tune}\n" if re.search(r"(?m)^X:", tune) else f"X:1\n{tune}\n"
+
+
+def _targets(inputs: Sequence[Path], output: Path) -> dict[Path, Path]:
+    targets = {source: output / f"{source.absolute().stem}.abc" for source in inputs}
+    uses = Counter(target.name.casefold() for target in targets.values())
+    for source, target in targets.items():
+        if uses[target.name.casefold()] > 1:
+            raise RastrumError(f"{source}: another input would also be written to {target}")
+        # Such as the true scores, which have the same names.
+        if target.exists() and not (output / FILE).exists():
+            raise RastrumError(f"{target}: no model wrote it, so it is not overwritten; name another folder")
+    return targets

@@ -1,0 +1,70 @@
+"""Answers and transcriptions, kept as they come, so that a run that stops pays for nothing twice."""
+
+import hashlib
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from threading import Lock
+from typing import Any, Self, TypeVar, cast
+
+from rastrum.errors import RastrumError
+from rastrum.understanding.client import Client, Reply
+from rastrum.understanding.messages import Message
+
+FILE = ".answers.sqlite"
+FORMAT_VERSION = 1
+
+T = TypeVar("T")
+
+
+class Cache:
+    """JSON values under the hash of all that decides them. Threads may share it."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._path = folder / FILE
+        self._lock = Lock()
+        self._making: defaultdict[str, Lock] = defaultdict(Lock)
+        try:
+            self._database = sqlite3.connect(self._path, isolation_level=None, check_same_thread=False)
+        except sqlite3.Error as error:
+            raise RastrumError(f"{self._path}: {error}") from error
+        (version,) = self._execute("PRAGMA user_version")
+        if version not in (0, FORMAT_VERSION):
+            raise RastrumError(
+                f"{self._path}: format version {version}, but this Rastrum reads {FORMAT_VERSION}"
+            )
+        self._execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value TEXT)")
+        self._execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._database.close()
+
+    def get(self, identity: object, make: Callable[[], T]) -> T:
+        key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+        with self._lock:
+            making = self._making[key]
+        # Two equal requests get one reply, or chance alone would tell them apart.
+        with making:
+            if row := self._execute("SELECT value FROM entries WHERE key = ?", key):
+                return cast(T, json.loads(row[0]))
+            value = make()
+            self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", key, json.dumps(value))
+        return value
+
+    def reply(self, client: Client, messages: list[Message]) -> Reply:
+        """A refusal is kept like any reply. A failed request is not, so the next run makes it again."""
+        return Reply(*self.get(client.identify(messages), lambda: client.send(messages)))
+
+    def _execute(self, statement: str, *values: str) -> Any:
+        try:
+            with self._lock:
+                return self._database.execute(statement, values).fetchone()
+        except sqlite3.Error as error:
+            raise RastrumError(f"{self._path}: {error}") from error

@@ -1,0 +1,130 @@
+"""A model's accuracy on a set of questions, without and with our transcription (LEGATO 2, section 4.4)."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import Any, Literal, NamedTuple
+
+from pydantic import PositiveInt
+from tqdm import tqdm
+
+from rastrum.errors import RastrumError
+from rastrum.understanding import prompts
+from rastrum.understanding.batches import BatchParams, run_each
+from rastrum.understanding.cache import Cache
+from rastrum.understanding.client import Client
+from rastrum.understanding.marking import Context, Mark, Outcome, chosen_letter, summarise, verdict
+from rastrum.understanding.messages import Message, Picture
+from rastrum.understanding.questions import Question, read_questions
+from rastrum.understanding.services import JUDGE_KEY, ModelParams, is_hosted
+from rastrum.understanding.transcripts import PictureReader
+
+RESULTS = "results.json"
+ANSWERS = "answers.jsonl"
+
+
+class RunParams(BatchParams):
+    context: Literal["both", "none", "transcription"] = "both"
+    limit: PositiveInt | None = None  # a fixed sample, which a higher limit extends
+    recogniser: Path | None = None  # in place of the shipped one
+    judge: str | None = None  # marks open questions; by default the model itself
+    judge_base_url: str | None = None
+
+
+class _Job(NamedTuple):
+    question: Question
+    context: Context
+    messages: list[Message]
+
+    def outcome(self, answer: str, mark: Mark, remark: str) -> Outcome:
+        asked = self.question
+        return Outcome(asked.id, asked.kind, self.context, asked.text, asked.answer, answer, mark, remark)
+
+
+def run_questions(
+    source: Path, output: Path, params: RunParams, on_error: Callable[[Exception], None] | None = None
+) -> dict[str, Any]:
+    """Ask, mark, write `results.json` and `answers.jsonl` in the folder `output`, and return the results.
+
+    Replies are cached there, so a second run asks only what is new. A request that fails is marked `failed`, and
+    is given to `on_error`.
+    """
+    with ExitStack() as stack:
+        client = stack.enter_context(Client(params))
+        judge = stack.enter_context(_judge(params))
+        questions = _sample(read_questions(source), params.limit)
+        cache = stack.enter_context(Cache(output))
+        readers: dict[Context, prompts.Transcribe] = {}
+        if params.context != "transcription":
+            readers["none"] = lambda picture: None
+        reader = None
+        if params.context != "none":
+            readers["transcription"] = reader = PictureReader(params.recogniser, cache)
+
+        done = run_each(partial(_answer, client, judge, cache), _jobs(questions, readers), params.workers)
+        outcomes = []
+        for job, result in tqdm(done, "Asking", len(questions) * len(readers), unit=" answers"):
+            if isinstance(result, RastrumError) and on_error:
+                on_error(RastrumError(f"question {job.question.id}, context {job.context}: {result}"))
+            outcomes.append(result if isinstance(result, Outcome) else job.outcome("", "failed", str(result)))
+
+    results = {
+        "source": str(source),
+        "model": client.name,
+        "judge": None if all(question.choices for question in questions) else judge.name,
+        "settings": params.model_dump(include={"max_tokens", "temperature", "picture_size", "limit"}),
+        "pictures_not_transcribed": len(reader.unread) if reader else None,
+    } | summarise(outcomes)
+    with (output / ANSWERS).open("w", encoding="utf-8") as lines:
+        lines.writelines(json.dumps(outcome._asdict()) + "\n" for outcome in outcomes)
+    (output / RESULTS).write_text(json.dumps(results, indent=2) + "\n", encoding="utf-8")
+    return results
+
+
+def _judge(params: RunParams) -> Client:
+    """On the model's own server unless it names another place. Limits on the model's answers are not its own."""
+    model = params.judge or params.model
+    settings = partial(ModelParams, model=model, timeout=params.timeout, retries=params.retries)
+    if params.judge_base_url is not None:
+        return Client(settings(base_url=params.judge_base_url), JUDGE_KEY)
+    return Client(settings(base_url=None if params.judge and is_hosted(params.judge) else params.base_url))
+
+
+def _sample(questions: list[Question], limit: int | None) -> list[Question]:
+    places = list(range(len(questions)))
+    Random(0).shuffle(places)
+    chosen = [questions[place] for place in sorted(places[:limit])]
+    # A missing picture is found before anything is paid for.
+    for part in (part for question in chosen for part in [*question.given, *question.choices]):
+        if isinstance(part, Picture):
+            part.check()
+    return chosen
+
+
+def _jobs(questions: list[Question], readers: dict[Context, prompts.Transcribe]) -> Iterator[_Job]:
+    for question in questions:
+        for context, reader in readers.items():
+            messages = prompts.exam_question(question.given, question.text, question.choices, reader)
+            yield _Job(question, context, messages)
+
+
+def _answer(client: Client, judge: Client, cache: Cache, job: _Job) -> Outcome:
+    question = job.question
+    answer, remark = cache.reply(client, job.messages)
+    mark: Mark
+    if not answer:
+        mark = "unanswered"
+    elif question.choices:
+        letter = chosen_letter(answer, question.choices)
+        mark = "right" if letter == question.answer else "wrong" if letter else "unclear"
+    elif answer.split() == question.answer.split():
+        mark = "right"
+    else:
+        judged = cache.reply(judge, prompts.judgement(question.text, question.answer, answer))
+        mark = verdict(judged.text)
+        if mark == "unclear":
+            remark = f"the judge gave no verdict: {judged.text or judged.fault}"
+    return job.outcome(answer, mark, remark)
