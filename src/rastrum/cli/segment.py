@@ -5,6 +5,9 @@ from pathlib import Path
 
 import click
 
+from rastrum.cli._pages import pages_option
+from rastrum.imaging.page_ranges import PageRange
+
 
 @click.command()
 @click.argument("inputs", metavar="IN...", nargs=-1, required=True, type=Path)
@@ -13,7 +16,10 @@ import click
 @click.option(
     "--detector", type=Path, help="A detector.onnx of `rastrum detector`, in place of the shipped one."
 )
-def command(inputs: tuple[Path, ...], as_json: bool, overlay: Path | None, detector: Path | None) -> None:
+@pages_option
+def command(
+    inputs: tuple[Path, ...], pages: PageRange, as_json: bool, overlay: Path | None, detector: Path | None
+) -> None:
     """Find the systems and staves in PDFs, pictures and folders of them."""
     from rastrum.cli._failures import failures_at_end
     from rastrum.layout.detector import Detector
@@ -21,7 +27,7 @@ def command(inputs: tuple[Path, ...], as_json: bool, overlay: Path | None, detec
     from rastrum.layout.segmentation import segment_files
 
     with failures_at_end() as report:
-        for page, layout in segment_files(inputs, Detector(detector), report):
+        for page, layout in segment_files(inputs, Detector(detector), report, pages):
             if as_json:
                 click.echo(json.dumps({"file": str(page.file), "page": page.number} | layout.to_json()))
             else:

@@ -1,67 +1,158 @@
 """PDFs and pictures, as people have them, to grey pages."""
 
 import re
-import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from math import sqrt
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import BinaryIO
 
-import numpy as np
-import pymupdf
 from natsort import natsorted, ns
-from PIL import Image, ImageOps, UnidentifiedImageError
 
 from rastrum.errors import RastrumError
-from rastrum.imaging.crops import Grey, rescale
+from rastrum.imaging.crops import Grey
+from rastrum.imaging.documents.limits import MAX_BYTES, Document, check_limit
+from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
+from rastrum.imaging.sightings import rough_space
 
-SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".gif")
-MAX_BYTES = 2_000_000_000
-MAX_PAGES = 5_000
-MAX_PIXELS = 160_000_000  # A3 at 900 dpi
-MAX_ASPECT = 50
+SUFFIXES = (
+    *(".pdf", ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif"),
+    *(".avif", ".jp2", ".bmp", ".gif", ".pbm", ".pgm", ".ppm", ".pnm"),
+)
 
-# A4 at about 230 dpi, which leaves an orchestral score 8 pixels a staff space. Files' own dpi is often wrong.
+# Files' own dpi is often wrong. A page comes as A4 at about 230 dpi, or larger where its staves are small:
+# in a full score, a spread, or a photograph from afar.
 PAGE_PIXELS = 5_000_000
-_FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "GIF")
+LARGEST_PAGE = 16_000_000
+_LEAST_SPACE, _AMPLE_SPACE = 9.0, 11.0  # pixels between two staff lines
+
+OnError = Callable[[RastrumError], object] | None
 
 
 @dataclass(frozen=True)
 class Page:
     file: Path
     number: int  # from 1
-    image: Grey  # white paper, at most about PAGE_PIXELS
+    image: Grey  # white paper
 
 
 def read_inputs(
-    inputs: Sequence[Path], on_error: Callable[[RastrumError], object] | None = None
+    inputs: Sequence[Path], on_error: OnError = None, pages: PageRange = ALL_PAGES
 ) -> Iterator[Page]:
-    """The pages of files and folders. With `on_error`, a file that cannot be read does not stop the rest."""
-    # An empty folder stands for itself, and fails in its turn.
-    for path in dict.fromkeys(file for given in inputs for file in _files_under(given) or [given]):
-        try:
-            yield from read_pages(path)
-        except RastrumError as error:
-            if on_error is None:
-                raise
-            on_error(error)
+    """The pages of files and folders. With `on_error`, a file that cannot be read does not stop the rest.
+
+    `pages` are those of each input; a folder's are counted on from file to file.
+    """
+    for given, files in _grouped(inputs):
+        with _reported(on_error):
+            for file, before in _chosen(given, files, pages):
+                with _reported(on_error):
+                    yield from _read(file, pages, before)
+
+
+def read_pages(path: Path, pages: PageRange = ALL_PAGES) -> Iterator[Page]:
+    """The pages of a file, one at a time. Its content decides how it is read, not its name."""
+    return read_inputs([path], None, pages)
+
+
+def count_pages(inputs: Sequence[Path], pages: PageRange = ALL_PAGES) -> int:
+    """How many pages `read_inputs` will give. None is decoded, and a bad file has none."""
+    lengths = (sum(map(_length, files)) for _, files in _grouped(inputs))
+    return sum(number + 1 in pages for length in lengths for number in range(length))
+
+
+def list_files(inputs: Sequence[Path]) -> list[Path]:
+    """The files that `read_inputs` will open, in its order."""
+    return [file for _, files in _grouped(inputs) for file in files]
+
+
+def _grouped(inputs: Sequence[Path]) -> Iterator[tuple[Path, list[Path]]]:
+    """Each input with those of its files that no earlier one had."""
+    seen: set[Path] = set()
+    for given in _in_page_order(inputs):
+        # An empty folder stands for itself, and fails in its turn.
+        files = [file for file in _files_under(given) or [given] if file not in seen]
+        seen.update(files)
+        yield given, files
+
+
+def _chosen(given: Path, files: list[Path], pages: PageRange) -> list[tuple[Path, int]]:
+    """The files that hold wanted pages, each with the number of pages before it."""
+    lengths = [] if pages == ALL_PAGES else list(map(_length, files))
+    if not any(lengths):
+        return [(file, 0) for file in files]
+    # A bad file among others stands for one page, and fails if that one is wanted.
+    edges = [0, *accumulate(length or 1 for length in lengths)]
+    pages.check(edges[-1], given)
+    return [
+        (file, before)
+        for file, (before, last) in zip(files, pairwise(edges), strict=True)
+        if any(number + 1 in pages for number in range(before, last))
+    ]
+
+
+def _in_page_order(inputs: Sequence[Path]) -> Sequence[Path]:
+    """As given, but for a shell's `*.png`, which puts `page10` before `page2` in any of its locales."""
+    names = list(map(str, inputs))
+    orders = [names, [name.casefold() for name in names], [re.sub(r"[\W_]", "", n.casefold()) for n in names]]
+    if not any(keys == sorted(keys) for keys in orders):
+        return inputs
+
+    def series(path: Path) -> str:
+        return re.sub("[0-9]+", "0", str(path.parent / path.stem).casefold())
+
+    # Only names that differ in their numbers change places.
+    waiting: dict[str, list[Path]] = defaultdict(list)
+    for path in reversed(_naturally(inputs)):
+        waiting[series(path)].append(path)
+    return [waiting[series(path)].pop() for path in inputs]
+
+
+def _naturally(paths: Sequence[Path]) -> list[Path]:
+    return natsorted(paths, alg=ns.PATH | ns.IGNORECASE)
 
 
 def _files_under(folder: Path) -> list[Path]:
     """PDFs and pictures that are not hidden, `page2` before `page10`."""
     return [
         file
-        for file in natsorted(folder.rglob("*"), alg=ns.PATH | ns.IGNORECASE)
+        for file in _naturally(list(folder.rglob("*")))
         if file.suffix.lower() in SUFFIXES
         and file.is_file()
         and not any(part.startswith(".") for part in file.relative_to(folder).parts)
     ]
 
 
-def read_pages(path: Path) -> Iterator[Page]:
-    """The pages of a file, one at a time. Its content decides how it is read, not its name."""
+@contextmanager
+def _reported(on_error: OnError) -> Iterator[None]:
+    try:
+        yield
+    except RastrumError as error:
+        if on_error is None:
+            raise
+        on_error(error)
+
+
+def _length(path: Path) -> int:
+    with suppress(RastrumError), _opened(path) as document:
+        return document.length
+    return 0
+
+
+def _read(path: Path, pages: PageRange, before: int) -> Iterator[Page]:
+    with _opened(path) as document:
+        for index in range(document.length):
+            if before + index + 1 in pages:
+                image = document.draw(index, PAGE_PIXELS)
+                space = rough_space(image) if image.size > 0.99 * PAGE_PIXELS else None
+                if space and space < _LEAST_SPACE:
+                    image = document.draw(index, min(image.size * (_AMPLE_SPACE / space) ** 2, LARGEST_PAGE))
+                yield Page(path, index + 1, image)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Document]:
     if path.is_dir():
         raise RastrumError(f"{path}: there is no PDF or picture in this folder")
     try:
@@ -72,86 +163,15 @@ def read_pages(path: Path) -> Iterator[Page]:
         size = path.stat().st_size
         if not size:
             raise RastrumError(f"{path}: the file is empty")
-        _check_limit(path, size, MAX_BYTES, "bytes")
+        check_limit(path, size, MAX_BYTES, "bytes")
         # Some programs put a few lines before a PDF's first one.
-        is_pdf = re.match(rb"(\xef\xbb\xbf)?[\s -~]*%PDF-", file.read(1024))
-        images = _pdf_pages(path) if is_pdf else _picture_pages(path, file)
-        for number, image in enumerate(images, 1):
-            yield Page(path, number, image)
+        if re.match(rb"(\xef\xbb\xbf)?[\s -~]*%PDF-", file.read(1024)):
+            from rastrum.imaging.documents.pdfs import open_pdf
 
+            opening = open_pdf(path, file)
+        else:
+            from rastrum.imaging.documents.pictures import open_picture
 
-def _check_limit(path: Path, amount: float, limit: int, unit: str) -> None:
-    if amount > limit:
-        raise RastrumError(f"{path}: {amount:,.0f} {unit}, and the limit is {limit:,}")
-
-
-def _check_shape(path: Path, width: float, height: float) -> None:
-    if max(width, height) > MAX_ASPECT * min(width, height):
-        raise RastrumError(
-            f"{path}: {width:g} by {height:g} is too narrow for a page (the limit is 1 to {MAX_ASPECT})"
-        )
-
-
-def _pdf_pages(path: Path) -> Iterator[Grey]:
-    pymupdf.TOOLS.mupdf_display_errors(False)  # it would print them among the results
-    try:
-        with pymupdf.open(path, filetype="pdf") as document:
-            if document.needs_pass:
-                raise RastrumError(f"{path}: the PDF is locked with a password")
-            # MuPDF mends what it can, and would show the lost pages of a cut-off file as blank ones.
-            if not document.page_count or (document.is_repaired and not _has_pdf_ending(path)):
-                raise RastrumError(f"{path}: the PDF is cut off or has no pages")
-            _check_limit(path, document.page_count, MAX_PAGES, "pages")
-            for page in document:
-                _check_shape(path, page.rect.width, page.rect.height)
-                for _, _, width, height, *_ in page.get_images():
-                    _check_limit(path, width * height, MAX_PIXELS, f"pixels on page {page.number + 1}")
-                zoom = sqrt(PAGE_PIXELS / (page.rect.width * page.rect.height))
-                pixels = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom), colorspace=pymupdf.csGRAY)
-                pymupdf.TOOLS.store_shrink(100)  # or it keeps every decoded scan
-                yield np.frombuffer(pixels.samples, np.uint8).reshape(pixels.height, pixels.width)
-    except (RuntimeError, ValueError, pymupdf.mupdf.FzErrorBase) as error:
-        raise RastrumError(f"{path}: the PDF is damaged or cut off") from error
-
-
-def _has_pdf_ending(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 4096))
-        return b"%%EOF" in file.read()
-
-
-def _picture_pages(path: Path, file: BinaryIO) -> Iterator[Grey]:
-    with _decoding(path):
-        picture = Image.open(file, formats=_FORMATS)
-        # Other formats' further frames are animations or a camera's previews.
-        count = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
-    _check_limit(path, count, MAX_PAGES, "pages")
-    for frame in range(count):
-        with _decoding(path):
-            picture.seek(frame)
-            _check_limit(path, picture.width * picture.height, MAX_PIXELS, "pixels")
-            _check_shape(path, *picture.size)
-            grey = _to_grey(ImageOps.exif_transpose(picture))
-        yield rescale(grey, sqrt(PAGE_PIXELS / grey.size)) if grey.size > PAGE_PIXELS else grey
-
-
-@contextmanager
-def _decoding(path: Path) -> Iterator[None]:
-    try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            yield
-    except UnidentifiedImageError as error:
-        raise RastrumError(f"{path}: neither a PDF nor a picture ({', '.join(_FORMATS)})") from error
-    except Image.DecompressionBombError as error:
-        raise RastrumError(f"{path}: more pixels than the limit of {MAX_PIXELS:,}") from error
-    except (OSError, SyntaxError, ValueError, EOFError, TypeError) as error:
-        raise RastrumError(f"{path}: the picture is damaged or cut off: {error}") from error
-
-
-def _to_grey(picture: Image.Image) -> Grey:
-    if picture.mode.startswith(("I", "F")):  # Pillow would clip these to 8 bits
-        deep = np.asarray(picture, np.float32)
-        return np.asarray(deep.clip(0) * (255 / (float(deep.max()) or 1)), np.uint8)
-    if picture.has_transparency_data:
-        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
-    return np.asarray(picture.convert("L"))
+            opening = open_picture(path, file)
+        with opening as document:
+            yield document

@@ -11,9 +11,9 @@ from onnxruntime.capi import onnxruntime_pybind11_state as failures
 
 from rastrum.errors import RastrumError
 from rastrum.imaging.crops import Grey
+from rastrum.imaging.sightings import Floats
 from rastrum.layout.levelling import USUAL_HEIGHT
 from rastrum.layout.model import Box
-from rastrum.layout.sightings import Floats
 
 FORMAT_VERSION = 1
 VERSION_KEY = "rastrum_detector_format"

@@ -5,9 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rastrum.imaging.crops import Grey
+from rastrum.imaging.sightings import Floats
 from rastrum.layout.levelling import SPACE, LevelPage
 from rastrum.layout.model import GAPS, LINES, Box, Staff
-from rastrum.layout.sightings import Floats
 
 STRIP = 20  # pixels: the page is measured in upright strips of this width
 # Where a system's opening line is, in staff spaces from a staff's left end, which may take in a bracket.

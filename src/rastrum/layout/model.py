@@ -65,7 +65,7 @@ class System:
 class PageLayout:
     frame: Frame
     systems: list[System]  # in reading order
-    asides: list[Staff]  # small short staves outside the systems: ossias and footnotes
+    asides: list[Staff]  # outside the systems: ossias, footnotes and unused staves
     confidence: float
 
     @property
@@ -105,17 +105,25 @@ class PageLayout:
         ]
 
     def _geometry(self, staff: Staff) -> dict[str, float]:
-        x, y = staff.middle.T
+        # As on the page, with the perspective and the curl that levelling has taken out.
+        turned = Frame(self.frame.page_size, self.frame.angle, self.frame.scale)
+        x, y = turned.to_level(self.frame.to_page(staff.middle)).T
+        across = np.add(staff.middle[len(x) // 2], [(0, 0), (0, staff.space)])
+        space = float(np.ptp(turned.to_level(self.frame.to_page(across))[:, 1]))
         slope, _ = np.polyfit(x, y, 1)
         sag = y - np.linspace(y[0], y[-1], len(y))
         upright_height = self.frame.page_size[self.rotation % 180 == 0]
         return {
             "skew": round((float(np.degrees(np.arctan(slope))) + self.frame.angle + 45) % 90 - 45, 2),
-            "curve": round(float(sag[abs(sag).argmax()]) / staff.space, 2),
-            "space": round(staff.space / self.frame.scale / upright_height, 6),
+            "curve": round(float(sag[abs(sag).argmax()]) / space, 2),
+            "space": round(space / self.frame.scale / upright_height, 6),
         }
 
 
 def overlap(a0: float, a1: float, b0: float, b1: float) -> float:
     """The share of the shorter of two spans that lies in the other."""
     return max(0.0, min(a1, b1) - max(a0, b0)) / max(min(a1 - a0, b1 - b0), 1e-9)
+
+
+def stacked(one: Staff, other: Staff) -> bool:
+    return overlap(one.left, one.right, other.left, other.right) > 0.5

@@ -1,14 +1,15 @@
 """From pages to their systems and staves."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
 
-from rastrum.errors import RastrumError
 from rastrum.imaging.crops import Grey
-from rastrum.imaging.pages import Page, read_inputs
+from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
+from rastrum.imaging.pages import OnError, Page, count_pages, read_inputs
+from rastrum.layout.asides import split_asides
 from rastrum.layout.detector import Detection, Detector, Kind
 from rastrum.layout.levelling import LevelPage, level_page
 from rastrum.layout.lines import LineMaps
@@ -16,7 +17,7 @@ from rastrum.layout.model import PageLayout
 from rastrum.layout.orientation import clef_vote, detector_vote
 from rastrum.layout.percussion import with_single_lines
 from rastrum.layout.staves import find_staves
-from rastrum.layout.systems import group_staves, split_asides
+from rastrum.layout.systems import group_staves
 from rastrum.layout.tracing import trace_staves
 
 _DETECTOR_SAY = 0.35  # clear clefs outvote it: music that shows through from the back can mislead it
@@ -25,10 +26,13 @@ _BENEFIT_OF_DOUBT = 0.1  # most pages are given the right way up
 
 
 def segment_files(
-    inputs: Sequence[Path], detector: Detector, on_error: Callable[[RastrumError], object] | None = None
+    inputs: Sequence[Path], detector: Detector, on_error: OnError = None, pages: PageRange = ALL_PAGES
 ) -> Iterator[tuple[Page, PageLayout]]:
     """PDFs, pictures and folders of them. With `on_error`, an unreadable file does not stop the rest."""
-    for page in tqdm(read_inputs(inputs, on_error), "Finding systems", unit="page", delay=2, leave=False):
+    total = count_pages(inputs, pages)
+    for page in tqdm(
+        read_inputs(inputs, on_error, pages), "Finding systems", total, False, unit="page", delay=2
+    ):
         yield page, segment_page(page.image, detector)
 
 
@@ -54,10 +58,13 @@ def assemble(maps: LineMaps, detections: list[Detection]) -> PageLayout:
     """The layout of a level page, from its ink and from whatever the detector saw on it."""
     found = find_staves(maps, trace_staves(maps), [d for d in detections if d.kind == Kind.STAFF])
     staves, asides = split_asides(found)
-    systems = group_staves(
+    systems, left_out = group_staves(
         maps, with_single_lines(maps, staves), [d for d in detections if d.kind != Kind.STAFF]
     )
     without_music = 1 - max((d.score for d in detections), default=0.0)
     return PageLayout(
-        maps.page.frame, systems, asides, min((s.confidence for s in systems), default=without_music)
+        maps.page.frame,
+        systems,
+        asides + left_out,
+        min((s.confidence for s in systems), default=without_music),
     )

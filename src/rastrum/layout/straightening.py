@@ -1,4 +1,4 @@
-"""Systems as the recogniser's training pictures show them: upright, with straight lines, at one scale."""
+"""Systems as the recogniser's training pictures show them: upright, straight, black on white, at one scale."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,10 +7,17 @@ import cv2
 import numpy as np
 
 from rastrum.imaging.crops import Grey, rescale, system_crops
-from rastrum.imaging.frames import Frame, Points
+from rastrum.imaging.frames import Points, bounds, corners, grid_line
+from rastrum.imaging.tones import whitened
 from rastrum.layout.model import Box, PageLayout, Staff, System, overlap
 
-_GRID = 8  # pixels between the points at which the bend is computed
+_METHOD = cv2.INTER_CUBIC
+_FAINT = 230
+
+# In staff spaces.
+_MARGIN = 7
+_LONGEST_NAME = 40
+_NARROWEST_PAGE = 100
 
 
 @dataclass(frozen=True)
@@ -21,44 +28,98 @@ class SystemPicture:
 
 def system_pictures(image: Grey, layout: PageLayout, staff_space: float) -> Iterator[SystemPicture]:
     """Each system of the page in reading order, its full-sized staves' lines `staff_space` pixels apart."""
-    for system in layout.systems:
-        largest = max(staff.space for staff in system.staves)
-        space = float(np.median([staff.space for staff in system.staves if staff.space > 0.9 * largest]))
-        x0, y0, x1, y1 = _crop(layout, system, space)
+    if not layout.systems:
+        return
+    spaces = list(map(_full_space, layout.systems))
+    source = _source(image, layout, float(np.median(spaces)), staff_space)
+    for system, space in zip(layout.systems, spaces, strict=True):
+        column = _column(layout, system)
+        x0, y0, x1, y1 = _crop(layout, column, system, space)
         zoom = staff_space / space
-        columns, rows = (int(np.ceil(length * zoom / _GRID)) for length in (x1 - x0, y1 - y0))
-        # One more point on every side, since enlarging the grid does not extrapolate.
-        x, y = (
-            start + (np.arange(-1, count + 1) + 0.5) * _GRID / zoom
-            for start, count in ((x0, columns), (y0, rows))
-        )
+        width, height = round((x1 - x0) * zoom), round((y1 - y0) * zoom)
+        x, y = x0 + grid_line(width) / zoom, y0 + grid_line(height) / zoom
         bent = np.stack(np.broadcast_arrays(x, y[:, None] + _bend(system.staves, x, y)), axis=-1)
-        picture = _sample(image, layout.frame, bent, zoom)[
-            : round((y1 - y0) * zoom), : round((x1 - x0) * zoom)
-        ]
-        boxes = [(np.array(_straight_box(staff)) - (x0, y0, x0, y0)) * zoom for staff in system.staves]
-        yield SystemPicture(picture, [tuple(box.tolist()) for box in boxes])
+        picture = layout.frame.sample(source, bent, _METHOD)[:height, :width]
+        boxes = (np.array([_straight_box(staff) for staff in system.staves]) - (x0, y0, x0, y0)) * zoom
+        start = _clear_margin(picture, bounds(boxes), staff_space)
+        if system is column[0]:  # a heading starts at the page's margin, however far its system is indented
+            start = min(start, max(0, round((_left(column) - x0) * zoom - _MARGIN * staff_space)))
+        top, bottom = _written_rows(picture, bounds(boxes), staff_space)
+        staves = (boxes - (start, top, start, top)).tolist()
+        yield SystemPicture(picture[top:bottom, start:], list(map(tuple, staves)))
+
+
+def _full_space(system: System) -> float:
+    largest = max(staff.space for staff in system.staves)
+    return float(np.median([staff.space for staff in system.staves if staff.space > 0.9 * largest]))
+
+
+def _source(image: Grey, layout: PageLayout, space: float, staff_space: float) -> Grey:
+    """The whole page, whitened, and no finer than sampling can take without dropping thin lines."""
+    factor = layout.frame.scale * staff_space / space
+    source = rescale(image, factor) if factor < 0.8 else image
+    ratio = np.divide(source.shape[::-1], layout.frame.page_size)
+    music = [layout.frame.to_page(corners(system.box)) * ratio for system in layout.systems]
+    return whitened(source, space / layout.frame.scale * ratio[1], music)
 
 
 def _straight_box(staff: Staff) -> Box:
     return staff.left, staff.level - 2 * staff.space, staff.right, staff.level + 2 * staff.space
 
 
-def _crop(layout: PageLayout, system: System, space: float) -> Box:
-    """As for training, but a system that shares its row gets only its own part of the page's width."""
-    x0, y0, x1, y1 = system.box
-    column = [other for other in layout.systems if overlap(x0, x1, other.box[0], other.box[2]) > 0.3]
-    column.sort(key=lambda other: other.staves[0].level)
+def _left(systems: list[System]) -> float:
+    return min(staff.left for system in systems for staff in system.staves)
+
+
+def _right(systems: list[System]) -> float:
+    return max(staff.right for system in systems for staff in system.staves)
+
+
+def _column(layout: PageLayout, system: System) -> list[System]:
+    """The system with those above and below it, from the top down."""
+    column = [other for other in layout.systems if overlap(*system.box[::2], *other.box[::2]) > 0.3]
+    return sorted(column, key=lambda other: other.staves[0].level)
+
+
+def _crop(layout: PageLayout, column: list[System], system: System, space: float) -> Box:
+    """As for training, but without the next system of its row, the facing page, or the table under the book."""
     staves = [[_straight_box(staff) for staff in other.staves] for other in column]
     crops = system_crops(layout.frame.size[::-1], [other.box for other in column], staves, space)
     left, top, right, bottom = map(float, crops[column.index(system)])
+    left = max(left, _left(column) - _LONGEST_NAME * space)
+    right = min(right, max(_right(column) + _MARGIN * space, _left(column) + _NARROWEST_PAGE * space))
     for other in layout.systems:
-        if other not in column and overlap(y0, y1, other.box[1], other.box[3]) > 0:
-            if other.box[0] < x0:
-                left = max(left, other.staves[0].right + space / 2)
+        if other in column:
+            continue
+        faces = _right([other]) < _left(column) or _left([other]) > _right(column)
+        if faces or overlap(*system.box[1::2], *other.box[1::2]) > 0:
+            if other.box[0] < system.box[0]:
+                left = max(left, min(_right([other]) + space / 2, _left([system]) - space / 2))
             else:
-                right = min(right, system.staves[0].right + space)
+                right = min(right, _right(column if faces else [system]) + space)
     return left, top, right, bottom
+
+
+def _clear_margin(picture: Grey, staves: Box, space: float) -> int:
+    """Wipe out a gutter, a frame or the paper's edge. Gives where the margin before the names should start."""
+    x0, y0, _, y1 = staves
+    margin = picture[:, : max(0, round(x0 - 1.5 * space))]
+    if not margin.size:
+        return 0
+    top, bottom = max(0, round(y0 - 3 * space)), min(len(picture), round(y1 + 3 * space)) - 1
+    if top or bottom < len(picture) - 1:  # in a tight crop, a bracket passes through too
+        _, blots = cv2.connectedComponents((margin < _FAINT).astype(np.uint8))
+        margin[np.isin(blots, np.intersect1d(blots[top], blots[bottom])) & (blots > 0)] = 255
+    inked = np.flatnonzero(np.count_nonzero(margin[top:bottom] < 128, axis=0) > 1)
+    places = np.concatenate([[-np.inf], inked, [margin.shape[1]]])
+    first = places[1:][np.diff(places) > _MARGIN * space][-1]
+    return max(0, int(first - _MARGIN * space))
+
+
+def _written_rows(picture: Grey, staves: Box, space: float) -> tuple[int, int]:
+    """A page's first and last system keep a margin, but not all the blank paper."""
+    rows = np.append(np.flatnonzero(picture.min(axis=1) < 128), staves[1::2])
+    return max(0, int(rows.min() - _MARGIN * space)), int(rows.max() + _MARGIN * space)
 
 
 def _bend(staves: list[Staff], x: Points, y: Points) -> Points:
@@ -66,13 +127,3 @@ def _bend(staves: list[Staff], x: Points, y: Points) -> Points:
     sunk = np.repeat([staff.y_at(x) - staff.level for staff in staves], 2, axis=0)
     edges = [edge for staff in staves for edge in _straight_box(staff)[1::2]]
     return np.column_stack([np.interp(y, edges, column) for column in sunk.T])
-
-
-def _sample(image: Grey, frame: Frame, grid: Points, zoom: float) -> Grey:
-    factor = frame.scale * zoom
-    source = rescale(image, factor) if factor < 0.8 else image  # averaging keeps thin lines
-    places = frame.to_page(grid) * np.divide(source.shape[::-1], frame.page_size) - 0.5
-    dense = cv2.resize(places.astype(np.float32), None, fx=_GRID, fy=_GRID)[_GRID:-_GRID, _GRID:-_GRID]
-    return np.asarray(
-        cv2.remap(source, dense[..., 0], dense[..., 1], cv2.INTER_LINEAR, borderValue=(255,)), np.uint8
-    )

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rastrum.imaging.frames import bounds
+from rastrum.layout.asides import is_empty, is_ossia
 from rastrum.layout.detector import Detection
 from rastrum.layout.lines import OPENING, LineMaps
-from rastrum.layout.model import Box, Staff, System, overlap
+from rastrum.layout.model import Box, Staff, System, overlap, stacked
 from rastrum.layout.staves import continued
 
 Places = NDArray[np.float64]
@@ -19,28 +20,15 @@ _UNDECIDED = 0.55
 _MARGIN = 3.0  # staff spaces around a system that the detector has no box for
 
 
-def split_asides(staves: list[Staff]) -> tuple[list[Staff], list[Staff]]:
-    """The music's own staves, and those both smaller and much shorter than the nearest of full size."""
-    if not staves:
-        return [], []
-    usual = np.average([staff.space for staff in staves], weights=[staff.width for staff in staves])
-    full = [staff for staff in staves if staff.space > 0.88 * usual]
-
-    def is_aside(staff: Staff) -> bool:
-        nearest = min(full, key=lambda other: (not _stacked(staff, other), abs(other.level - staff.level)))
-        return staff not in full and staff.width < 0.7 * nearest.width
-
-    asides = [staff for staff in staves if is_aside(staff)]
-    return [staff for staff in staves if staff not in asides], asides
-
-
-def group_staves(maps: LineMaps, staves: list[Staff], detections: list[Detection]) -> list[System]:
-    """`staves` come from the top down, and systems go out in reading order."""
+def group_staves(
+    maps: LineMaps, staves: list[Staff], detections: list[Detection]
+) -> tuple[list[System], list[Staff]]:
+    """`staves` come from the top down, and systems go out in reading order, beside the staves that are in none."""
     groups: list[list[Staff]] = []
     doubts: dict[Staff, float] = {}
     frame = _frame(maps, staves[0], staves[-1]) if staves else np.empty(0)
     for index, staff in enumerate(staves):
-        above = next((other for other in reversed(staves[:index]) if _stacked(staff, other)), None)
+        above = next((other for other in reversed(staves[:index]) if stacked(staff, other)), None)
         group = next((group for group in groups if group[-1] is above), None)
         chance = _chance_of_joining(maps, above, staff, detections, frame) if above and group else 0.0
         doubts[staff] = 2 * min(chance, 1 - chance)
@@ -48,11 +36,21 @@ def group_staves(maps: LineMaps, staves: list[Staff], detections: list[Detection
             group.append(staff)
         else:
             groups.append([staff])
-    return _in_reading_order([_system(maps, group, staves, detections, doubts) for group in groups])
+    left_out = [staff for group in groups if all(is_empty(maps, s) for s in group) for staff in group] or [
+        staff
+        for group in groups
+        for staff in group
+        if is_ossia(maps, _whole(maps, staff, group), group, groups)
+    ]
+    if left_out:  # an ossia may have parted the staves around it
+        systems, more = group_staves(maps, [staff for staff in staves if staff not in left_out], detections)
+        return systems, left_out + more
+    return _in_reading_order([_system(maps, group, staves, detections, doubts) for group in groups]), []
 
 
-def _stacked(one: Staff, other: Staff) -> bool:
-    return overlap(one.left, one.right, other.left, other.right) > 0.5
+def _whole(maps: LineMaps, staff: Staff, group: list[Staff]) -> Staff:
+    left, right = min(other.left for other in group), max(other.right for other in group)
+    return continued(maps, staff, left, right, sure=True)
 
 
 def _holds(box: Box, staff: Staff) -> bool:
@@ -124,8 +122,7 @@ def _system(
         return {staff for staff in staves if _holds(found.box, staff)} == set(group)
 
     match = next(filter(fits, detections), None)
-    left, right = min(staff.left for staff in group), max(staff.right for staff in group)
-    whole = [continued(maps, staff, left, right, sure=True) for staff in group]
+    whole = [_whole(maps, staff, group) for staff in group]
     x0, y0, x1, y1 = bounds([staff.box for staff in whole])
     margin = _MARGIN * group[0].space
     rough = match.box if match else (x0 - margin, y0 - margin, x1, y1 + margin)

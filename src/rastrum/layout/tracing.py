@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
+from rastrum.imaging.sightings import Floats
 from rastrum.layout.levelling import SPACE
 from rastrum.layout.lines import STRIP, LineMaps
 from rastrum.layout.model import Staff
-from rastrum.layout.sightings import Floats
 
 _SPACE_STEP = 1.04
 _MAX_SIZES = 12

@@ -14,6 +14,7 @@ from rastrum.imaging.crops import Grey
 Floats = NDArray[np.floating]
 
 _COLUMNS = 240
+_PROBES = 40
 _MIN_CONTRAST = 14  # of 255: a hairline after scanning at 72 dpi
 _MAX_SKEW = 20.0  # degrees
 
@@ -79,6 +80,19 @@ def common_space(seen: Sightings) -> float:
     ordered = np.sort(logs)
     near = np.searchsorted(ordered, ordered + 0.05) - np.searchsorted(ordered, ordered - 0.05)
     return float(seen.space[abs(logs - ordered[near.argmax()]) < 0.08].mean())
+
+
+def rough_space(page: Grey) -> float | None:
+    """`common_space` from a few columns and a few rows of a page, or None where they meet no staves."""
+
+    def probe(image: Grey) -> Sightings:
+        starts = np.linspace(0, image.shape[1] - 3, _PROBES).astype(int)
+        bands = image[:, (starts[:, None] + np.arange(3)).ravel().clip(0, image.shape[1] - 1)]
+        ink = cv2.morphologyEx(bands, cv2.MORPH_BLACKHAT, np.ones((15, 1), np.uint8))
+        return sight_staves(np.asarray(ink, np.uint8))
+
+    seen = max(probe(page), probe(page.T), key=len)
+    return common_space(seen) if len(seen) >= _PROBES / 4 else None
 
 
 def skew(seen: Sightings) -> tuple[float, float]:

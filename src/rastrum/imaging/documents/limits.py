@@ -1,0 +1,32 @@
+"""What is too large to be a score, and what every kind of file gives for a page."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from rastrum.errors import RastrumError
+from rastrum.imaging.crops import Grey
+
+MAX_BYTES = 2_000_000_000
+MAX_PAGES = 5_000
+MAX_PIXELS = 160_000_000  # A3 at 900 dpi
+MAX_ASPECT = 50
+
+
+class Document(NamedTuple):
+    """An open file, all of whose pages are within the limits."""
+
+    length: int
+    draw: Callable[[int, float], Grey]  # the page of this index, in at most about so many pixels
+
+
+def check_limit(path: Path, amount: float, limit: int, unit: str) -> None:
+    if amount > limit:
+        raise RastrumError(f"{path}: {amount:,.0f} {unit}, and the limit is {limit:,}")
+
+
+def check_shape(path: Path, width: float, height: float) -> None:
+    if max(width, height) > MAX_ASPECT * min(width, height):
+        raise RastrumError(
+            f"{path}: {width:g} by {height:g} is too narrow for a page (the limit is 1 to {MAX_ASPECT})"
+        )
