@@ -1,6 +1,7 @@
-"""From the picture of a page to a score, with a recogniser that has learnt that page's piece."""
+"""From files to files. Only the first test reads with the shipped recogniser; the others' readings are scripted."""
 
-import io
+import shutil
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -8,88 +9,153 @@ from PIL import Image
 from rapidfuzz.distance import Levenshtein
 
 from rastrum.cli.main import main
-from rastrum.corpus.schema import Corpus
-from rastrum.imaging.pages import read_inputs
+from rastrum.errors import RastrumError
 from rastrum.layout.detector import Detector
 from rastrum.notation.files import read_scores
 from rastrum.recognition.reading.recogniser import SystemReading
-from rastrum.transcription.pages import UNREAD, Transcriber
+from rastrum.transcription import files
+from rastrum.transcription.pages import Transcriber
+from rastrum.transcription.remarks import UNREAD
 from tests.notation.checks import pitches
+from tests.transcription.scripted import Scripted, solo
 
-BARS = "GABc dedB|c2A2 B2G2|dBGB cAFA|G4 D4|efge dBGB|cdec BGEG|A2c2 B2d2|g8|"
-PIECE = f"X:1\nT:Air\nM:4/4\nL:1/8\nK:G\n{BARS * 2}]\n"
-PARAMS = """
-tokenizer: {size: 280}
-train: {steps: 400, minutes: null, validations: 1, batch_size: 4, degradation: strips}
-"""
+LINE = solo("c8 | d8 |")
 
 
 def run(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)))
+    return CliRunner().invoke(main, ["transcribe", *map(str, arguments)])
+
+
+def written():
+    return sorted(path.name for path in Path("out").iterdir())
+
+
+def words(score):
+    return {bar: [mark.text for mark in m.marks] for bar, m in enumerate(score.staves[0].measures) if m.marks}
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("transcribe")
-    (folder / "air.abc").write_text(PIECE)
-    build = "build: {styles: plain, variations: plain, validation_share: 0, test_share: 0, workers: 1}"
-    (folder / "params.yaml").write_text(build + PARAMS)
-    params, corpus = ["--params", folder / "params.yaml"], folder / "corpus"
-    for command in (
-        ["build", folder / "air.abc", "-o", corpus],
-        ["tokenizer", corpus, "-o", folder],
-        ["train", corpus, "--tokenizer", folder / "tokenizer.json", "-o", folder],
-    ):
-        result = run(*command, *params)
-        assert result.exit_code == 0, result.output
-    (page,) = Corpus(corpus).pages("train")
-    Image.open(io.BytesIO(page["image"]["bytes"])).save(folder / "page 1.png")
-    Image.new("L", (1200, 1700), 255).save(folder / "cover.png")
-    return folder
+def detector():
+    return Detector()
 
 
-def test_a_page_becomes_its_score(folder):
-    result = run(
-        "transcribe",
-        folder / "cover.png",
-        folder / "page 1.png",
-        "-o",
-        folder / "read.mxl",
-        "--model",
-        folder / "model.pt",
-    )
+@pytest.fixture
+def script(monkeypatch, detector, air, tmp_path):
+    """Makes the command read what it is told, in a folder with the air's files."""
+    shutil.copytree(air, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+    def use(*readings, again=None):
+        recogniser = Scripted(*readings, again=again)
+        monkeypatch.setattr(files, "load_transcriber", lambda *_: Transcriber(recogniser, detector))
+        return recogniser
+
+    use(LINE)
+    return use
+
+
+def test_a_page_becomes_its_score(air, tmp_path):
+    result = run(air / "cover.png", air / "page 1.png", "-o", tmp_path / "read.mxl")
     assert result.exit_code == 0, result.output
-    (read,), (truth,) = read_scores(folder / "read.mxl"), read_scores(folder / "air.abc")
-    assert read.titles == ["Air"]
-    assert Levenshtein.normalized_distance(pitches(read).split(), pitches(truth).split()) < 0.15
-    assert read.source == "Machine-read by Rastrum from cover.png, page 1.png, and not proofread."
+    (read,), (truth,) = read_scores(tmp_path / "read.mxl"), read_scores(air / "air.abc")
+    assert Levenshtein.normalized_distance(pitches(read).split(), pitches(truth).split()) < 0.25
+    assert read.source == "Machine-read by Rastrum from page 1.png, and not proofread."
     assert "cover.png, page 1: no music was found" in result.stderr
 
 
-def test_inputs_that_fail_do_not_stop_the_others(folder):
-    (folder / "cut.pdf").write_bytes(b"%PDF-1.4")
-    inputs = [folder / name for name in ("cut.pdf", "cover.png", "page 1.png")]
-    result = run("transcribe", *inputs, "--to", "abc", "-o", folder / "out", "--model", folder / "model.pt")
-    assert result.exit_code == 1
-    errors = [line for line in result.stderr.splitlines() if line.startswith("Error")]
-    assert ["cut.pdf" in errors[0], "cover.png: no music" in errors[1], len(errors)] == [True, True, 2]
-    assert [path.name for path in (folder / "out").iterdir()] == ["page 1.abc"]
+def test_inputs_that_fail_do_not_stop_the_others(script, tmp_path):
+    (tmp_path / "cut.pdf").write_bytes(b"%PDF-1.4")
+    result = run("cut.pdf", "cover.png", "none.png", "page 1.png", "--to", "abc", "-o", "out")
+    starts = ["Error: cut.pdf: ", "Error: cover.png: no music", "Error: none.png: "]
+    assert [
+        line[: len(start)] for line, start in zip(result.stderr.splitlines(), starts, strict=True)
+    ] == starts
+    assert (result.exit_code, written()) == (1, ["page 1.abc"])
 
 
-def test_a_missing_recogniser_is_named(tmp_path):
-    result = run("transcribe", "page.png", "-o", "a.abc", "--model", tmp_path / "none.pt")
-    assert (result.exit_code, "none.pt: there is no recogniser here" in result.stderr) == (1, True)
+def test_a_bad_page_among_those_of_one_score_leaves_a_marked_bar(script, tmp_path):
+    (tmp_path / "b.png").touch()
+    shutil.copy("page 1.png", "c.png")
+    result = run("page 1.png", "b.png", "c.png", "-o", "all.abc")
+    assert (result.exit_code, result.stderr.count("Error: b.png: the file is empty\n")) == (1, 1)
+    (score,) = read_scores(tmp_path / "all.abc")
+    assert (score.bar_count, words(score)) == (13, {6: [UNREAD]})
 
 
-def test_a_system_that_is_not_read_is_marked_and_reported(folder):
-    class Faulty:
-        def read(self, systems, _):
-            readings = [SystemReading("V:1\nc8 | d8 |$\n", True) for _ in systems]
-            return [readings[0], SystemReading("", True), *readings[2:]]
+def test_python_raises_what_nothing_takes(script, tmp_path):
+    with pytest.raises(RastrumError, match=r"none\.png"):
+        files.transcribe([tmp_path / "page 1.png", tmp_path / "none.png"], tmp_path / "a.abc")
+    assert not (tmp_path / "a.abc").exists()
 
-    score, remarks = Transcriber(Faulty(), Detector()).read(read_inputs([folder / "page 1.png"]))
-    assert [bar for bar, measure in enumerate(score.staves[0].measures) if measure.marks] == [2]
-    assert (
-        remarks[0]
-        == f"page 1.png, page 1, system 2 (from bar 3): nothing could be read; it is marked {UNREAD}"
+
+def test_no_input_is_overwritten(script, tmp_path):
+    before = (tmp_path / "air.abc").read_bytes()
+    result = run("page 1.png", "air.abc", "-o", "air.abc")
+    assert (result.exit_code, result.stderr) == (
+        1,
+        "Error: air.abc: it is an input, so it is not overwritten\n",
     )
+    assert (tmp_path / "air.abc").read_bytes() == before
+
+
+def test_inputs_with_one_stem_get_an_output_each(script, tmp_path):
+    for name in ("one/Air.png", "two/air.png", "op. 1/p.png"):
+        (tmp_path / name).parent.mkdir()
+        shutil.copy("page 1.png", name)
+    assert run("one/Air.png", "two/air.png", "op. 1", "--to", "abc", "-o", "out").exit_code == 0
+    assert written() == ["Air.abc", "air_2.abc", "op. 1.abc"]
+
+
+def test_the_pages_that_were_read_are_recorded(script, tmp_path):
+    page = Image.open("page 1.png")
+    page.save("book.tif", save_all=True, append_images=[page] * 4)
+    assert run("book.tif", "--pages", "2-3,5", "-o", "a.musicxml").exit_code == 0
+    (score,) = read_scores(tmp_path / "a.musicxml")
+    assert score.source == "Machine-read by Rastrum from book.tif, pages 2-3, 5, and not proofread."
+    assert score.bar_count == 18
+
+
+def test_systems_that_are_not_read_are_marked_and_reported(script, tmp_path):
+    script(LINE, "", SystemReading(LINE, False))
+    (done,) = files.transcribe([tmp_path / "page 1.png"], tmp_path / "a.abc")
+    assert words(read_scores(done.output)[0]) == {2: [UNREAD], 3: [UNREAD]}
+    assert done.transcription.confidences == [[1, 1, 0, 0, 0]]
+    assert done.remarks[:2] == [
+        f"page 1.png, page 1, system 2 (from bar 3): nothing could be read; it is marked {UNREAD}",
+        f"page 1.png, page 1, system 3 (from bar 4): its reading was cut off; it is marked {UNREAD}",
+    ]
+
+
+@pytest.fixture
+def two_pieces(script):
+    first, second = solo("[M:C]f8 | f8 |]", "G", "T:Air\n"), solo("[M:3/4]f6 |", "F", "T:Minuet\n")
+    return script(first, solo("[M:3/4]f6 |", "G"), solo("f6 |]", "F"), again=second)
+
+
+def test_a_second_piece_is_read_afresh_with_its_heading(two_pieces, tmp_path):
+    result = run("page 1.png", "-o", "a.musicxml")
+    (score,) = read_scores(tmp_path / "a.musicxml")
+    assert (score.titles, words(score), pitches(score)) == (["Air"], {2: ["Minuet"]}, "F#5 F#5 F5 F5")
+    assert (len(two_pieces.asked_again), "piece begins at bar 3" in result.stderr) == (1, True)
+
+
+def test_split_gives_each_piece_a_file(two_pieces, tmp_path):
+    assert run("page 1.png", "-o", "a.mxl", "--split").exit_code == 0
+    scores = [read_scores(tmp_path / f"a-{number}.mxl")[0] for number in (1, 2)]
+    assert [(score.titles, pitches(score)) for score in scores] == [
+        (["Air"], "F#5 F#5"),
+        (["Minuet"], "F5 F5"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["-o", "a.abc", "--model", "none.pt"], "none.pt: there is no recogniser here"),
+        (["-o", "a.docx"], "a.docx: its extension names no format"),
+        (["-o", "out", "--to", "docx"], "'docx' is not a format"),
+    ],
+)
+def test_a_wrong_request_is_refused_before_any_page_is_opened(arguments, cause):
+    result = run("none.png", *arguments)
+    assert (result.exit_code, cause in result.stderr, len(result.stderr.splitlines())) == (1, True, 1)

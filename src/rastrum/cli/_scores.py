@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 def output_options(command: Callable[..., None]) -> Callable[..., None]:
     output = click.option("-o", "--output", required=True, type=Path, help="A file; with --to, a folder.")
-    to = click.option("--to", metavar="FORMAT", help="abc, system-abc, musicxml, mxl, midi, kern, lmxe or lmxe-p.")
+    to = click.option(
+        "--to", metavar="FORMAT", help="abc, system-abc, musicxml, mxl, midi, kern, lmxe or lmxe-p."
+    )
     return output(to(command))
 
 

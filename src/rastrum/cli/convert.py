@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from rastrum.cli._chords import chords_option
 from rastrum.cli._failures import failures_at_end
 from rastrum.cli._scores import output_options, print_remarks
 
@@ -12,15 +13,14 @@ from rastrum.cli._scores import output_options, print_remarks
 @click.argument("inputs", nargs=-1, required=True, type=click.Path(path_type=Path))
 @output_options
 @click.option("--lyrics/--no-lyrics", default=True, help="Keep the lyrics (the default), or leave them out.")
-def command(inputs: tuple[Path, ...], output: Path, to: str | None, lyrics: bool) -> None:
+@chords_option
+def command(inputs: tuple[Path, ...], output: Path, to: str | None, lyrics: bool, chords: str | None) -> None:
     """Convert scores between MusicXML, ABC, kern, LMXE and MIDI.
 
     INPUTS are MusicXML, ABC, kern or LMXE files, or folders of them. Without --to, the extension of OUTPUT
     names the format. What had to be mended, and what the format cannot hold, is listed on standard error.
     """
-    from rastrum.notation.convert import convert_each, read_without_lyrics, score_files
-    from rastrum.notation.files import read_file
+    from rastrum.notation.convert import convert_each
 
-    read = read_file if lyrics else read_without_lyrics
     with failures_at_end() as report:
-        print_remarks(convert_each(score_files(inputs), output, to, read, report))
+        print_remarks(convert_each(inputs, output, to, lyrics, report, chords))

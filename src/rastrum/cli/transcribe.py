@@ -1,43 +1,53 @@
 """`rastrum transcribe`."""
 
+import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
+from rastrum.cli._chords import chords_option
 from rastrum.cli._failures import failures_at_end
-from rastrum.cli._scores import output_options, print_remarks
+from rastrum.cli._pages import pages_option
+from rastrum.cli._scores import output_options
 
 
 @click.command()
 @click.argument("inputs", metavar="IN...", nargs=-1, required=True, type=Path)
 @output_options
-@click.option(
-    "--model",
-    type=Path,
-    default="outputs/recogniser/model.pt",
-    show_default=True,
-    help="A trained recogniser.",
-)
+@pages_option
+@click.option("--review", is_flag=True, help="Also write NAME.review.html: each system above its reading.")
+@click.option("--split", is_flag=True, help="A file for each movement or piece: NAME-1, NAME-2...")
+@chords_option
+@click.option("--model", type=Path, help="A recogniser of `rastrum train`, in place of the shipped one.")
 @click.option(
     "--detector", type=Path, help="A detector.onnx of `rastrum detector`, in place of the shipped one."
 )
-@click.option("--beam-size", type=int, help="[default: 1]")
+@click.option("--beam-size", type=int, help="Search more widely, and more slowly.")
 def command(
     inputs: tuple[Path, ...],
     output: Path,
     to: str | None,
-    model: Path,
+    model: Path | None,
     detector: Path | None,
-    **decoding: object,
+    beam_size: int | None,
+    **options: Any,
 ) -> None:
-    """Read PDFs and pictures of printed music, with a recogniser that you have trained.
+    """Read PDFs and pictures of printed music into a score.
 
     Without --to, all inputs are the pages of one score. With it, each file or folder is a score of its own.
     """
+    from tqdm import tqdm
+
     from rastrum.params import load_params
     from rastrum.recognition.reading.decoding import DecodeParams
-    from rastrum.transcription.files import load_transcriber, transcribe_each
+    from rastrum.transcription.files import Options, load_transcriber, transcribe_each
 
-    transcriber = load_transcriber(model, detector, load_params(DecodeParams, None, None, **decoding))
+    transcriber = load_transcriber(
+        model, detector, load_params(DecodeParams, None, None, beam_size=beam_size)
+    )
     with failures_at_end() as report:
-        print_remarks(transcribe_each(inputs, output, transcriber, to, report))
+        for done in transcribe_each(inputs, output, transcriber, to, report, Options(**options)):
+            review = [f"proofread it in {done.review}"] if done.review else []
+            for remark in done.remarks + review:
+                tqdm.write(f"{done.output}: {remark}", sys.stderr)

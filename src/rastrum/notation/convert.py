@@ -1,18 +1,21 @@
 """Score files from one format to another."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from tqdm import tqdm
 
 from rastrum.errors import RastrumError, naming
+from rastrum.notation.chord_styles import spell_chords
 from rastrum.notation.files import SUFFIXES, read_file
 from rastrum.notation.formats import FORMATS, Format, format_of
 from rastrum.notation.model import Reading
 
 
-class Converted(NamedTuple):
+@dataclass(frozen=True)
+class Converted:
     source: Path
     output: Path
     remarks: list[str]  # what was mended in reading, and what the output cannot hold
@@ -24,15 +27,15 @@ def convert(
     to: str | None = None,
     lyrics: bool = True,
     on_error: Callable[[Exception], None] | None = None,
+    chords: str | None = None,
 ) -> list[Converted]:
     """Convert files, and the scores in folders.
 
     With `to`, `output` is a folder that gets a file for each input. Without, its extension names the format.
     A file that fails raises an error, unless `on_error` takes it; the others are then still converted.
+    `chords` names the way to spell chord symbols.
     """
-    return list(
-        convert_each(score_files(inputs), output, to, read_file if lyrics else read_without_lyrics, on_error)
-    )
+    return list(convert_each(inputs, output, to, lyrics, on_error, chords))
 
 
 def score_files(inputs: Sequence[Path]) -> list[Path]:
@@ -50,38 +53,54 @@ def score_files(inputs: Sequence[Path]) -> list[Path]:
 
 
 def convert_each(
-    files: Sequence[Path],
+    inputs: Sequence[Path],
     output: Path,
     to: str | None,
-    read: Callable[[Path], list[Reading]],
+    lyrics: bool,
     on_error: Callable[[Exception], None] | None,
+    chords: str | None,
 ) -> Iterator[Converted]:
-    if to is not None and to not in FORMATS:
-        raise RastrumError(f"'{to}' is not a format: choose from {', '.join(FORMATS)}")
+    """As `convert`, giving each file as soon as it is written."""
+    files = score_files(inputs)
     if to is None and len(files) > 1:
         raise RastrumError(
             f"{output}: one file cannot hold {len(files)} inputs; name a folder and a format (--to)"
         )
-    target = FORMATS[to] if to else format_of(output)
-    names = _OutputNames(files)
+    target = output_format(output, to)
+    names = OutputNames(files)
     for source in tqdm(files, unit="file", leave=False, disable=None if len(files) > 1 else True):
-        try:
-            readings = read(source)
+        with handing_errors(on_error):
+            readings = read_file(source) if lyrics else read_without_lyrics(source)
             books = [readings] if target.holds_several else [[reading] for reading in readings]
             for number, book in enumerate(books, 1):
                 path = output / (source.stem + target.suffix) if to else output
                 path = path.with_stem(f"{path.stem}-{number}") if len(books) > 1 else path
-                yield _write(source, book, names.claim(path), target)
-        except (RastrumError, OSError) as error:
-            if on_error is None:
-                raise
-            on_error(error)
+                yield write_book(source, book, names.claim(path), target, chords)
 
 
-class _OutputNames:
+def output_format(output: Path, to: str | None) -> Format:
+    if to is not None and to not in FORMATS:
+        raise RastrumError(f"'{to}' is not a format: choose from {', '.join(FORMATS)}")
+    if to and output.exists() and not output.is_dir():
+        raise RastrumError(f"{output}: it is a file, but with --to the output is a folder")
+    return FORMATS[to] if to else format_of(output)
+
+
+@contextmanager
+def handing_errors(on_error: Callable[[Exception], None] | None) -> Iterator[None]:
+    """One input's failure goes to `on_error`, if there is one."""
+    try:
+        yield
+    except (RastrumError, OSError) as error:
+        if on_error is None:
+            raise
+        on_error(error)
+
+
+class OutputNames:
     """No output replaces an input, or another output of the same run."""
 
-    def __init__(self, inputs: Sequence[Path]) -> None:
+    def __init__(self, inputs: Iterable[Path]) -> None:
         self._inputs = {path.resolve() for path in inputs}
         self._taken: set[str] = set()
 
@@ -96,9 +115,12 @@ class _OutputNames:
         return free
 
 
-def _write(source: Path, book: list[Reading], path: Path, target: Format) -> Converted:
+def write_book(
+    source: Path, book: list[Reading], path: Path, target: Format, chords: str | None
+) -> Converted:
     remarks = []
     for number, (score, repairs) in enumerate(book, 1):
+        spell_chords(score, chords)
         lost = target.losses(score)
         found = repairs + ([f"{target.title} cannot hold {', '.join(lost)}"] if lost else [])
         remarks += [f"tune {number}: {remark}" for remark in found] if len(book) > 1 else found

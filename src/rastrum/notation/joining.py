@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rastrum.notation.durations import WHOLE
 from rastrum.notation.limits import check_size
-from rastrum.notation.model import Group, Measure, Score, Staff
+from rastrum.notation.model import Group, Measure, Metre, Score, Staff
 from rastrum.notation.signatures import Signatures, make_metre
 
 
@@ -24,7 +24,13 @@ class System(NamedTuple):
     staves: list[SystemStaff]
 
 
-def join_systems(systems: list[System]) -> Score:
+class Joined(NamedTuple):
+    score: Score  # it holds the systems' own measures, and is not yet settled
+    bars: list[range]  # of each system
+    places: list[list[int]]  # of each system's staves, among the score's
+
+
+def join_systems(systems: list[System]) -> Joined:
     """Staves that come and go are matched by name, brace, clef and key, and are hidden where they are absent."""
     first = systems[0].score if systems else Score()
     score = replace(first, staves=[], groups=[], breaks=set())
@@ -34,8 +40,11 @@ def join_systems(systems: list[System]) -> Score:
     score.staves = [Staff() for _ in range(count)]
     _take_layout(score, systems, places)
     key = None
+    bars: list[range] = []
     for number, (system, staves) in enumerate(zip(systems, places, strict=True)):
-        score.breaks |= {score.bar_count + bar for bar in (0, *system.score.breaks)}
+        start = bars[-1].stop if bars else 0
+        bars.append(range(start, start + (system.score.bar_count or 1)))
+        score.breaks |= {start + bar for bar in (0, *system.score.breaks)}
         shown = dict(zip(staves, zip(system.score.staves, system.staves, strict=True), strict=True))
         for place, staff in enumerate(score.staves):
             if place in shown:
@@ -48,12 +57,12 @@ def join_systems(systems: list[System]) -> Score:
                     entry.key = entry.key or key
                 _take_staff(staff, *shown[place], first_system=number == 0, named=not under_absent_top)
             else:
-                staff.measures += [Measure(hidden=bool(shown)) for _ in range(system.score.bar_count or 1)]
+                staff.measures += [Measure(hidden=bool(shown)) for _ in bars[-1]]
         # The latest key, for a staff that comes in without one.
         key = next(
             (m.key for staff in system.score.staves[-1:] for m in reversed(staff.measures) if m.key), key
         )
-    return score
+    return Joined(score, bars, places)
 
 
 def infer_metre(score: Score) -> None:
@@ -64,10 +73,15 @@ def infer_metre(score: Score) -> None:
             break
         lengths[max(measure.length for measure in measures)] += 1
     length = max(lengths, key=lambda length: (length > 0, lengths[length], length), default=0)
-    unit = next((unit for unit in (4, 8, 16, 32) if length % (WHOLE // unit) == 0), 0)
-    if length and unit:
+    if metre := simple_metre(length):
         for staff in score.staves:
-            staff.measures[0].metre = make_metre([length * unit // WHOLE], unit, hidden=True)
+            staff.measures[0].metre = metre._replace(hidden=True)
+
+
+def simple_metre(length: int) -> Metre | None:
+    """The metre of a bar this long, counted in quarters if it can be."""
+    unit = next((unit for unit in (4, 8, 16, 32) if length % (WHOLE // unit) == 0), 0)
+    return make_metre([length * unit // WHOLE], unit)
 
 
 def _take_staff(staff: Staff, shown: Staff, about: SystemStaff, first_system: bool, named: bool) -> None:

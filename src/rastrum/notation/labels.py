@@ -117,14 +117,11 @@ def read_systems(labels: Sequence[str]) -> Reading:
     drafts: list[Draft] = []
     repairs = []
     for number, label in enumerate(labels, 1):
-        try:
-            draft = read_draft(label, is_system=True, unit=drafts[0].unit if drafts else None)
-        except RastrumError as error:
-            draft = Draft(Score(), [str(error)], [])
+        draft = draft_system(label, drafts[0].unit if drafts else None)
         drafts.append(draft)
         unreadable = [] if draft.staves else ["nothing could be read, so one empty bar stands for it"]
         repairs += [f"system {number}, {repair}" for repair in draft.repairs + unreadable]
-    score = join_systems([System(draft.score, draft.staves) for draft in drafts])
+    score = join_systems([System(draft.score, draft.staves) for draft in drafts]).score
     if labels and (stated := re.search(rf"(?m)^{_ALL_STAVES}(.*)", labels[0])):
         layout = read_layout(stated[1], [str(place + 1) for place in range(len(score.staves))])
         score.groups = layout.groups
@@ -134,6 +131,14 @@ def read_systems(labels: Sequence[str]) -> Reading:
     if score.staves and not drafts[0].free_metre:
         infer_metre(score)
     return finish(score, repairs)
+
+
+def draft_system(label: str, unit: int | None = None) -> Draft:
+    """One system, ready for `join_systems`. `unit` is the one that the first system's header set."""
+    try:
+        return read_draft(label, is_system=True, unit=unit)
+    except RastrumError as error:
+        return Draft(Score(), [str(error)], [])
 
 
 def split_systems(text: str) -> list[str] | None:

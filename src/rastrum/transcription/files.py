@@ -1,41 +1,68 @@
 """PDFs and pictures to score files."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
+from tqdm import tqdm
+
 from rastrum.errors import RastrumError
-from rastrum.imaging.pages import read_inputs
+from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
+from rastrum.imaging.pages import Page, count_pages, list_files, read_inputs
 from rastrum.layout.detector import Detector
-from rastrum.notation.convert import Converted, convert_each
-from rastrum.notation.model import Reading
+from rastrum.notation.chord_styles import spell_chords
+from rastrum.notation.convert import Converted, OutputNames, handing_errors, output_format, write_book
+from rastrum.notation.model import Reading, Score
 from rastrum.recognition.reading.decoding import DecodeParams
-from rastrum.recognition.reading.torch_engine import load_recogniser
+from rastrum.recognition.reading.engines import load_recogniser
+from rastrum.transcription.assembly import assemble
 from rastrum.transcription.pages import Transcriber
+from rastrum.transcription.pieces import split_scores
+from rastrum.transcription.remarks import PageNotes
+from rastrum.transcription.results import Transcription
+
+_LONG_JOB = 10  # pages
+_OnError = Callable[[Exception], None] | None
+
+
+@dataclass(frozen=True)
+class Options:
+    pages: PageRange = ALL_PAGES  # of each file or folder
+    review: bool = False  # write a review page beside each score
+    split: bool = False  # a score for each movement or piece
+    chords: str | None = None  # how chord symbols are spelt
+
+
+@dataclass(frozen=True)
+class Transcribed(Converted):
+    transcription: Transcription
+    review: Path | None
 
 
 def load_transcriber(
-    model: Path, detector: Path | None = None, params: DecodeParams | None = None
+    model: Path | None = None, detector: Path | None = None, params: DecodeParams | None = None
 ) -> Transcriber:
-    if not model.is_file():
-        raise RastrumError(
-            f"{model}: there is no recogniser here; train one with `dvc repro`, or name one (--model)"
-        )
+    """With the shipped recogniser and detector, unless others are named."""
     return Transcriber(load_recogniser(model), Detector(detector), params or DecodeParams())
 
 
 def transcribe(
     inputs: Sequence[Path],
     output: Path,
-    transcriber: Transcriber,
+    transcriber: Transcriber | None = None,
     to: str | None = None,
-    on_error: Callable[[Exception], None] | None = None,
-) -> list[Converted]:
+    on_error: _OnError = None,
+    options: Options | None = None,
+) -> list[Transcribed]:
     """Without `to`, all inputs are the pages of one score, and the extension of `output` names its format.
 
-    With `to`, each file or folder is a score of its own, written into the folder `output`. One that fails raises an
-    error, unless `on_error` takes it; the others are then still read.
+    With `to`, each file or folder is a score of its own, written into the folder `output`. An input that fails
+    raises an error, unless `on_error` takes it; the others are then still read.
     """
-    return list(transcribe_each(inputs, output, transcriber, to, on_error))
+    return list(
+        transcribe_each(inputs, output, transcriber or load_transcriber(), to, on_error, options or Options())
+    )
 
 
 def transcribe_each(
@@ -43,9 +70,66 @@ def transcribe_each(
     output: Path,
     transcriber: Transcriber,
     to: str | None,
-    on_error: Callable[[Exception], None] | None,
-) -> Iterator[Converted]:
-    def read(source: Path) -> list[Reading]:
-        return [transcriber.read(read_inputs([source] if to else inputs))]
+    on_error: _OnError,
+    options: Options,
+) -> Iterator[Transcribed]:
+    """As `transcribe`, giving each score as soon as it is written."""
+    # What is wrong with the request is said before any page is read.
+    target = output_format(output, to)
+    spell_chords(Score(), options.chords)
+    inputs = list(dict.fromkeys(inputs))
+    names = OutputNames(list_files(inputs))
+    total = count_pages(inputs, options.pages)
+    quiet = None if total < _LONG_JOB else False  # None: only in a terminal
+    with tqdm(desc="Reading", total=total, unit="page", leave=False, disable=quiet) as progress:
+        for sources in [[source] for source in inputs] if to else [inputs]:
+            with handing_errors(on_error):
+                path = names.claim(output / (_stem(sources[0]) + target.suffix) if to else output)
+                results = _read(sources, transcriber, on_error, options, progress.update)
+                for number, result in enumerate(results, 1):
+                    own = names.claim(path.with_stem(f"{path.stem}-{number}")) if len(results) > 1 else path
+                    book = [Reading(result.score, result.remarks)]
+                    written = write_book(sources[0], book, own, target, options.chords)
+                    review = _write_review(result, own, names) if options.review else None
+                    yield Transcribed(written.source, own, written.remarks, result, review)
 
-    return convert_each(inputs if to else inputs[:1], output, to, read, on_error)
+
+def _stem(source: Path) -> str:
+    return source.resolve().name if source.is_dir() else source.stem
+
+
+def _read(
+    sources: Sequence[Path],
+    transcriber: Transcriber,
+    on_error: _OnError,
+    options: Options,
+    page_done: Callable[[], object],
+) -> list[Transcription]:
+    notes = PageNotes()
+    failures: list[RastrumError] = []
+
+    def pages() -> Iterator[Page | None]:
+        reported = 0
+        for page in chain(read_inputs(sources, failures.append if on_error else None, options.pages), [None]):
+            while on_error and reported < len(failures):
+                on_error(failures[reported])
+                reported += 1
+                yield None
+            if page:
+                yield page
+                page_done()
+
+    systems = transcriber.read_systems(pages(), notes, scans=options.review)
+    if failures and not notes.seen:
+        return []  # the cause has been given
+    scores = split_scores(systems, options.split)
+    return [assemble(own, PageNotes() if number else notes) for number, own in enumerate(scores)]
+
+
+def _write_review(result: Transcription, score_file: Path, names: OutputNames) -> Path:
+    from rastrum.transcription.review.page import review_page  # Jinja is slow to import
+
+    path = names.claim(score_file.with_suffix(".review.html"))
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(review_page(result, score_file.stem))
+    return path

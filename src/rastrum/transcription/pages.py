@@ -1,25 +1,42 @@
-"""The pages of one piece, read into one score."""
+"""Pages, read system by system. Only the page in hand is kept as a picture."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
 
-from tqdm import tqdm
+import cv2
 
-from rastrum.errors import RastrumError
-from rastrum.imaging.crops import heading_box
+from rastrum.imaging.crops import Grey, heading_box
 from rastrum.imaging.pages import Page
+from rastrum.layout.barlines import find_barlines
 from rastrum.layout.detector import Detector
+from rastrum.layout.model import PageLayout, overlap
 from rastrum.layout.segmentation import segment_page
-from rastrum.layout.straightening import system_pictures
-from rastrum.notation.labels import read_systems
-from rastrum.notation.model import Mark, MarkKind, Reading, Score
+from rastrum.layout.straightening import SystemPicture, system_pictures
+from rastrum.notation.labels import draft_system
 from rastrum.recognition.model.pictures import SystemInput
 from rastrum.recognition.reading.decoding import DecodeParams
-from rastrum.recognition.reading.recogniser import Recogniser, SystemReading
+from rastrum.recognition.reading.recogniser import Recogniser
+from rastrum.transcription.assembly import assemble
+from rastrum.transcription.pieces import opens_piece
+from rastrum.transcription.remarks import PageNotes
+from rastrum.transcription.results import ReadSystem, Scan, Transcription
 
-UNREAD = "[not read]"
 # That of a corpus's rows, so that a page takes the way to the network that its training pictures took.
 _STAFF_SPACE = 10
+_INDENT = 2.5  # staff spaces
+_WEBP_QUALITY = 60
+
+
+class _Found(NamedTuple):
+    page: Page
+    layout: PageLayout
+    position: int
+    picture: SystemPicture
+    after_gap: bool
 
 
 @dataclass(frozen=True)
@@ -27,55 +44,94 @@ class Transcriber:
     recogniser: Recogniser
     detector: Detector
     params: DecodeParams = field(default_factory=DecodeParams)
+    segment: Callable[[Grey, Detector], PageLayout] = segment_page
 
-    def read(self, pages: Iterable[Page]) -> Reading:
-        """One score, with a remark for each page without music, each system not read and each repair."""
-        places: list[str] = []
-        remarks: list[str] = []
-        files: dict[str, None] = {}
+    def read(self, pages: Iterable[Page]) -> Transcription:
+        """All the pages as one score."""
+        notes = PageNotes()
+        return assemble(self.read_systems(pages, notes), notes)
 
-        def systems() -> Iterator[SystemInput]:
-            for page in tqdm(pages, "Reading", unit=" pages", leave=False, disable=None):
-                files[page.file.name] = None
-                place = f"{page.file.name}, page {page.number}"
-                found = self._systems(page, opens_piece=not places)
-                places.extend(f"{place}, system {number}" for number in range(1, len(found) + 1))
-                remarks.extend([] if found else [f"{place}: no music was found"])
-                yield from found
+    def read_systems(
+        self, pages: Iterable[Page | None], notes: PageNotes, scans: bool = False
+    ) -> list[ReadSystem]:
+        """None among the pages stands for some that could not be opened.
 
-        readings = self.recogniser.read(systems(), self.params)
-        if not readings:
-            raise RastrumError(f"{', '.join(files) or 'the input'}: no music was found")
-        score, repairs = read_systems([reading.abc for reading in readings])
-        remarks += _mark_unread(score, readings, places)
-        score.source = f"Machine-read by Rastrum from {', '.join(files)}, and not proofread."
-        return Reading(score, remarks + repairs)
+        What is to be said of whole pages goes into `notes`. With `scans`, the systems keep their pictures.
+        """
+        waiting: deque[_Found] = deque()  # the recogniser may look ahead
+        gap = False
 
-    def _systems(self, page: Page, opens_piece: bool) -> list[SystemInput]:
-        layout = segment_page(page.image, self.detector)
-        return [
-            SystemInput(
-                picture.image,
-                _STAFF_SPACE,
-                picture.staves,
-                heading_box(picture.image, picture.staves[0], _STAFF_SPACE)
-                if opens_piece and not number
-                else None,
+        def inputs() -> Iterator[SystemInput]:
+            nonlocal gap
+            first = True
+            for page in pages:
+                if page is None:
+                    gap = True
+                    continue
+                layout = self.segment(page.image, self.detector)
+                notes.add(page.file, page.number, bool(layout.systems), bool(layout.asides))
+                for position, picture in enumerate(system_pictures(page.image, layout, _STAFF_SPACE)):
+                    waiting.append(_Found(page, layout, position, picture, gap))
+                    yield _input(picture, heading=first)
+                    first = gap = False
+
+        systems: list[ReadSystem] = []
+        for _, reading in self.recogniser.read_scores([inputs()], self.params):
+            found = waiting.popleft()
+            unit = next((system.draft.unit for system in systems if system.page), None)
+            draft = draft_system(reading.abc, unit)
+            first = unit is None
+            opens = first or opens_piece(systems[-1].draft.score, draft.score, _is_indented(found))
+            if opens and not first:
+                # Again, with its heading, and without the last piece's key in mind.
+                (reading,) = self.recogniser.read([_input(_with_room_above(found), True)], self.params)
+                draft = draft_system(reading.abc, unit)
+            failure = "" if draft.score.has_music else "nothing could be read"
+            systems += [_gap()] if found.after_gap else []
+            systems.append(
+                ReadSystem(
+                    found.page.file,
+                    found.page.number,
+                    found.position + 1,
+                    draft,
+                    getattr(reading, "confidences", []),
+                    failure if reading.complete else "its reading was cut off",
+                    opens,
+                    _scan(found.picture) if scans else None,
+                )
             )
-            for number, picture in enumerate(system_pictures(page.image, layout, _STAFF_SPACE))
-        ]
+        return [*systems, _gap()] if gap and systems else systems
 
 
-def _mark_unread(score: Score, readings: list[SystemReading], places: list[str]) -> list[str]:
-    """Write a warning above each system that gave nothing or was cut off, where a proofreader will see it."""
-    remarks = []
-    first_bar = 0
-    for reading, place in zip(readings, places, strict=True):
-        alone = read_systems([reading.abc]).score
-        if not reading.complete or not alone.has_music:
-            cause = "nothing could be read" if reading.complete else "its reading was cut off"
-            remarks.append(f"{place} (from bar {first_bar + 1}): {cause}; it is marked {UNREAD}")
-            top = next(staff for staff in score.staves if not staff.measures[first_bar].hidden)
-            top.measures[first_bar].marks.insert(0, Mark(0, MarkKind.WORDS, UNREAD, above=True))
-        first_bar += alone.bar_count
-    return remarks
+def _input(picture: SystemPicture, heading: bool) -> SystemInput:
+    box = heading_box(picture.image, picture.staves[0], _STAFF_SPACE) if heading else None
+    return SystemInput(picture.image, _STAFF_SPACE, picture.staves, box)
+
+
+def _gap() -> ReadSystem:
+    return ReadSystem(Path(), 0, 0, draft_system(""), failure="it could not be opened")
+
+
+def _is_indented(found: _Found) -> bool:
+    own = found.layout.systems[found.position].staves[0]
+    tops = (system.staves[0] for system in found.layout.systems)
+    margin = min(top.left for top in tops if overlap(top.left, top.right, own.left, own.right) > 0.5)
+    return own.left - margin > _INDENT * own.space
+
+
+def _with_room_above(found: _Found) -> SystemPicture:
+    """The system with all the paper up to the one before it, where a heading in mid-page stands."""
+    systems = list(found.layout.systems)
+    x0, y0, x1, y1 = systems[found.position].box
+    top = max((other.box[3] for other in systems[: found.position] if other.box[3] < y0), default=y0)
+    systems[found.position] = replace(systems[found.position], box=(x0, top, x1, y1))
+    pictures = system_pictures(found.page.image, replace(found.layout, systems=systems), _STAFF_SPACE)
+    return next(islice(pictures, found.position, None))
+
+
+def _scan(picture: SystemPicture) -> Scan:
+    # A page's last system comes with all the paper below it.
+    image = picture.image[: round(picture.staves[-1][3] + 8 * _STAFF_SPACE)]
+    _, webp = cv2.imencode(".webp", image, [cv2.IMWRITE_WEBP_QUALITY, _WEBP_QUALITY])
+    height, width = image.shape
+    return Scan(webp.tobytes(), width, height, _STAFF_SPACE, picture.staves, find_barlines(picture))

@@ -81,15 +81,16 @@ def read_draft(text: str, is_system: bool = False, unit: int | None = None) -> D
     return Draft(score, repairs, staves, tune.free_metre, tune.unit)
 
 
-def finish(score: Score, repairs: list[str]) -> Reading:
+def finish(score: Score, repairs: list[str], suspect: bool = False) -> Reading:
+    """A score that is `suspect`, or needed repairs, also loses what editors cannot open."""
     if not score.staves:
         score.staves = [Staff([Measure()])]
         repairs.append(NO_MUSIC)
-    if repairs:
+    if repairs or suspect:
         repairs += _limit_voices(score)
     settle(score)
     repairs += pair_slurs(score)
-    if repairs:
+    if repairs or suspect:
         repairs += drop_stranded_slurs(score)
     derive_pitches(score)
     return Reading(score, list(dict.fromkeys(repairs)))

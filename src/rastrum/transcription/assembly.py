@@ -1,0 +1,84 @@
+"""Systems as they were read, made into one score."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from rastrum.errors import RastrumError
+from rastrum.notation.abc.reader import finish
+from rastrum.notation.joining import System, join_systems
+from rastrum.notation.model import Mark, MarkKind, Measure, Score, Staff
+from rastrum.notation.settling import settle
+from rastrum.transcription.doubts import bar_confidences, find_doubts, reader_findings
+from rastrum.transcription.mending.bars import agree_on_barlines, check_lengths
+from rastrum.transcription.mending.keys import steady_keys
+from rastrum.transcription.mending.metres import steady_metres
+from rastrum.transcription.mending.piece import Piece
+from rastrum.transcription.mending.slurs import mend_slurs
+from rastrum.transcription.mending.staves import agree_on_grouping, agree_on_names
+from rastrum.transcription.mending.ties import mend_ties
+from rastrum.transcription.pieces import heading_marks, tidy_heading
+from rastrum.transcription.remarks import UNREAD, PageNotes, provenance, score_remarks
+from rastrum.transcription.results import PlacedSystem, ReadSystem, Transcription
+
+
+def assemble(systems: Sequence[ReadSystem], notes: PageNotes) -> Transcription:
+    """Join the systems, and let them outvote each other's misreadings."""
+    if not systems:
+        raise RastrumError(f"{', '.join(map(str, notes.seen)) or 'the input'}: no music was found")
+    score, placed = _join(systems)
+    findings = reader_findings(placed)
+    starts = [number for number, system in enumerate(systems) if system.opens_piece or not number]
+    pieces = [
+        Piece(score, [system.bars for system in placed[start:stop]], findings)
+        for start, stop in pairwise([*starts, len(systems)])
+    ]
+    for piece in pieces:
+        agree_on_barlines(piece)
+        steady_keys(piece)
+        steady_metres(piece)
+        check_lengths(piece)
+    settle(score)
+    for piece in pieces:
+        mend_ties(piece)
+        mend_slurs(piece)
+    _write_notices(score, placed)
+    finish(score, [], suspect=True)
+    score.source = provenance(systems)
+    confidences = bar_confidences(score, placed, findings)
+    doubts = find_doubts(confidences, findings)
+    return Transcription(score, notes.remarks() + score_remarks(placed, doubts), placed, confidences, doubts)
+
+
+def _join(systems: Sequence[ReadSystem]) -> tuple[Score, list[PlacedSystem]]:
+    drafts = [system.draft.score for system in systems]
+    for draft in drafts:
+        _as_printed(draft)
+        tidy_heading(draft)
+    agree_on_grouping(drafts)
+    score, bars, places = join_systems([System(s.draft.score, s.draft.staves) for s in systems])
+    if not score.staves:
+        score.staves = [Staff([Measure() for _ in systems])]
+    first = next(system.draft.score for system in systems if system.page)
+    score.titles, score.composers, score.lyricists = first.titles, first.composers, first.lyricists
+    placed = [PlacedSystem(*entry) for entry in zip(systems, bars, places, strict=True)]
+    agree_on_names(score, placed)
+    return score, placed
+
+
+def _as_printed(system: Score) -> None:
+    """Whatever its label says, a system is one line, and its staves can be seen."""
+    system.breaks = set()
+    for staff in system.staves:
+        staff.hidden = False
+        for measure in staff.measures:
+            measure.hidden = False
+
+
+def _write_notices(score: Score, systems: Sequence[PlacedSystem]) -> None:
+    """Later headings, and a warning above each system that was not read, where a proofreader will see it."""
+    first = next(system for system in systems if system.read.page)
+    for system in systems:
+        marks = heading_marks(system.read.draft.score) if system is not first else []
+        marks += [Mark(0, MarkKind.WORDS, UNREAD, above=True)] if system.read.failure else []
+        column = (staff.measures[system.bars.start] for staff in score.staves)
+        next(measure for measure in column if not measure.hidden).marks[:0] = marks

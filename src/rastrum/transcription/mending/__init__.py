@@ -1,0 +1,1 @@
+"""Misreadings that the rest of a score shows up, put right after its systems are joined."""

@@ -1,0 +1,107 @@
+"""The metre of each bar, from the time signatures that were read and from how long the bars are."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from statistics import mode
+
+from rastrum.notation.durations import EIGHTH, metre_length
+from rastrum.notation.joining import simple_metre
+from rastrum.notation.model import Event, Metre
+from rastrum.transcription.mending.bars import voice_length
+from rastrum.transcription.mending.piece import Piece, steadiest
+from rastrum.transcription.mending.triplets import unmarked_triplets
+
+# In bars that do not add up.
+_OVERRULING = 3.5  # a time signature that was read
+_UNSEEN_CHANGE = 8.0  # a change of metre where none was read
+_UNSEEN_AT_DOUBLE_BAR = 3.0
+_CANDIDATES = 6
+
+
+def steady_metres(piece: Piece) -> None:
+    """Leave one time signature at the start and at each change, the same on every staff."""
+    printed = {bar: metre for bar in piece.bars if (metre := _printed(piece, bar))}
+    voices = [
+        [
+            max(m.voices, key=voice_length)
+            for m in piece.shown(bar).values()
+            if any(map(voice_length, m.voices))
+        ]
+        for bar in piece.bars
+    ]
+    common = Counter(voice_length(voice) for column in voices for voice in column).most_common(_CANDIDATES)
+    lengths = dict.fromkeys(
+        [*map(metre_length, printed.values()), *(n for n, _ in common if simple_metre(n))]
+    )
+    if not lengths:
+        return
+    costs = [
+        {
+            length: _misfit(column, length)
+            + _OVERRULING * (bar in printed and metre_length(printed[bar]) != length)
+            for length in lengths
+        }
+        for bar, column in zip(piece.bars, voices, strict=True)
+    ]
+    changes = [
+        0 if bar in printed else _UNSEEN_AT_DOUBLE_BAR if piece.after_double_bar(bar) else _UNSEEN_CHANGE
+        for bar in piece.bars
+    ]
+    starts = {bars.start for bars in piece.systems}
+    chosen = zip(piece.bars, steadiest(costs, changes), strict=True)
+    for length, run in groupby(chosen, lambda pair: pair[1]):
+        bars = [bar for bar, _ in run]
+        in_force = None
+        for bar in bars:
+            metre = printed[bar] if bar in printed and metre_length(printed[bar]) == length else None
+            if metre == in_force and bar in starts and not piece.after_double_bar(bar):
+                metre = None  # no system restates its metre, but a recogniser may
+            if not metre and not in_force:
+                metre = _inferred(length, (v for b in bars for v in voices[b - piece.bars.start]))
+            if (bar in printed and metre_length(printed[bar]) != length) or (
+                metre and bar not in printed and bar != piece.bars.start
+            ):
+                piece.report(bar, min(piece.shown(bar)), "the metre was taken from the lengths of the bars")
+            for staff in piece.score.staves:
+                staff.measures[bar].metre = metre
+            in_force = metre or in_force
+
+
+def _printed(piece: Piece, bar: int) -> Metre | None:
+    shown = piece.shown(bar).values()
+    metres = [measure.metre for measure in shown if measure.metre]
+    return mode(metres)._replace(hidden=False) if 2 * len(metres) >= len(shown) else None
+
+
+def _misfit(voices: list[list[Event]], length: int) -> float:
+    """The share of a bar's staves that cannot be this long."""
+    wrong = [voice_length(voice) != length and not unmarked_triplets(voice, length) for voice in voices]
+    return sum(wrong) / max(len(wrong), 1)
+
+
+def _inferred(length: int, voices: Iterable[list[Event]]) -> Metre | None:
+    """Beams and long notes tell 6/8 from 3/4, and 6/4 from 3/2."""
+    eighths, odd = divmod(length, EIGHTH)
+    if odd or eighths not in (6, 12):
+        return simple_metre(length)
+    starts = Counter(onset for voice in voices for onset in _beats(voice))
+
+    def in_threes(unit: int) -> bool:
+        within = Counter[int]()
+        for onset, count in starts.items():
+            within[onset // unit % 6] += count * (onset % unit == 0)
+        return 2 * within[3] > within[2] + within[4]
+
+    if in_threes(EIGHTH):
+        return Metre(str(eighths), 8)
+    return Metre("3", 4) if eighths == 6 else Metre("6", 4) if in_threes(2 * EIGHTH) else Metre("3", 2)
+
+
+def _beats(voice: list[Event]) -> Iterator[int]:
+    """Where a beam, or a note or rest of at least a quarter, begins."""
+    timed = [event for event in voice if not event.grace]
+    for event, following in zip(timed, [*timed[1:], None], strict=True):
+        beamed_on = following and following.beams and max(event.value, following.value) <= EIGHTH
+        if event.duration >= 2 * EIGHTH or (beamed_on and not event.beams):
+            yield event.onset

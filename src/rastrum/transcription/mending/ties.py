@@ -1,0 +1,35 @@
+"""Ties that end on no note."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rastrum.notation.model import Event, Staff
+from rastrum.notation.ties import find_ties
+from rastrum.transcription.mending.piece import Piece
+from rastrum.transcription.mending.slurs import PARENTHESIS
+
+
+def mend_ties(piece: Piece) -> None:
+    """A tie needs a note to end on. One that leaves a system for another pitch is a slur: they look the same."""
+    span = slice(piece.bars.start, piece.bars.stop)
+    own = replace(piece.score, staves=[replace(s, measures=s.measures[span]) for s in piece.score.staves])
+    loose = {id(tie.start): tie.start for tie in find_ties(own) if not tie.stop}
+    for staff in piece.score.staves:
+        for last, first in _across_breaks(piece, staff):
+            if len(last.notes) == len(first.notes) == 1 and id(last.notes[0]) in loose:
+                last.slur_starts += (PARENTHESIS,)
+                first.slur_stops = first.slur_stops or (PARENTHESIS,)
+    # In the score's last bar a tie may go on to a page that was not given.
+    ends = (voice[-1] for staff in piece.score.staves for voice in staff.measures[-1].voices if voice)
+    running_off = {id(note) for event in ends for note in event.notes}
+    for key, note in loose.items():
+        note.tie = key in running_off
+
+
+def _across_breaks(piece: Piece, staff: Staff) -> Iterator[tuple[Event, Event]]:
+    """Each voice's last event of a system, with its first of the next."""
+    for bars in piece.systems[1:]:
+        before, after = staff.measures[bars.start - 1 : bars.start + 1]
+        for ending, starting in zip(before.voices, after.voices, strict=False):
+            if ending and starting:
+                yield ending[-1], starting[0]

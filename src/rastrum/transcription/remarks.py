@@ -1,0 +1,87 @@
+"""The few lines that a musician is told about a score, however long it is."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from pathlib import Path
+
+from rastrum.notation.printed import printable
+from rastrum.transcription.results import Doubt, PlacedSystem, ReadSystem
+
+UNREAD = "[not read]"
+_MOST_LISTED = 6
+
+
+@dataclass
+class PageNotes:
+    """Page numbers, by file."""
+
+    seen: dict[Path, list[int]] = field(default_factory=dict)
+    without_music: dict[Path, list[int]] = field(default_factory=dict)
+    with_asides: dict[Path, list[int]] = field(default_factory=dict)
+
+    def add(self, file: Path, page: int, music: bool, asides: bool) -> None:
+        for pages, holds in ((self.seen, True), (self.without_music, not music), (self.with_asides, asides)):
+            if holds:
+                pages.setdefault(file, []).append(page)
+
+    def remarks(self) -> list[str]:
+        kinds = (
+            (self.without_music, "no music was found"),
+            (self.with_asides, "small staves beside the systems (ossias, footnotes) were left out"),
+        )
+        return [f"{_places(pages)}: {what}" for pages, what in kinds if pages]
+
+
+def provenance(systems: Sequence[ReadSystem]) -> str:
+    pages: dict[Path, list[int]] = {}
+    for system in systems:
+        if system.page:
+            pages.setdefault(system.file, []).append(system.page)
+    sources = (file.name if numbers[-1] == 1 else _places({file: numbers}) for file, numbers in pages.items())
+    return f"Machine-read by Rastrum from {plain_text('; '.join(sources))}, and not proofread."
+
+
+def plain_text(name: str) -> str:
+    """A file's name may hold bytes that are no text."""
+    return printable(name.encode(errors="replace").decode())
+
+
+def score_remarks(systems: Sequence[PlacedSystem], doubts: Sequence[Doubt]) -> list[str]:
+    remarks = []
+    failed = [system for system in systems if system.read.failure]
+    for system in failed[:_MOST_LISTED]:
+        remarks.append(
+            f"{system.read.place} (from bar {system.bars.start + 1}): {system.read.failure}; it is marked {UNREAD}"
+        )
+    if others := [str(system.bars.start + 1) for system in failed[_MOST_LISTED:]]:
+        remarks.append(f"the systems from bars {_listed(others)} are marked {UNREAD} too")
+    opening = [system for system in systems if system.read.page][1:]
+    if starts := [str(system.bars.start + 1) for system in opening if system.read.opens_piece]:
+        remarks.append(
+            f"a new movement or piece begins at bar{'s' * (len(starts) > 1)} {_listed(starts)}; "
+            "--split gives each a file"
+        )
+    if bars := list(dict.fromkeys(doubt.bar + 1 for doubt in sorted(doubts, key=lambda d: d.confidence))):
+        worst = ", ".join(map(str, sorted(bars[:_MOST_LISTED])))
+        which = f", most of all {worst}" if len(bars) > _MOST_LISTED else f": {worst}"
+        remarks.append(f"check {len(bars)} of {systems[-1].bars.stop} bars against the page{which}")
+    return remarks
+
+
+def _places(pages: dict[Path, list[int]]) -> str:
+    return _listed(
+        [f"{file.name}, page{'s' * (len(set(own)) > 1)} {_spans(own)}" for file, own in pages.items()], "; "
+    )
+
+
+def _spans(numbers: Iterable[int]) -> str:
+    """As in "1-3, 7"."""
+    runs = groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
+    spans = ([number for _, number in run] for _, run in runs)
+    return ", ".join(f"{span[0]}-{span[-1]}" if len(span) > 1 else str(span[0]) for span in spans)
+
+
+def _listed(items: Sequence[str], separator: str = ", ") -> str:
+    more = len(items) - _MOST_LISTED
+    return separator.join(items[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")

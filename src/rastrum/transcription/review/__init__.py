@@ -1,0 +1,1 @@
+"""The review page: each scanned system above what was read from it."""

@@ -1,0 +1,131 @@
+"""A transcription engraved again by Verovio, system for system, with the place of every staff's bars."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from lxml import etree
+
+from rastrum.children import ChildError, Worker
+from rastrum.engraving.verovio import toolkit
+from rastrum.engraving.verovio.options import SPACE
+from rastrum.notation.model import Score
+from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.notation.slicing import excerpt
+from rastrum.transcription.results import PlacedSystem
+
+_SVG = "{http://www.w3.org/2000/svg}"
+_MOST_SYSTEMS = 24  # engraved together; only there can slurs and ties cross from one to the next
+_SECONDS = 120
+_USUAL_WIDTH = 110  # in staff spaces, for a system with no scan
+_ROOM = 1.1  # Verovio cannot set music as tightly as an engraver can
+_MARGIN = 4 * SPACE // 10
+# Dots that Verovio's style sheet hides, and bar numbers, which would start again with every run of systems.
+_UNWANTED = frozenset({"placeholder", "mNum"})
+_OPTIONS = {
+    "inputFrom": "musicxml",
+    "breaks": "encoded",
+    "header": "none",
+    "footer": "none",
+    "adjustPageHeight": True,
+    "pageHeight": 60_000,
+    "pageMarginLeft": _MARGIN,
+    "pageMarginRight": _MARGIN,
+    "pageMarginTop": 10,
+    "pageMarginBottom": 10,
+    "minLastJustification": 0,
+    "spacingLinear": 0.2,
+    "spacingStaff": 10,
+    "condense": "none",
+    "svgAdditionalAttribute": ["measure@n"],
+    "svgFormatRaw": True,
+    "svgRemoveXlink": True,
+}
+
+
+class Cell(NamedTuple):
+    """One staff's bar, or multi-bar rest, from its top line to its bottom line."""
+
+    bar: int
+    staff: int
+    box: tuple[float, float, float, float]
+
+
+class Engraved(NamedTuple):
+    drawing: str  # SVG elements
+    width: float
+    height: float
+    cells: list[Cell]
+    glyphs: dict[str, str]  # the definitions that the drawing uses, by their id
+    font: str  # CSS that embeds the music font, where text needs it
+
+
+def engrave_systems(score: Score, systems: Sequence[PlacedSystem]) -> Iterator[Engraved | None]:
+    """One for each system; None where Verovio fails."""
+    with Worker() as worker:
+        for _, alike in groupby(systems, lambda system: system.staves):
+            run = list(alike)
+            for start in range(0, len(run), _MOST_SYSTEMS):
+                yield from _engrave_run(worker, score, run[start : start + _MOST_SYSTEMS])
+
+
+def _engrave_run(worker: Worker, score: Score, run: list[PlacedSystem]) -> list[Engraved | None]:
+    first, staves = run[0].bars.start, run[0].staves or list(range(len(score.staves)))
+    part = excerpt(score, range(first, run[-1].bars.stop), staves)
+    for staff in part.staves:
+        staff.name = staff.short_name = ""  # they would push the staves out of line with the scan's
+    musicxml = write_musicxml(part).decode().replace("<print new-system=", "<print new-page=")
+    scans = filter(None, (system.read.scan for system in run))
+    width = max(((s.staves[0][2] - s.staves[0][0]) / s.staff_space for s in scans), default=_USUAL_WIDTH)
+    options = _OPTIONS | {"pageWidth": round(_ROOM * width * SPACE / 10) + 2 * _MARGIN}
+    try:
+        if worker.call(toolkit.lay_out, musicxml, options, seconds=_SECONDS) == len(run):
+            pages = (worker.call(toolkit.draw, page + 1, seconds=_SECONDS) for page in range(len(run)))
+            return [_parsed(svg, first, staves) for svg in pages]
+    except ChildError:
+        pass
+    # Halving finds the system at fault, and saves the others.
+    halves = (run[: len(run) // 2], run[len(run) // 2 :])
+    return [system for half in halves for system in _engrave_run(worker, score, half)] if run[1:] else [None]
+
+
+def _parsed(svg: str, first_bar: int, staves: list[int]) -> Engraved | None:
+    root = etree.fromstring(svg.encode())
+    sheet = root.find(f"{_SVG}svg")
+    margin = None if sheet is None else sheet.find(f"{_SVG}g")
+    if sheet is None or margin is None:
+        return None
+    _, _, width, height = _numbers(sheet.get("viewBox", ""))
+    left, top = _numbers(margin.get("transform", ""))
+    cells = []
+    for measure in margin.iterfind(f".//{_SVG}g[@class='measure']"):
+        for staff, drawn in zip(staves, measure.iterfind(f"{_SVG}g[@class='staff']"), strict=False):
+            if lines := [_numbers(line.get("d", "")) for line in drawn.iterfind(f"{_SVG}path")]:
+                box = left + lines[0][0], top + lines[0][1], left + lines[-1][2], top + lines[-1][3]
+                cells.append(Cell(first_bar + int(measure.get("data-n", "1")) - 1, staff, box))
+    # Every page defines its glyphs again under new ids. Without those, one set serves the whole review.
+    glyphs = {}
+    for glyph in root.iterfind(f"{_SVG}defs/*"):
+        name = glyph.attrib["id"] = glyph.get("id", "").partition("-")[0]
+        glyphs[name] = _text(glyph)
+    for group in margin.findall(f".//{_SVG}g[@class]"):
+        if not _UNWANTED.isdisjoint(group.get("class", "").split()):
+            group.clear()
+    for element in margin.iter():
+        element.attrib.pop("id", "")
+        if element.tag == f"{_SVG}use":
+            element.set("href", element.get("href", "").partition("-")[0])
+    font = "".join(
+        style.text or "" for style in root.iter(f"{_SVG}style") if "@font-face" in (style.text or "")
+    )
+    right = max((cell.box[2] for cell in cells), default=0) + left
+    return Engraved(_text(margin), max(width, right), height, cells, glyphs, font) if cells else None
+
+
+def _numbers(text: str) -> list[float]:
+    return [float(number) for number in re.findall(r"-?\d+(?:\.\d+)?", text)]
+
+
+def _text(element: etree._Element) -> str:
+    return etree.tostring(element, encoding="unicode", with_tail=False)
