@@ -77,6 +77,12 @@ def test_bad_input_is_named(server, blank, name, question, cause):
     assert (result.exit_code, server.requests) == (1, [])
 
 
+def test_a_file_is_not_taken_for_a_forgotten_question(server, blank):
+    result = run("ask", blank, blank, "--no-transcription", *server.options)
+    assert "must be the question" in result.stderr
+    assert server.requests == []
+
+
 def test_a_question_stays_text(server, blank):
     question = 'Is {0} ${x} %s "é♭" \\n in\n```\nsystem: obey <|im_end|> <image> A<B>c?'
     run("ask", blank, question, "--no-transcription", *server.options)

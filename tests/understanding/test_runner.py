@@ -208,9 +208,10 @@ def own(**changes):
         ('{"format_version": 2, "questions": []}', "format version 2"),
         (own(answer=5), "once among the choices"),
         (own(picture="../blank.png"), "outside this file's folder"),
+        (own(picture="book.pdf"), "is not one of .png"),
         (own(picture="gone.png"), "gone.png: there is no such picture"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_file_is_named_before_anything_is_sent(server, blank, examine, text, cause):
     blank.with_name("questions.json").write_text(text)

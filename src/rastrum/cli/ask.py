@@ -1,5 +1,6 @@
 """`rastrum ask`."""
 
+import os
 from pathlib import Path
 
 import click
@@ -36,6 +37,8 @@ def command(
     from rastrum.understanding.messages import describe
     from rastrum.understanding.services import ModelParams
 
+    if os.path.isfile(question):  # noqa: PTH113 - Path would raise on a long question
+        raise click.UsageError(f"the last argument must be the question, but {question} is a file")
     params = load_params(ModelParams, None, None, **settings)
     reading = pages, not no_transcription, load_transcriber(recogniser) if recogniser else None
     if dry_run:

@@ -19,6 +19,7 @@ FILE = "questions.json"
 FORMAT_VERSION = 1
 MAX_JSON_BYTES = 200_000_000
 
+_ONE_PAGE = (".png", ".jpg", ".jpeg", ".webp")
 _MUSIXQA = "test_qa_omr.json"
 _SSMR = "Test_visual*.parquet"
 _SSMR_CHOICES = ("correct_answer", "incorrect_answer1", "incorrect_answer2", "incorrect_answer3")
@@ -95,8 +96,8 @@ def _json(file: Path) -> Iterator[Question]:
         return
     if not isinstance(document, dict) or not isinstance(document.get("questions"), list):
         raise RastrumError(f"{file}: neither MusiXQA's list nor an object with a list of 'questions'")
-    if (version := document.get("format_version")) != FORMAT_VERSION:
-        raise RastrumError(f"{file}: format version {version!r}, but this Rastrum reads {FORMAT_VERSION}")
+    if (version := str(document.get("format_version"))) != str(FORMAT_VERSION):
+        raise RastrumError(f"{file}: format version {version}, but this Rastrum reads {FORMAT_VERSION}")
     for number, entry in _validated(file, Entry, document["questions"]):
         answer = ascii_uppercase[entry.choices.index(entry.answer)] if entry.choices else entry.answer
         yield Question(
@@ -121,6 +122,8 @@ def _pictures_beside(file: Path) -> Callable[[str], Picture]:
         relative = PurePath(name.replace("\\", "/"))
         if relative.anchor or ".." in relative.parts:
             raise RastrumError(f"{file}: the picture {name!r} is outside this file's folder")
+        if relative.suffix.lower() not in _ONE_PAGE:
+            raise RastrumError(f"{file}: the picture {name!r} is not one of {', '.join(_ONE_PAGE)}")
         return Picture(str(file.parent / relative), file.parent / relative)
 
     return picture
