@@ -42,7 +42,7 @@ def build_corpus(params: BuildParams, output: str | Path, cache: str | Path | No
         for name, source in params.sources.items()
     }
     check_replaceable(corpus)
-    with _locked(corpus), worker_processes(), ThreadPoolExecutor(4) as pool:
+    with locked(corpus), worker_processes(), ThreadPoolExecutor(4) as pool:
         engravers = pool.submit(versions)
         catalogue = ingest(params, parsed)
         _check_catalogue(catalogue, params, corpus)
@@ -83,7 +83,7 @@ def build_corpus(params: BuildParams, output: str | Path, cache: str | Path | No
 
 
 @contextmanager
-def _locked(corpus: Folder) -> Iterator[None]:
+def locked(corpus: Folder) -> Iterator[None]:
     if not corpus.is_local:
         yield
         return
@@ -99,7 +99,7 @@ def _check_catalogue(catalogue: Catalogue, params: BuildParams, corpus: Folder) 
     failed = [reject for reject in catalogue.rejects if reject.reason not in DELIBERATE]
     total = len(failed) + len(catalogue.entries)
     if corpus.exists(MANIFEST) and over_budget(len(failed), total, params.error_budget):
-        _write_rejects(corpus / WORK, failed)
+        write_rejects(corpus / WORK, failed)
         raise RastrumError(
             f"{corpus}: left as it was, since {len(failed)} of {total} scores are unreadable, which is over "
             f"the error budget; see {corpus}/{WORK}/{REJECTS}"
@@ -123,7 +123,7 @@ def _finish(
         rejects += map(Rejected._make, receipt["rejects"])
         lost += receipt["lost"]
         built += [(task.split, e, receipt["systems"].get(e.score_id, 0)) for e in task.engravings]
-    _write_rejects(corpus, rejects)
+    write_rejects(corpus, rejects)
     # `files` is in the plan's order, so the order of rows does not depend on the shards' names.
     manifest |= count_rows(built, rejects) | {"files": files, "rejects_sha256": corpus.sha256(REJECTS)}
     manifest["encodings"] = count_encodings(params.rows.encodings, manifest["systems"]["accepted"], lost)
@@ -134,7 +134,7 @@ def _finish(
     return manifest
 
 
-def _write_rejects(folder: Folder, rejects: Iterable[Rejected]) -> None:
+def write_rejects(folder: Folder, rejects: Iterable[Rejected]) -> None:
     with folder.writing(REJECTS) as file:
         for reject in sorted(rejects, key=lambda reject: reject.source):
             file.write(json.dumps(reject._asdict()).encode() + b"\n")

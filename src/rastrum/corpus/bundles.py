@@ -94,7 +94,14 @@ def _from_musescore(data: bytes, name: str) -> bytes:
 
 
 def _catalogue(origin: Origin, score: model.Score, tune: int) -> tuple[Entry, bytes] | Rejected:
-    """`tune` counts from 1 in a file of several scores, and is 0 otherwise."""
+    entry = catalogue_entry(origin, score, tune)
+    if not entry.notes:
+        return Rejected(entry.score_id, "empty", "it has no notes")
+    return entry, zlib.compress(pickle.dumps(score, 5), 1)
+
+
+def catalogue_entry(origin: Origin, score: model.Score, tune: int = 0) -> Entry:
+    """It makes the score printed. `tune` counts from 1 in a file of several scores, and is 0 otherwise."""
     score_id = f"{origin.source}#{tune}" if tune else origin.source
     composer = score.composers[0] if score.composers else origin.composer
     keys = work_keys(score.work, score.titles, composer, "" if tune else origin.place or origin.source)
@@ -102,11 +109,9 @@ def _catalogue(origin: Origin, score: model.Score, tune: int) -> tuple[Entry, by
     rights = one_line(score.rights)
     make_printed(score)
     content = describe_content(score)
-    if not content.notes:
-        return Rejected(score_id, "empty", "it has no notes")
     others = {"group": origin.group, "melodies": content.melodies, "content": content.exact}
     keys += [f"{kind}:{value}" for kind, value in others.items() if value]
-    entry = Entry(
+    return Entry(
         score_id=score_id,
         source=origin.source,
         licence=origin.licence,
@@ -119,7 +124,6 @@ def _catalogue(origin: Origin, score: model.Score, tune: int) -> tuple[Entry, by
         notes=content.notes,
         bars=score.bar_count,
     )
-    return entry, zlib.compress(pickle.dumps(score, 5), 1)
 
 
 class _ModelUnpickler(pickle.Unpickler):

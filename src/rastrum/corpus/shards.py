@@ -23,7 +23,7 @@ from rastrum.engraving.variants import make_variant
 from rastrum.errors import RastrumError
 
 _BATCH_NOTES = 40_000  # in memory at once, however large the shard
-_ROW_GROUP = 100  # what a reader must hold at once, and what the Hugging Face viewer advises for pictures
+ROW_GROUP = 100  # what a reader must hold at once, and what the Hugging Face viewer advises for pictures
 
 
 @dataclass(frozen=True)
@@ -86,10 +86,10 @@ class ShardTask:
         engravings = [engraving for engraving in self.engravings if engraving.score_id not in failures]
         kept: dict[str, int] = {}
         lost: list[Row] = []
-        systems = _Writer(
-            self.corpus, f"data/{self.name}.parquet", system_schema(self.rows.encodings), _ROW_GROUP
+        systems = ShardWriter(
+            self.corpus, f"data/{self.name}.parquet", system_schema(self.rows.encodings), ROW_GROUP
         )
-        pages = _Writer(self.corpus, f"pages/{self.name}.parquet", PAGE_SCHEMA, _ROW_GROUP // 5)
+        pages = ShardWriter(self.corpus, f"pages/{self.name}.parquet", PAGE_SCHEMA, ROW_GROUP // 5)
         with systems, pages:
             for engraving, result in chain.from_iterable(map(self._engrave, _batches(engravings))):
                 if isinstance(result, Rejected):
@@ -152,7 +152,7 @@ def _rejected(engraving: Engraving, reason: str, detail: object, system: int | N
     return Rejected(engraving.score_id, reason, one_line(detail), engraving.variant, system)
 
 
-class _Writer(ExitStack):
+class ShardWriter(ExitStack):
     """A Parquet file that comes to exist with its first row, since `datasets` cannot open an empty one."""
 
     def __init__(self, folder: Folder, name: str, schema: Any, group: int) -> None:

@@ -41,8 +41,9 @@ def gather_statistics(corpus: Folder, manifest: dict[str, Any]) -> dict[str, Any
             style = json.loads(text)
             for name in ("engraver", "music_font", "text_font"):
                 categories[name.replace("_", " ")][style[name]] += count
+    # Rows from scans list no symbols.
     return {
-        "measures": {name: _distribution(counts) for name, counts in measures.items()},
+        "measures": {name: _distribution(counts) for name, counts in measures.items() if any(counts)},
         "categories": {name: dict(counts.most_common()) for name, counts in categories.items()},
     }
 

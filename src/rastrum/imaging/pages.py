@@ -45,9 +45,9 @@ def read_inputs(
     `pages` are those of each input; a folder's are counted on from file to file.
     """
     for given, files in _grouped(inputs):
-        with _reported(on_error):
+        with reported(on_error):
             for file, before in _chosen(given, files, pages):
-                with _reported(on_error):
+                with reported(on_error):
                     yield from _read(file, pages, before)
 
 
@@ -125,7 +125,8 @@ def _files_under(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def _reported(on_error: OnError) -> Iterator[None]:
+def reported(on_error: OnError) -> Iterator[None]:
+    """Hands a failure to `on_error`, if there is one."""
     try:
         yield
     except RastrumError as error:

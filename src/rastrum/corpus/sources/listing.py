@@ -10,6 +10,7 @@ from rastrum.corpus.records import Origin, Rejected, SourceFile
 from rastrum.corpus.settings import Source
 from rastrum.corpus.sources.archives import is_archive
 from rastrum.corpus.sources.files import MUSESCORE_SUFFIXES, is_score, read_member, source_members, suffix
+from rastrum.corpus.sources.ossq import is_derived
 from rastrum.corpus.sources.pdmx import TABLE, find_release, pdmx_files
 from rastrum.corpus.sources.terms import Terms, folder_terms
 from rastrum.corpus.storage import resolve_url
@@ -43,6 +44,8 @@ def list_source(name: str, source: Source) -> Iterator[SourceFile | Rejected | s
             if isinstance(member, Rejected):
                 if not musescore_pass:
                     yield member._replace(source=f"{name}/{member.source}")
+                continue
+            if is_derived(member.path) and not is_one_file and not source.held_out:
                 continue
             is_musescore = suffix(member.path) in MUSESCORE_SUFFIXES
             put_off |= is_musescore

@@ -1,0 +1,56 @@
+"""`rastrum pair`."""
+
+from pathlib import Path
+
+import click
+
+from rastrum.cli._failures import failures_at_end
+from rastrum.cli._pages import pages_option
+from rastrum.imaging.page_ranges import PageRange
+
+
+@click.command()
+@click.argument("inputs", metavar="IN...", nargs=-1, required=True, type=Path)
+@click.option("-o", "--output", required=True, metavar="DIR", help="A folder or an fsspec URL.")
+@click.option("--params", type=Path, help="A YAML file with a `pair` section.")
+@click.option("--test", multiple=True, metavar="NAME", help="A scan, or a pattern, for the test split.")
+@click.option("--validation", multiple=True, metavar="NAME", help="The same, for the validation split.")
+@click.option(
+    "--split",
+    type=click.Choice(["train", "validation", "test"]),
+    help="Of all other scans.  [default: by work, as in `build`]",
+)
+@pages_option
+@click.option("--licence", help="Of the pictures and labels.")
+@click.option("--credit")
+@click.option(
+    "--detector", type=Path, help="A detector.onnx of `rastrum detector`, in place of the shipped one."
+)
+def command(
+    inputs: tuple[Path, ...],
+    output: str,
+    params: Path | None,
+    pages: PageRange,
+    detector: Path | None,
+    **overrides: object,
+) -> None:
+    """Pair scans with their scores, as a corpus of labelled systems.
+
+    Name a scan and then its scores, which must break their systems where that edition does. Or name a folder
+    with NAME.pdf beside NAME.musicxml, or an OSSQ-OMR release. Each page that does not fit gets a line.
+    """
+    from tqdm import tqdm
+
+    from rastrum.corpus.manifest import summarise
+    from rastrum.layout.detector import Detector
+    from rastrum.params import load_params
+    from rastrum.scans.settings import PairParams
+    from rastrum.scans.stage import pair_scans
+
+    settings = load_params(
+        PairParams, params, "pair", **{key: value or None for key, value in overrides.items()}
+    )
+    with failures_at_end() as report:
+        click.echo(
+            summarise(pair_scans(inputs, output, settings, pages, Detector(detector), report, tqdm.write))
+        )

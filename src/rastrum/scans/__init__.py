@@ -1,0 +1,1 @@
+"""Real pictures of music, paired with their scores, as a corpus."""

@@ -1,0 +1,25 @@
+"""The `pair` section of params.yaml."""
+
+from typing import Literal
+
+from rastrum.corpus.settings import BuildParams, Share
+from rastrum.params import Params
+from rastrum.scans.ossq import Kind
+
+_BUILD = BuildParams()
+
+
+class PairParams(Params):
+    # Patterns for the names of scans, as in a shell. The whole work goes with a scan, and test comes first.
+    test: tuple[str, ...] = ()
+    validation: tuple[str, ...] = ()
+    # Of all other scans. Without it they are dealt out as `build` does, so a work has one split in both.
+    split: Literal["train", "validation", "test"] | None = None
+    validation_share: Share = _BUILD.validation_share
+    test_share: Share = _BUILD.test_share
+    split_seed: int = _BUILD.split_seed
+
+    licence: str = ""
+    credit: str = ""
+    encodings: tuple[str, ...] = ()  # further labels, as in `build.rows`
+    ossq_pictures: Kind = "scanned"

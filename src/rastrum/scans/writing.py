@@ -1,0 +1,162 @@
+"""Samples to a corpus folder, of the same format as an engraved one."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from rastrum.corpus.build import locked, write_rejects
+from rastrum.corpus.card import render_card
+from rastrum.corpus.manifest import count_encodings, count_rows
+from rastrum.corpus.output import WORK, check_replaceable, prune_shards
+from rastrum.corpus.records import Engraving, Rejected, one_line
+from rastrum.corpus.rows import Reject, encoding_columns
+from rastrum.corpus.schema import CARD, FORMAT_VERSION, MANIFEST, REJECTS, SPLITS, Row, system_schema
+from rastrum.corpus.shards import ROW_GROUP, ShardWriter
+from rastrum.corpus.storage import Folder
+from rastrum.errors import RastrumError
+from rastrum.notation.labels import label_system, read_systems
+from rastrum.notation.model import Score
+from rastrum.scans.samples import STAFF_SPACE, Piece, Sample
+
+_SHARD_ROWS = 2000
+_STYLE = json.dumps({"engraver": "scan", "music_font": "unknown", "text_font": "unknown"})
+_NAME_WIDTH = 3  # staff spaces of ink before a staff that a brace or bracket does not explain
+
+
+@dataclass
+class _Tally:
+    built: list[tuple[str, Engraving, int]] = field(default_factory=list)
+    rejects: list[Rejected] = field(default_factory=list)
+    lost: list[Row] = field(default_factory=list)
+
+
+def write_corpus(
+    pieces: Iterable[Piece], output: str | Path, encodings: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Write a folder or an fsspec URL, and return the manifest. An earlier corpus stays until this one is whole."""
+    corpus, tally = Folder(output), _Tally()
+    check_replaceable(corpus)
+    if corpus.exists(f"{WORK}/receipts") or "paired" not in (corpus.read_json(MANIFEST) or {"paired": True}):
+        raise RastrumError(f"{corpus}: an engraved corpus, which would be replaced; name another folder")
+    pieces = list(pieces)
+    _check_splits(pieces)
+    with locked(corpus):
+        files: dict[str, Any] = {}
+        for split in SPLITS:
+            waiting = (piece for piece in pieces if piece.split == split)
+            while file := _write_shard(corpus, split, waiting, encodings, tally):
+                files |= file
+        if not files:
+            first = "".join(f"; {reject.source}: {reject.detail}" for reject in tally.rejects[:1])
+            raise RastrumError(f"{corpus}: not written, since no system fits its score{first}")
+        corpus.remove(MANIFEST)
+        write_rejects(corpus, tally.rejects)
+        prune_shards(corpus, {Path(name).stem for name in files})
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "paired": True,
+            "tools": {name: version(name) for name in ("rastrum", "pymupdf", "pyarrow")},
+            "held_out_scores": 0,
+            **count_rows(tally.built, tally.rejects),
+            "files": files,
+            "rejects_sha256": corpus.sha256(REJECTS),
+            "encodings": count_encodings(encodings, sum(rows for *_, rows in tally.built), tally.lost),
+        }
+        corpus.write(CARD, render_card(manifest).encode())
+        corpus.write_json(MANIFEST, manifest, indent=1)
+    return manifest
+
+
+def _check_splits(pieces: Sequence[Piece]) -> None:
+    splits: dict[str, str] = {}
+    for piece in pieces:
+        if piece.split not in SPLITS:
+            raise RastrumError(f"{piece.source}: no split '{piece.split}'; there are {', '.join(SPLITS)}")
+        if splits.setdefault(piece.work_id, piece.split) != piece.split:
+            raise RastrumError(
+                f"{piece.source}: its work would be in {splits[piece.work_id]} and {piece.split}"
+            )
+
+
+def _write_shard(
+    corpus: Folder, split: str, pieces: Iterator[Piece], encodings: Sequence[str], tally: _Tally
+) -> dict[str, Any]:
+    """The next pieces, whole. The shard is named by its checksum, so it never replaces another."""
+    with ShardWriter(corpus, f"{WORK}/shard.parquet", system_schema(encodings), ROW_GROUP) as writer:
+        for piece in pieces:
+            for row in _rows(piece, encodings, tally):
+                writer.add([row])
+            if writer.count >= _SHARD_ROWS:
+                break
+    if not writer.count:
+        return {}
+    file = writer.describe(split)
+    name = f"data/{split}-{str(file['sha256'])[:16]}.parquet"
+    corpus.system.makedirs(corpus.path("data"), exist_ok=True)
+    corpus.system.mv(corpus.path(writer.name), corpus.path(name))
+    return {name: file}
+
+
+def _rows(piece: Piece, encodings: Sequence[str], tally: _Tally) -> Iterator[Row]:
+    rows = notes = bars = 0
+    for sample in piece.samples:
+        row = sample if isinstance(sample, Reject) else _row(sample, encodings)
+        if isinstance(row, Reject):
+            tally.rejects.append(
+                Rejected(piece.score_id, row.reason, one_line(row.detail), 0, row.system_index)
+            )
+        elif isinstance(sample, Sample):
+            measures = (measure for staff in sample.music.staves for measure in staff.measures)
+            notes += sum(len(event.notes) for measure in measures for event in measure.events())
+            rows, bars = rows + 1, bars + sample.music.bar_count
+            tally.lost += row.get("lost", ())
+            yield piece._asdict() | row
+    summary = Engraving(
+        piece.score_id, piece.work_id, 0, piece.source, piece.licence, piece.credit, "", "", notes, bars
+    )
+    tally.built.append((piece.split, summary, rows))
+
+
+def _row(sample: Sample, encodings: Sequence[str]) -> Row | Reject:
+    music = _as_pictured(sample)
+    label = label_system(music)
+    if repairs := read_systems([label.text]).repairs:
+        return Reject("label", f"page {sample.page + 1}: {repairs[0]}", sample.system_index)
+    row = {
+        "image": {"bytes": cv2.imencode(".png", sample.picture.image)[1].tobytes(), "path": None},
+        "abc": label.text,
+        "heading": label.heading,
+        "heading_box": None,
+        "variant": 0,
+        "page": sample.page,
+        "system_index": sample.system_index,
+        "box": sample.box,
+        "staff_space": STAFF_SPACE,
+        "staves": [
+            {"box": box, "abc": abc} for box, abc in zip(sample.picture.staves, label.staves, strict=True)
+        ],
+        "symbols": [],
+        "style": _STYLE,
+    }
+    if encodings:
+        encoding_columns(row, music, encodings)
+    return row
+
+
+def _as_pictured(sample: Sample) -> Score:
+    """Without what a score seldom has as its edition prints it: the title, and names where none are printed."""
+    image, (left, top, _, _), (*_, bottom) = (
+        sample.picture.image,
+        sample.picture.staves[0],
+        sample.picture.staves[-1],
+    )
+    margin = image[max(0, round(top)) : round(bottom), : max(0, round(left - _NAME_WIDTH * STAFF_SPACE))]
+    staves = sample.music.staves
+    if (margin < 128).any(axis=0).sum() < STAFF_SPACE:
+        staves = [replace(staff, name="", short_name="") for staff in staves]
+    return replace(sample.music, staves=staves, titles=[], composers=[], lyricists=[])
