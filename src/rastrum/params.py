@@ -1,5 +1,6 @@
 """Settings read from YAML: sections of params.yaml, and recipes."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,6 +25,11 @@ def load_params(kind: type[P], path: Path | None, section: str | None = None, **
     """Read `section` of the YAML file (or all of it), then apply the overrides that are not None."""
     values = _read_mapping(path, section) if path else {}
     values |= {name: value for name, value in overrides.items() if value is not None}
+    return parse_params(kind, values, str(path or "settings"), section)
+
+
+def parse_params(kind: type[P], values: Mapping[str, object], name: str, section: str | None = None) -> P:
+    """`name` says, in an error, where the values come from."""
     try:
         return kind.model_validate(values)
     except ValidationError as error:
@@ -31,7 +37,7 @@ def load_params(kind: type[P], path: Path | None, section: str | None = None, **
         causes = (
             f"{'.'.join(map(str, [*prefix, *cause['loc']]))}: {cause['msg']}" for cause in error.errors()
         )
-        raise RastrumError(f"{path or 'settings'}: {'; '.join(causes)}") from error
+        raise RastrumError(f"{name}: {'; '.join(causes)}") from error
 
 
 def _read_mapping(path: Path, section: str | None) -> dict[str, object]:

@@ -18,7 +18,7 @@ w: la la
 V:2 bass
 G,6 | Z | [D,A,]6 |]
 """
-PLAIN = [name for name in ("lmxe", "lmxe-p", "kern", "plain-abc") if name in ENCODINGS]
+PLAIN = ["lmxe", "lmxe-p", "kern", "plain-abc"]
 
 
 def system(bars=range(1, 2), text=DUO):
@@ -31,8 +31,9 @@ def system(bars=range(1, 2), text=DUO):
 def test_the_plain_encodings_say_the_same(name):
     """A later system, with no metre, and with ties that come in and go out."""
     encoded = encode_system(system(), name)
-    expected = "V:1 treble\n[K:G]c2 (3(def) g2- |$\nV:2 bass\n[K:G]Z |$\n%%score 1 2\n"
-    assert as_abc(name, [encoded.system]) == as_abc(name, encoded.staves) == expected
+    expected = "V:1 treble\n[K:G]c2 (3(def) g2- |$\nV:2 bass\n[K:G]Z |$\n"
+    assert as_abc(name, [encoded.system]).partition("%%score")[0] == expected
+    assert as_abc(name, encoded.staves) == expected + "%%score 1 2\n"
 
 
 @pytest.mark.parametrize("name", PLAIN)

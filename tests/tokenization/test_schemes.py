@@ -78,5 +78,7 @@ def test_an_unknown_scheme_is_named():
 
 
 def test_a_corpus_without_the_encoding_is_refused(tmp_path):
-    with pytest.raises(RastrumError, match=r"no lmxe labels; add lmxe to build\.rows\.encodings"):
+    with pytest.raises(
+        RastrumError, match=r"no lmxe labels; make it again with lmxe in build\.rows\.encodings"
+    ):
         train_tokenizer(write_corpus(tmp_path, train=toy_rows(1)), tmp_path, TokenizerParams(scheme="lmxe"))

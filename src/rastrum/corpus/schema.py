@@ -115,8 +115,9 @@ class Corpus:
     def require(self, encoding: str) -> None:
         """Raise unless the rows have labels in this encoding."""
         if encoding != "abc" and encoding not in self.manifest.get("encodings", ()):
+            key = "pair.encodings" if self.manifest.get("paired") else "build.rows.encodings"
             raise RastrumError(
-                f"{self.folder}: it has no {encoding} labels; add {encoding} to build.rows.encodings and build it again"
+                f"{self.folder}: it has no {encoding} labels; make it again with {encoding} in {key}"
             )
 
     def shards(self, split: str | None = None) -> list[Path]:

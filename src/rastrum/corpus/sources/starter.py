@@ -1,6 +1,7 @@
 """The starter corpus: a fixed choice of MusicXML from the scores that are installed with music21."""
 
 import shutil
+from collections.abc import Mapping, Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -43,10 +44,10 @@ _TERMS = Terms(
 )
 
 
-def copy_starter(folder: Path) -> int:
-    """Return the number of scores, which are filed by kind."""
+def copy_starter(folder: Path, choice: Mapping[str, Sequence[str]] = _CHOICE) -> int:
+    """Return the number of scores, which are filed by kind. `choice` has patterns in music21's corpus."""
     corpus = Path(str(distribution("music21").locate_file("music21/corpus")))
-    chosen = [(kind, path) for kind, globs in _CHOICE.items() for glob in globs for path in corpus.glob(glob)]
+    chosen = [(kind, path) for kind, globs in choice.items() for glob in globs for path in corpus.glob(glob)]
     if not chosen:
         raise RastrumError(f"{corpus}: this music21 was installed without its corpus")
     for kind, path in chosen:

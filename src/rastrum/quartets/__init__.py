@@ -1,0 +1,1 @@
+"""The OSSQ-OMR benchmark: tokenizations and baselines compared on string quartets."""

@@ -1,0 +1,80 @@
+"""The pool stage: one pool of systems for all tokenizations, and a corpus for each of its splits."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
+from tqdm import tqdm
+
+from rastrum.corpus.output import check_replaceable, prune_shards
+from rastrum.corpus.schema import FORMAT_VERSION, MANIFEST, Corpus
+from rastrum.corpus.storage import Folder, digest
+from rastrum.errors import RastrumError, naming
+from rastrum.quartets.filters import Candidate, Kind, list_candidates
+from rastrum.quartets.settings import QuartetParams
+from rastrum.quartets.splits import draw_splits
+from rastrum.quartets.tables import pool_report
+from rastrum.quartets.tokenizations import ENCODINGS
+
+POOL_REPORT = "pool.md"
+
+
+def split_folder(pool: Path, split: int) -> Path:
+    return pool / f"split-{split}"
+
+
+def make_pool(
+    synthetic: Path, output: Path, params: QuartetParams | None = None, scanned: Sequence[Path] = ()
+) -> str:
+    """Write a corpus for each split in the folder `output`, and return the report that is written beside them.
+
+    The corpora's own splits are not used, but works that their build held out stay out.
+    """
+    params = params or QuartetParams.model_validate({})
+    corpora: list[tuple[Kind, Corpus]] = [("synthetic", Corpus(synthetic))]
+    corpora += [("scanned", Corpus(folder)) for folder in scanned]
+    for _, corpus in corpora:
+        for encoding in ENCODINGS:
+            corpus.require(encoding)
+        if corpus.folder.resolve().parent == output.resolve() and corpus.folder.name.startswith("split-"):
+            raise RastrumError(f"{corpus.folder}: it is an input, so it is not overwritten")
+    candidates = list_candidates(corpora, params)
+    with naming(str(synthetic)):
+        splits = draw_splits([system for system in candidates if not system.faults], params)
+    for earlier in output.glob("split-*"):
+        check_replaceable(Folder(earlier))
+        Folder(earlier).remove(MANIFEST)
+        prune_shards(Folder(earlier), ())
+    _write_splits(candidates, splits, output)
+    report = pool_report(candidates, splits)
+    (output / POOL_REPORT).write_text(report, encoding="utf-8")
+    return report
+
+
+def _write_splits(candidates: Sequence[Candidate], splits: Sequence[dict[str, str]], output: Path) -> None:
+    """A file holds one work, so it is stored once, and linked into the other splits."""
+    places: dict[tuple[Path, Kind], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for system in candidates:
+        if not system.faults:
+            places[system.shard, system.kind][system.work].append(system.place)
+    folders = [split_folder(output, number + 1) for number in range(len(splits))]
+    files: list[dict[str, Any]] = [{} for _ in splits]
+    for folder in folders:
+        (folder / "data").mkdir(parents=True, exist_ok=True)
+    for number, ((shard, kind), works) in enumerate(tqdm(places.items(), "Writing", unit=" shards")):
+        table, row_group = pq.read_table(shard), pq.read_metadata(shard).row_group(0).num_rows
+        for work, rows in works.items():
+            names = [f"data/{split[work]}-{digest(number, work)}.parquet" for split in splits]
+            first = folders[0] / names[0]
+            pq.write_table(table.take(rows), first, row_group, compression="zstd")
+            facts = {"kind": kind, "rows": len(rows), "sha256": Folder(folders[0]).sha256(names[0])}
+            for folder, name, split, listed in zip(folders, names, splits, files, strict=True):
+                if folder != folders[0]:
+                    (folder / name).hardlink_to(first)
+                listed[name] = facts | {"split": split[work]}
+    kept = {"kept": sum(not system.faults for system in candidates), "lost": {}}
+    for folder, listed in zip(folders, files, strict=True):
+        manifest = {"format_version": FORMAT_VERSION, "encodings": dict.fromkeys(ENCODINGS, kept)}
+        Folder(folder).write_json(MANIFEST, manifest | {"files": listed}, indent=1)

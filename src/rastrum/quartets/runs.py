@@ -1,0 +1,97 @@
+"""The grid of runs. Each learns a tokenizer, trains and is scored; started again, it does only what is left."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tqdm import tqdm
+
+from rastrum.corpus.schema import Corpus
+from rastrum.corpus.storage import Folder, digest
+from rastrum.errors import RastrumError
+from rastrum.params import parse_params
+from rastrum.quartets.pool import split_folder
+from rastrum.quartets.scoring import score_run
+from rastrum.quartets.settings import QuartetParams, Run
+from rastrum.quartets.tables import Results, by_cell, results_table, spread
+from rastrum.quartets.tokenizations import TOKENIZATIONS
+from rastrum.recognition.reading.engines import load_recogniser
+from rastrum.recognition.training.settings import TrainParams
+from rastrum.recognition.training.stage import CHECKPOINT, train_recogniser
+from rastrum.tokenization.training import TOKENIZER, train_tokenizer
+
+TABLE = "table.md"
+METRICS = "metrics.json"
+_RECORD = "run.json"
+# These change how fast a run is, and not what it learns.
+_PRACTICAL = {"workers", "save_seconds", "compile", "device"}
+
+
+def run_grid(pool: Path, output: Path, params: QuartetParams, only: Sequence[str] = ()) -> Results:
+    """Do the runs, or those whose names match a pattern of `only`. Each has a folder in `output`."""
+    runs = [run for run in params.runs() if not only or any(fnmatchcase(run.name, name) for name in only)]
+    if not runs:
+        raise RastrumError(f"no run is called {' or '.join(only)}; the first is {params.runs()[0].name}")
+    # All settings are checked before the first run, which may take hours.
+    jobs = [_Job(run, pool, output, params) for run in runs]
+    results = {}
+    for number, job in enumerate(jobs, 1):
+        tqdm.write(f"Run {number} of {len(jobs)}: {job.run.name}")
+        results[job.run] = job.result() or job.finish()
+    return results
+
+
+def write_table(pool: Path, runs: Path, output: Path, params: QuartetParams) -> str:
+    """Write the table of all runs and its figures in the folder `output`, and return the table."""
+    results = {}
+    for run in params.runs():
+        if not (result := _Job(run, pool, runs, params).result()):
+            raise RastrumError(
+                f"{runs / run.name}: not done with this pool and these settings; `rastrum quartets run` does it"
+            )
+        results[run] = result
+    metrics = {
+        f"{model}_{unit}_{tokenization}_{kind}": spread(values)._asdict()
+        for (model, unit, tokenization, kind), values in by_cell(results).items()
+    }
+    table = results_table(results)
+    Folder(output).write(TABLE, table.encode())
+    Folder(output).write_json(METRICS, metrics, indent=1)
+    return table
+
+
+def train_params(run: Run, params: QuartetParams) -> TrainParams:
+    """As in the paper, a picture is read with no context, and up to its tokenization's cap."""
+    limit = params.cap(run.tokenization, run.unit) + 1
+    given = params.train.get("model") or {}
+    limits = {"context_tokens": 0, "target_tokens": limit}
+    model = limits | given | {"unit": run.unit} if isinstance(given, dict) else given
+    values = params.train | {"preset": run.model, "model": model}
+    return parse_params(TrainParams, values, f"quartets.train, with the preset {run.model}")
+
+
+class _Job:
+    def __init__(self, run: Run, pool: Path, output: Path, params: QuartetParams) -> None:
+        self.run, self._params, self._folder = run, params, output / run.name
+        self._train = train_params(run, params)
+        self._corpus = Corpus(split_folder(pool, run.split))
+        settings = self._train.model_dump(mode="json", exclude=_PRACTICAL)
+        self._trained = digest(settings, self._corpus.manifest["files"])
+        self._scored = digest(self._trained, params.max_systems, params.seconds)
+        self._record = Folder(self._folder).read_json(_RECORD) or {}
+
+    def result(self) -> dict[str, float] | None:
+        return self._record["omr_ned"] if self._record.get("scored") == self._scored else None
+
+    def finish(self) -> dict[str, float]:
+        folder, corpus = self._folder, self._corpus.folder
+        record = {"trained": self._trained}
+        if self._record.get("trained") != self._trained or not (folder / CHECKPOINT).is_file():
+            Folder(folder).remove(_RECORD)
+            train_tokenizer(corpus, folder, TOKENIZATIONS[self.run.tokenization].params)
+            train_recogniser(corpus, folder, self._train, folder / TOKENIZER)
+        Folder(folder).write_json(_RECORD, record)
+        recogniser = load_recogniser(folder / CHECKPOINT, self._train.device)
+        result = score_run(recogniser, self._corpus, folder, self._params)
+        Folder(folder).write_json(_RECORD, record | {"scored": self._scored, "omr_ned": result}, indent=1)
+        return result
