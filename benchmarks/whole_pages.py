@@ -1,62 +1,137 @@
-"""OMR-NED of whole pages, read with no hints, against their MusicXML.
+"""Whole pages, read with no hints and scored against their MusicXML.
 
-    python benchmarks/whole_pages.py MODEL FOLDER... [--pages N]
+    python benchmarks/whole_pages.py [--model M] [--scans FOLDER...] [--rendered FOLDER...] [--pages N] [-o DIR]
+    python benchmarks/whole_pages.py --corpus CORPUS --works SOURCE_FOLDER... -o DIR
 
-A folder holds NAME.pdf beside NAME.musicxml. Lyrics, fingerings and part names are left out of both sides.
+A folder holds NAME.pdf or NAME.png beside NAME.musicxml. Lyrics are left out of both sides, and on scans also
+fingerings and part names. With --corpus, the works of its test split are engraved into DIR/pages first; each
+SOURCE_FOLDER is named after the source whose files it holds. DIR keeps the predictions and each set's report.
 """
 
 import argparse
+import os
+import subprocess
+import sys
 import time
-from collections import Counter
+from glob import escape
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from lxml import etree
+import numpy as np
+from tqdm import tqdm
 
+from rastrum.engraving.musescore.program import Task, command_line, find_program
 from rastrum.errors import RastrumError
-from rastrum.evaluation.omr_ned import compare_pairs, pooled
+from rastrum.evaluation.comparison import EvaluateParams, evaluate
+from rastrum.evaluation.samples import file_samples
 from rastrum.imaging.pages import read_inputs
-from rastrum.notation.musicxml.document import parse_document
 from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.params import load_params
+from rastrum.recognition.reading.decoding import DecodeParams
 from rastrum.transcription.files import load_transcriber
 from rastrum.transcription.pages import Transcriber
 
-
-def compared(musicxml: bytes) -> bytes:
-    root = parse_document(musicxml, "page")
-    etree.strip_elements(root, "fingering", "part-abbreviation", "group-name", "group-abbreviation")
-    for name in root.iter("part-name"):
-        name.text = ""
-    return etree.tostring(root)
+RENDERED_PAGES = 40
 
 
-def prediction(transcriber: Transcriber, page: Path) -> bytes | None:
-    try:
-        return compared(write_musicxml(transcriber.read(read_inputs([page])).score))
-    except RastrumError:
-        return None  # counts as wholly wrong
+def rendered_folder(corpus: Path, source: Path, output: Path, pages: int, seed: int) -> Path:
+    from rastrum.evaluation.rendering import RenderParams, held_out_works, render_pages
+
+    folder = output / "pages" / f"{source.name}-{pages}-{seed}"
+    if not folder.exists():
+        with TemporaryDirectory(dir=output) as scratch:
+            works = held_out_works(corpus, source.name, source)
+            render_pages(works, Path(scratch, "pages"), pages, RenderParams(seed=seed))
+            folder.parent.mkdir(exist_ok=True)
+            Path(scratch, "pages").rename(folder)
+    return folder
+
+
+def opened_by_musescore(files: list[Path]) -> str:
+    """Run from a shell it reports success for any file at all, so what counts is its log and what it saves."""
+    if not (program := find_program()):
+        return "not installed"
+    opened = lossy = 0
+    for file in files:
+        with TemporaryDirectory() as scratch:
+            saved = Path(scratch, "saved.musicxml")
+            command = command_line(program, [Task(file.resolve(), (saved,))], Path(scratch))
+            screenless = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
+            run = subprocess.run(command, env=screenless, capture_output=True, timeout=600)
+            notes = [path.read_bytes().count(b"<pitch>") if path.exists() else 0 for path in (file, saved)]
+        if run.returncode or b"not a valid MusicXML" in run.stderr or not notes[1]:
+            print(f"{file}: MuseScore finds it invalid or empty, or crashes", file=sys.stderr)
+            continue
+        opened += 1
+        if notes[1] < notes[0]:
+            lossy += 1
+            print(f"{file}: MuseScore keeps {notes[1]} of {notes[0]} notes", file=sys.stderr)
+    return f"{opened} of {len(files)}" + f" ({lossy} with notes dropped)" * bool(lossy)
+
+
+def measure(transcriber: Transcriber, folder: Path, is_scan: bool, pages: int | None, output: Path) -> str:
+    samples = [sample for sample in file_samples(folder) if sample.picture]
+    spread = np.linspace(0, len(samples) - 1, min(pages or len(samples), len(samples))).round().astype(int)
+    samples = [samples[number] for number in spread]
+    predictions = output / folder.name / "predictions"
+    files = [predictions / f"{sample.name}.musicxml" for sample in samples]
+    start = time.process_time()
+    for sample, file in zip(tqdm(samples, folder.name, leave=False, disable=None), files, strict=True):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            file.write_bytes(write_musicxml(transcriber.read(read_inputs([sample.picture])).score))
+        except RastrumError as error:
+            file.write_bytes(b"")  # counts as wholly wrong
+            print(error, file=sys.stderr)
+    seconds = (time.process_time() - start) / len(samples)
+    params = EvaluateParams(
+        ignore={"lyrics", "fingerings", "part-names"} if is_scan else {"lyrics"},
+        only=[escape(sample.name) for sample in samples],
+        examples=3,
+    )
+    metrics = evaluate(predictions, folder, predictions.parent, params).metrics
+    rates = (None if is_scan else metrics["cer"][kind] for kind in ("title", "composer", "other", "total"))
+    cells = [
+        folder.name,
+        len(samples),
+        f"{metrics['omr_ned']:.1f}",
+        "{:.1f} to {:.1f}".format(*bounds) if (bounds := metrics["omr_ned_interval"]) else "",
+        " / ".join("-" if rate is None else f"{rate:.1f}" for rate in rates),
+        opened_by_musescore(files),
+        f"{seconds:.1f}",
+        ", ".join(f"{kind} {count}" for kind, count in list(metrics["edits_by_kind"].items())[:4]),
+    ]
+    return " | ".join(map(str, cells))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("model", type=Path)
-    parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--pages", type=int, help="the first so many of each folder")
+    parser.add_argument("--model", type=Path, help="in place of the shipped recogniser")
+    parser.add_argument("--params", type=Path, help="a YAML file of decoding parameters")
+    parser.add_argument("--scans", nargs="+", type=Path, default=[], metavar="FOLDER")
+    parser.add_argument("--rendered", nargs="+", type=Path, default=[], metavar="FOLDER")
+    parser.add_argument("--corpus", type=Path, help="the one that the model was trained on")
+    parser.add_argument("--works", nargs="+", type=Path, default=[], metavar="SOURCE_FOLDER")
+    parser.add_argument("--seed", type=int, default=1, help="of the styles, and of the choice of pages")
+    parser.add_argument("--pages", type=int, help="so many of each folder, evenly spread")
+    parser.add_argument("-o", "--output", type=Path, default=Path("outputs/whole-pages"), metavar="DIR")
     options = parser.parse_args()
-    transcriber = load_transcriber(options.model)
-    print("folder | pages | OMR-NED | s a page | commonest errors")
-    for folder in options.folders:
-        pages = sorted(folder.glob("*.pdf"))[: options.pages]
-        start = time.perf_counter()
-        predictions = [prediction(transcriber, page) for page in pages]
-        seconds = (time.perf_counter() - start) / len(pages)
-        truths = (compared(page.with_suffix(".musicxml").read_bytes()) for page in pages)
-        distances = list(compare_pairs(zip(predictions, truths, strict=True), seconds=300, workers=2))
-        kinds = sum((Counter(distance.kinds) for distance in distances), Counter())
-        commonest = ", ".join(f"{kind} {count}" for kind, count in kinds.most_common(3))
-        print(
-            f"{folder.name} | {len(pages)} | {pooled(distances):.1f} | {seconds:.1f} | {commonest}",
-            flush=True,
-        )
+    if bool(options.corpus) != bool(options.works):
+        parser.error("--corpus and --works go together")
+    options.output.mkdir(parents=True, exist_ok=True)
+    rendered = options.rendered + [
+        rendered_folder(options.corpus, source, options.output, options.pages or RENDERED_PAGES, options.seed)
+        for source in options.works
+    ]
+    decoding = load_params(DecodeParams, options.params) if options.params else None
+    transcriber = load_transcriber(options.model, params=decoding)
+    print(
+        "set | pages | OMR-NED | 95% interval | CER of title / composer / words / all"
+        " | open in MuseScore | CPU s a page | commonest edits"
+    )
+    for folder in [*rendered, *filter(Path.is_dir, options.scans)]:
+        row = measure(transcriber, folder, folder in options.scans, options.pages, options.output)
+        print(row, flush=True)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ import pytest
 from rastrum.errors import RastrumError
 from rastrum.evaluation import assessment
 from rastrum.evaluation.assessment import AssessParams, assess
-from rastrum.evaluation.outcomes import character_error_rate
 from rastrum.recognition.reading.recogniser import SystemReading
 from rastrum.recognition.training.stage import train_recogniser
 from tests.recognition.toy import toy_params, toy_rows, write_corpus
@@ -70,7 +69,3 @@ def test_the_report_is_self_contained_and_text_stays_text(scripted):
     assert len(page.xpath("(//section)[1]//img")) == 2
     assert all(source.startswith("data:image/png") for source in page.xpath("//@src | //@href"))
     assert not page.xpath("//script")
-
-
-def test_character_errors_are_pooled_over_the_truth():
-    assert character_error_rate([("kitten", "sitting"), ("", "abc")]) == 60

@@ -5,7 +5,7 @@ import pytest
 from music21 import converter, corpus
 from music21.musicxml.m21ToXml import GeneralObjectExporter
 
-from rastrum.evaluation.omr_ned import Distance, compare_pairs, pooled
+from rastrum.evaluation.omr_ned import Distance, compare_pairs, interval, pooled
 
 
 def musicxml(notes, lyric=None):
@@ -68,3 +68,11 @@ def test_a_time_out_costs_one_pair():
 
 def test_pooling_weighs_by_symbols():
     assert pooled([Distance(10, 5, 5), Distance(0, 45, 45)]) == 10
+
+
+def test_the_interval_is_that_of_the_pooled_figure():
+    # Each of 400 equal pairs is wholly wrong with a chance of 1/4: the standard error is 2.17 points.
+    distances = [Distance(100 * (number % 4 == 0), 50, 50) for number in range(400)]
+    assert interval(distances) == pytest.approx((25 - 4.24, 25 + 4.24), abs=0.4)
+    assert interval(distances) == interval(distances[::-1])
+    assert interval(distances[:1]) is None

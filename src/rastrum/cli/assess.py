@@ -18,7 +18,8 @@ import click
 @click.option("--repetition-penalty", type=float, help="[default: 1, which is none]")
 def command(checkpoint: Path, corpus: Path, output: Path, params: Path | None, **overrides: object) -> None:
     """Read a corpus's test split with a recogniser, and write error rates and a report."""
-    from rastrum.evaluation.assessment import REPORT, AssessParams, assess
+    from rastrum.evaluation.assessment import AssessParams, assess
+    from rastrum.evaluation.report import REPORT
     from rastrum.params import load_params
 
     metrics = assess(checkpoint, corpus, output, load_params(AssessParams, params, "assess", **overrides))

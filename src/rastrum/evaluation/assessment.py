@@ -10,23 +10,24 @@ from pathlib import Path
 from random import Random
 from typing import Literal
 
+import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from tqdm import tqdm
 
 from rastrum.corpus.schema import Corpus, Row
 from rastrum.errors import RastrumError
-from rastrum.evaluation.omr_ned import Pair, compare_pairs
-from rastrum.evaluation.outcomes import Outcome, edits_by_kind, summarise, systems_by_error
-from rastrum.evaluation.report import write_report
+from rastrum.evaluation.documents import Document
+from rastrum.evaluation.omr_ned import Pair, compare_pairs, edits_by_kind
+from rastrum.evaluation.outcomes import Outcome, summarise, systems_by_error
+from rastrum.evaluation.report import REPORT, Example, write_report
 from rastrum.notation.labels import read_systems
 from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.recognition.model.context import follows
 from rastrum.recognition.model.pictures import PICTURE_COLUMNS, SystemInput
 from rastrum.recognition.reading.decoding import DecodeParams
+from rastrum.recognition.reading.engines import load_recogniser
 from rastrum.recognition.reading.recogniser import Recogniser, SystemReading
-from rastrum.recognition.reading.torch_engine import load_recogniser
 
-REPORT = "report.html"
 _NAMES = ["score_id", "variant", "system_index", "source"]
 _SYSTEMS_IN_EXCERPT = 4
 
@@ -58,29 +59,54 @@ def assess(
 
     pairs = (_musicxml(reading.abc, row["abc"]) for row, reading in readings)
     compared = compare_pairs(pairs, params.seconds, min(os.cpu_count() or 1, 1 + len(readings) // 32))
-    distances = tqdm(compared, "Scoring", len(readings), unit=" systems")
+    distances = list(tqdm(compared, "Scoring", len(readings), unit=" systems"))
     outcomes = [
         Outcome(
             **{name: row[name] for name in _NAMES},
             truth=row["abc"],
-            prediction=abc,
-            complete=complete,
+            prediction=reading.abc,
+            complete=reading.complete,
             distance=distance,
         )
-        for (row, (abc, complete)), distance in zip(readings, distances, strict=True)
+        for (row, reading), distance in zip(readings, distances, strict=True)
     ]
 
     metrics = summarise(outcomes)
     tables = {
-        "plots/edits_by_kind": edits_by_kind(outcomes),
-        "plots/systems_by_error": systems_by_error(outcomes),
+        "plots/edits_by_kind": [{"kind": k, "edits": n} for k, n in edits_by_kind(distances).items()],
+        "plots/systems_by_error": systems_by_error(distances),
     }
     for name, values in [("metrics", metrics), *tables.items()]:
         (output / f"{name}.json").write_text(json.dumps(values, indent=2) + "\n", encoding="utf-8")
     with (output / "predictions.jsonl").open("w", encoding="utf-8") as lines:
         lines.writelines(json.dumps(asdict(outcome)) + "\n" for outcome in outcomes)
-    write_report(output / REPORT, outcomes, shards, params.split, params.examples)
+    examples = _examples(outcomes, shards, params)
+    title = f"Reading the {params.split} split"
+    write_report(output / REPORT, "assessment.html", distances, examples, title=title, metrics=metrics)
     return metrics
+
+
+def _examples(outcomes: list[Outcome], corpus: Corpus, params: AssessParams) -> list[Example]:
+    """Evenly spaced from the best reading to the worst."""
+    ranked = sorted(outcomes, key=lambda outcome: outcome.distance.ned)
+    ranks = np.linspace(0, len(ranked) - 1, min(params.examples, len(ranked))).round().astype(int)
+    shown = [ranked[rank] for rank in ranks]
+    pictures = {tuple(getattr(outcome, name) for name in _NAMES): b"" for outcome in shown}
+    for row in corpus.rows(params.split, [*_NAMES, "image"]):
+        if (key := tuple(row[name] for name in _NAMES)) in pictures:
+            pictures[key] = row["image"]["bytes"]
+    return [
+        Example(
+            f"{outcome.source}, variant {outcome.variant}, system {outcome.system_index}"
+            + " · cut off" * (not outcome.complete),
+            outcome.distance,
+            Document("system.png", picture),
+            None,
+            _musicxml(outcome.prediction, outcome.truth)[0],
+            (outcome.truth, outcome.prediction),
+        )
+        for outcome, picture in zip(shown, pictures.values(), strict=True)
+    ]
 
 
 def _choose(corpus: Corpus, params: AssessParams) -> set[int]:

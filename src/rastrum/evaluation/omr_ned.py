@@ -1,20 +1,33 @@
 """OMR-NED: the symbols to insert and delete to turn a prediction into the truth, over the symbols of both.
 
-The counting is musicdiff's, unmodified. It can hang or crash on a malformed score, so it runs in children.
+The counting is musicdiff's. It can hang or crash on a malformed score, so it runs in children.
 """
 
-import warnings
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from importlib import import_module
 from queue import SimpleQueue
-from typing import Any
+from typing import Literal, TypeVar
+
+import numpy as np
 
 from rastrum.children import ChildError, ChildTimeoutError, Worker
+from rastrum.errors import RastrumError
+from rastrum.evaluation.documents import Source
 
-Pair = tuple[bytes | None, bytes]  # MusicXML: the prediction, or None where there is none, and the truth
+T = TypeVar("T")
+R = TypeVar("R")
+
+Pair = tuple[Source | None, Source]  # the prediction, or None where there is none, and the truth
+Ignorable = Literal["lyrics", "fingerings", "part-names"]
+Place = tuple[int, int]  # a staff and a bar, from 0
+
+UNREADABLE_TRUTH = "unreadable truth"
+_RESAMPLES = 2000
+_START_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -26,6 +39,13 @@ class Distance:
     # "missing", "unreadable", "crashed" or "timed out": then the prediction counts as an empty score.
     # "unreadable truth": then there is nothing to count.
     failure: str | None = None
+    cause: str = ""
+    predicted_places: list[Place] = field(default_factory=list)  # bars with something wrong in them
+    truth_places: list[Place] = field(default_factory=list)  # bars with something that was missed
+
+    @property
+    def symbols(self) -> int:
+        return self.predicted_symbols + self.truth_symbols
 
     @property
     def ned(self) -> float:
@@ -39,19 +59,45 @@ def pooled(distances: Iterable[Distance]) -> float:
     failed = False
     for distance in distances:
         edits += distance.edits
-        symbols += distance.predicted_symbols + distance.truth_symbols
+        symbols += distance.symbols
         failed |= distance.failure is not None
     return 100 * edits / symbols if symbols else 100.0 * failed
 
 
-def compare_pairs(pairs: Iterable[Pair], seconds: float = 60, workers: int = 1) -> Iterator[Distance]:
+def interval(distances: Iterable[Distance]) -> tuple[float, float] | None:
+    """The 95% bootstrap interval of `pooled`, always the same for the same pairs. One pair has none."""
+    counts = np.array(sorted((d.edits, d.symbols) for d in distances if d.symbols))
+    if len(counts) < 2:
+        return None
+    random = np.random.default_rng(0)
+    sums = np.array([random.choice(counts, len(counts)).sum(0) for _ in range(_RESAMPLES)])
+    low, high = np.percentile(100 * sums[:, 0] / sums[:, 1], [2.5, 97.5])
+    return float(low), float(high)
+
+
+def edits_by_kind(distances: Sequence[Distance]) -> dict[str, int]:
+    """The commonest first."""
+    kinds: Counter[str] = Counter()
+    for distance in distances:
+        kinds.update(distance.kinds)
+    return dict(kinds.most_common())
+
+
+def compare_pairs(
+    pairs: Iterable[Pair], seconds: float = 60, workers: int = 1, ignore: Collection[Ignorable] = ("lyrics",)
+) -> Iterator[Distance]:
     """One distance a pair, in order. `seconds` limits each comparison; `pairs` is read as it is needed."""
+    return with_workers(lambda worker, pair: compare_in(worker, pair, seconds, ignore), pairs, workers)
+
+
+def with_workers(function: Callable[[Worker, T], R], items: Iterable[T], workers: int) -> Iterator[R]:
+    """Results in order. Each call has a child process to itself while it runs."""
     idle: SimpleQueue[Worker] = SimpleQueue()
 
-    def compare(pair: Pair) -> Distance:
+    def call(item: T) -> R:
         worker = idle.get()
         try:
-            return _compare_in(worker, *pair, seconds)
+            return function(worker, item)
         finally:
             idle.put(worker)
 
@@ -60,69 +106,40 @@ def compare_pairs(pairs: Iterable[Pair], seconds: float = 60, workers: int = 1) 
             idle.put(stack.enter_context(Worker()))
         threads = ThreadPoolExecutor(workers)
         stack.callback(threads.shutdown, cancel_futures=True)
-        pending: deque[Future[Distance]] = deque()
-        for pair in pairs:
-            pending.append(threads.submit(compare, pair))
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(threads.submit(call, item))
             if len(pending) > 16 * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
 
 
-def _compare_in(worker: Worker, predicted: bytes | None, truth: bytes, seconds: float) -> Distance:
-    failure = "missing"
+def compare_in(worker: Worker, pair: Pair, seconds: float, ignore: Collection[Ignorable]) -> Distance:
+    predicted, truth = pair
+    failure, cause = "missing", "there is no prediction"
     if predicted is not None:
         try:
             worker.call(_load_musicdiff, seconds=_START_SECONDS)
-            return worker.call(_distance, predicted, truth, seconds=seconds)
-        except ChildTimeoutError:
-            failure = "timed out"
-        except ChildError:
-            failure = "crashed"
-        except ValueError:
-            failure = "unreadable"
+            return worker.call(_count, predicted, truth, ignore, seconds=seconds)
+        except RastrumError as error:
+            failures = {ChildTimeoutError: "timed out", ChildError: "crashed"}
+            failure, cause = failures.get(type(error), "unreadable"), str(error)
     try:
-        symbols = worker.call(_count_symbols, truth, seconds=seconds + _START_SECONDS)
-    except (ChildError, ValueError):
-        return Distance(0, 0, 0, failure="unreadable truth")
-    return Distance(symbols, 0, symbols, {"failed prediction": symbols}, failure)
+        symbols = worker.call(_count, None, truth, ignore, seconds=seconds + _START_SECONDS).truth_symbols
+    except RastrumError as error:
+        return Distance(0, 0, 0, failure=UNREADABLE_TRUTH, cause=str(error))
+    return Distance(symbols, 0, symbols, {"failed prediction": symbols}, failure, cause)
 
 
 # The rest runs in the child, which alone imports music21.
 
-_START_SECONDS = 300
+_COUNTING = "rastrum.evaluation.counting"
 
 
-def _load_musicdiff() -> int:
-    """Returns the level of detail: musicdiff's default without lyrics, which labels leave out."""
-    from musicdiff import DetailLevel
-
-    return int(DetailLevel.AllObjects & ~DetailLevel.Lyrics)
+def _load_musicdiff() -> None:
+    import_module(_COUNTING)
 
 
-def _annotate(musicxml: bytes) -> Any:
-    from music21 import converter
-    from musicdiff import AnnScore
-
-    warnings.simplefilter("ignore")
-    try:
-        return AnnScore(converter.parseData(musicxml, format="musicxml"), _load_musicdiff())
-    except Exception as error:  # music21 raises anything at all, and not all of it can be pickled
-        raise ValueError(str(error)) from None
-
-
-def _count_symbols(musicxml: bytes) -> int:
-    return int(_annotate(musicxml).notation_size())
-
-
-def _distance(predicted: bytes, truth: bytes) -> Distance:
-    from musicdiff import Comparison, Visualization
-
-    ours, theirs = _annotate(predicted), _annotate(truth)
-    try:
-        operations, edits = Comparison.annotated_scores_diff(ours, theirs)
-        kinds = Visualization.get_edit_distances_dict(operations, 0, _load_musicdiff())
-    except Exception as error:
-        raise ChildError(str(error)) from None
-    kinds = {kind.removesuffix(" OMR-ED"): count for kind, count in kinds.items() if count}
-    return Distance(edits, ours.notation_size(), theirs.notation_size(), kinds)
+def _count(predicted: Source | None, truth: Source, ignore: Collection[Ignorable]) -> Distance:
+    return Distance(**import_module(_COUNTING).count(predicted, truth, ignore))

@@ -1,57 +1,69 @@
-"""One self-contained HTML page: each system's picture, its reading engraved, and both labels compared."""
+"""One self-contained HTML page: the figures, and examples with their differences coloured."""
 
 import base64
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from rastrum.corpus.schema import Corpus
-from rastrum.engraving.drawing import EngravingError, Job
+from rastrum.engraving.drawing import DrawnPage, EngravingError, Job
 from rastrum.engraving.engraver import engrave
+from rastrum.engraving.placing import drawn_bars
 from rastrum.engraving.style import Style
-from rastrum.evaluation.outcomes import Outcome, edits_by_kind, summarise, systems_by_error
-from rastrum.imaging.crops import Grey, cut
-from rastrum.notation.labels import read_systems
+from rastrum.errors import RastrumError
+from rastrum.evaluation.documents import Document, Source, scores_of
+from rastrum.evaluation.omr_ned import Distance, Place, edits_by_kind, interval
+from rastrum.evaluation.outcomes import systems_by_error
+from rastrum.imaging.crops import rescale
+from rastrum.imaging.pages import read_pages
+from rastrum.notation.labels import label_system
+from rastrum.notation.model import Score
 from rastrum.notation.printed import make_printed
+from rastrum.notation.slicing import excerpt
 
-_KEY = ["score_id", "variant", "system_index"]
-_STYLE = Style(engraver="verovio", page_width=260, bar_numbers=False, page_numbers=False)
+REPORT = "report.html"
+
+_STYLE = Style(engraver="verovio", page_width=260, page_height=1000, bar_numbers=False, page_numbers=False)
 _PIXELS_PER_POINT = 2
+_PICTURE_WIDTH = 1500
 _ENGRAVING_SECONDS = 10
 _MARGIN = 12  # pixels of paper that stay above and below the ink
+_MOST_BARS = 64
+_MISSED, _WRONG = (245, 226, 185), (180, 208, 251)  # blue and orange, as OpenCV orders colours
 
 
-def write_report(path: Path, outcomes: Sequence[Outcome], corpus: Corpus, split: str, examples: int) -> None:
-    """Shows `examples` systems, evenly spaced from the best reading to the worst."""
-    ranked = sorted(outcomes, key=lambda outcome: outcome.distance.ned)
-    ranks = np.linspace(0, len(ranked) - 1, min(examples, len(ranked))).round().astype(int)
-    shown = [ranked[rank] for rank in ranks]
-    pictures = {(outcome.score_id, outcome.variant, outcome.system_index): b"" for outcome in shown}
-    for row in corpus.rows(split, [*_KEY, "image"]):
-        if (key := (row["score_id"], row["variant"], row["system_index"])) in pictures:
-            pictures[key] = row["image"]["bytes"]
-    systems = [
-        {
-            "outcome": outcome,
-            "picture": _data_url(np.asarray(cv2.imdecode(np.frombuffer(png, np.uint8), 0), np.uint8)),
-            "engraving": engraving,
-            "pieces": compared_pieces(outcome.truth, outcome.prediction),
-        }
-        for outcome, png, engraving in zip(shown, pictures.values(), _engravings(shown), strict=True)
-    ]
+class Example(NamedTuple):
+    name: str
+    distance: Distance
+    picture: Path | Document | None
+    truth: Source | None  # None is not engraved
+    prediction: Source | None
+    labels: tuple[str, str] | None = None  # of truth and prediction; by default they are written as ABC
+
+
+class _Side(NamedTuple):
+    score: Score
+    places: set[Place]
+    colour: tuple[int, int, int]
+
+
+def write_report(
+    path: Path, template: str, distances: Sequence[Distance], examples: Sequence[Example], **values: object
+) -> None:
     templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-    page = templates.get_template("report.html").render(
-        split=split,
-        metrics=summarise(outcomes),
-        kinds=edits_by_kind(outcomes),
-        bands=systems_by_error(outcomes),
-        systems=systems,
+    page = templates.get_template(template).render(
+        bounds=interval(distances),
+        kinds=list(edits_by_kind(distances).items()),
+        bands=[tuple(band.values()) for band in systems_by_error(distances)],
+        examples=list(_views(examples)),
+        **values,
     )
-    path.write_text(page, encoding="utf-8")
+    path.write_text(page, encoding="utf-8", errors="replace")
 
 
 def compared_pieces(truth: str, prediction: str) -> list[tuple[str, str]]:
@@ -62,22 +74,87 @@ def compared_pieces(truth: str, prediction: str) -> list[tuple[str, str]]:
     ]
 
 
-def _engravings(outcomes: Sequence[Outcome]) -> Iterator[str | None]:
-    """Of the predictions; None for one that cannot be drawn."""
-    scores = [read_systems([outcome.prediction]).score for outcome in outcomes]
-    for score in scores:
+def _views(examples: Sequence[Example]) -> Iterator[dict[str, Any]]:
+    excerpts = [_excerpts(example) for example in examples]
+    # Before engraving, which may change a score.
+    labels = [[label_system(side.score).text if side else "" for side in sides] for _, sides in excerpts]
+    jobs = [Job(side.score, _STYLE) for _, sides in excerpts for side in sides if side]
+    engraved = engrave(jobs, _ENGRAVING_SECONDS)
+    for example, (bars, sides), written in zip(examples, excerpts, labels, strict=True):
+        truth, prediction = (side and _engraving(next(engraved), side) for side in sides)
+        yield example._asdict() | {
+            "bars": bars,
+            "picture": None if bars else _picture(example.picture),
+            "truth": truth,
+            "prediction": prediction,
+            "pieces": compared_pieces(*example.labels or written),
+        }
+
+
+def _excerpts(example: Example) -> tuple[range | None, list[_Side | None]]:
+    """Truth and prediction. Of long ones, only some bars from the first difference on."""
+    scores = [_printed(example.truth), _printed(example.prediction)]
+    places = [example.distance.truth_places, example.distance.predicted_places]
+    bars = None
+    if (longest := max(score.bar_count if score else 0 for score in scores)) > _MOST_BARS:
+        first = min(longest - _MOST_BARS, min((bar for own in places for _, bar in own), default=0))
+        bars = range(first, first + _MOST_BARS)
+    start = bars.start if bars else 0
+    return bars, [
+        _Side(excerpt(score, bars) if bars else score, {(staff, bar - start) for staff, bar in own}, colour)
+        if score and score.bar_count > start
+        else None
+        for score, own, colour in zip(scores, places, (_MISSED, _WRONG), strict=True)
+    ]
+
+
+def _printed(source: Source | None) -> Score | None:
+    if source is None:
+        return None
+    try:
+        score = scores_of(source)[0]
         make_printed(score)
-    engraved = engrave([Job(score, _STYLE) for score in scores if score.staves], _ENGRAVING_SECONDS)
-    for score in scores:
-        try:
-            page = next(next(engraved), None) if score.staves else None
-        except EngravingError:
-            page = None
-        yield _data_url(page.rasterise(_PIXELS_PER_POINT)) if page else None
+    except RastrumError:
+        return None
+    return score
 
 
-def _data_url(image: Grey) -> str:
-    inked = np.flatnonzero(image.min(axis=1) < 128)
+def _engraving(pages: Iterator[DrawnPage], side: _Side) -> str | None:
+    try:
+        page = next(pages, None)
+    except EngravingError:
+        return None
+    if page is None:
+        return None
+    ink = page.rasterise(_PIXELS_PER_POINT)
+    paper = np.full((*ink.shape, 3), 255, np.uint8)
+    drawn = drawn_bars(side.score)
+    for system in page.systems:
+        own = (bars for bars in drawn if bars.start in system.bars)
+        edges = [system.staves[0].box.x0, *system.bar_ends]
+        for bars, x0, x1 in zip(own, edges, edges[1:], strict=False):
+            for staff in system.staves:
+                if any((staff.index, bar) in side.places for bar in bars):
+                    box = x0, staff.box.y0 - 2 * staff.space, x1, staff.box.y1 + 2 * staff.space
+                    left, top, right, bottom = (max(0, round(edge * _PIXELS_PER_POINT)) for edge in box)
+                    paper[top:bottom, left:right] = side.colour
+    return _data_url(np.minimum(paper, ink[..., None]))
+
+
+def _picture(picture: Path | Document | None) -> str | None:
+    if picture is None:
+        return None
+    if isinstance(picture, Document):
+        return _data_url(np.asarray(cv2.imdecode(np.frombuffer(picture.data, np.uint8), 0), np.uint8))
+    try:
+        image = next(read_pages(picture)).image
+    except RastrumError:
+        return None
+    return _data_url(rescale(image, min(1, _PICTURE_WIDTH / image.shape[1])))
+
+
+def _data_url(image: NDArray[np.uint8]) -> str:
+    inked = np.flatnonzero(image.reshape(len(image), -1).min(axis=1) < 128)
     if len(inked):
-        image = cut(image, (0, inked[0] - _MARGIN, image.shape[1], inked[-1] + _MARGIN))
+        image = image[max(0, inked[0] - _MARGIN) : inked[-1] + _MARGIN]
     return "data:image/png;base64," + base64.b64encode(cv2.imencode(".png", image)[1].tobytes()).decode()

@@ -1,0 +1,147 @@
+import base64
+import json
+
+import cv2
+import lxml.html
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from rastrum.cli.main import main
+from rastrum.errors import RastrumError
+from rastrum.evaluation.comparison import EvaluateParams, evaluate
+from rastrum.evaluation.samples import Sample, pair_up
+from tests.evaluation.pairs import SONG, write, written
+
+MARKUP = "<img src=x onerror=alert(1)>"
+FAULTY = SONG.replace("Evening", f"Evening {MARKUP}").replace("C,4 G,,4", "D,4 G,,4")
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("evaluate")
+    truth = written(SONG)
+    names = ["abc", "systems", "kern", "deep/mxl", "wide", MARKUP, "missing", "empty", "cut"]
+    write(
+        folder / "truth", {f"{name}.musicxml": truth for name in names} | {"bad.xml": b"<", "._abc.xml": b""}
+    )
+    predictions = {
+        "abc.abc": SONG.encode(),
+        "systems.sabc": written(SONG, "system-abc"),
+        "kern.krn": written(SONG, "kern"),
+        "mxl.MXL": written(SONG, "mxl"),
+        "wide.abc": SONG.replace("\n", "\r\n").encode("utf-16"),
+        f"{MARKUP}.abc": FAULTY.encode(),
+        "empty.abc": b"",
+        "cut.xml": truth[:900],
+        "bad.xml": truth,
+        "extra.abc": SONG.encode(),
+    }
+    write(folder / "predicted", predictions)
+    arguments = [folder / "predicted", folder / "truth", "-o", folder, "--workers", 2, "--json"]
+    result = CliRunner().invoke(main, ["evaluate", *map(str, arguments)])
+    return folder, result, json.loads((folder / "results.json").read_text())
+
+
+def test_every_format_is_read_and_no_truth_is_skipped(run):
+    results = {pair["name"]: pair for pair in run[2]["results"]}
+    assert [results[name]["edits"] for name in ("abc", "systems", "deep/mxl", "wide")] == [0, 0, 0, 0]
+    assert results["kern"]["omr_ned"] < 10
+    failures = {name: pair["failure"] for name, pair in results.items() if pair["failure"]}
+    assert failures == {
+        "missing": "missing",
+        "empty": "unreadable",
+        "cut": "unreadable",
+        "bad": "unreadable truth",
+    }
+    assert results["cut"]["edits"] == results["abc"]["truth_symbols"]
+    assert results["cut"]["text_errors"]["title"] == {"edits": 7, "length": 7}
+
+
+def test_the_totals_are_pooled(run):
+    totals = run[2]
+    edits = sum(pair["edits"] for pair in totals["results"])
+    symbols = sum(pair["predicted_symbols"] + pair["truth_symbols"] for pair in totals["results"])
+    assert totals["omr_ned"] == pytest.approx(100 * edits / symbols)
+    assert totals["omr_ned_interval"][0] < totals["omr_ned"] < totals["omr_ned_interval"][1]
+    assert sum(totals["edits_by_kind"].values()) == edits
+    assert totals["cer"]["title"] == pytest.approx(100 * (3 * 7 + 1 + len(MARKUP)) / (9 * 7))
+    assert (totals["pairs"], totals["failed_predictions"], totals["unreadable_truths"]) == (10, 3, 1)
+
+
+def test_each_trouble_gets_a_line_and_a_bad_truth_fails_the_command(run):
+    _, result, totals = run
+    assert json.loads(result.stdout) == totals
+    assert result.exit_code == 1
+    for words in (
+        "bad.xml: not well-formed",
+        "empty.abc: the file is empty",
+        "extra: not scored",
+        "missing: c",
+    ):
+        assert words in result.stderr
+
+
+def test_the_report_has_the_worst_first_and_colours_the_wrong_bar(run):
+    folder, _, totals = run
+    page = lxml.html.fromstring((folder / "report.html").read_text(encoding="utf-8"))
+    rows = [row.findtext("td") for row in page.xpath("//details//tr[td]")]
+    assert rows == [pair["name"] for pair in totals["results"]]
+    assert set(rows[:4]) == {"missing", "empty", "cut", "bad"}
+    assert all(source.startswith("data:image/png") for source in page.xpath("//@src"))
+    [faulty] = [pair for pair in totals["results"] if pair["name"] == MARKUP]
+    assert faulty["truth_places"] == faulty["predicted_places"] == [[2, 1]]
+    [section] = [section for section in page.iter("section") if MARKUP in section.text_content()]
+    assert "D" in section.xpath(".//del/text()")
+    for source in section.xpath(".//@src"):
+        image = cv2.imdecode(np.frombuffer(base64.b64decode(source.partition(",")[2]), np.uint8), 1)
+        rows, columns = np.nonzero(image[..., 0] != image[..., 2])
+        assert rows.min() > len(image) / 2  # the lowest staff
+        assert np.ptp(columns) < image.shape[1] / 3
+
+
+def test_what_is_ignored_is_left_out_of_both_sides(tmp_path):
+    bare = {
+        "lyrics": SONG.replace("w: ", "% "),
+        "fingerings": SONG.replace("!1!", "").replace("!2!", "!5!"),
+        "part-names": SONG.replace("Piano", "Klavier"),
+    }
+    predicted = write(tmp_path / "p", {f"{name}.abc": abc.encode() for name, abc in bare.items()})
+    truth = write(tmp_path / "t", {f"{name}.xml": written(SONG) for name in bare})
+    for ignored in set(), {"lyrics"}, {"fingerings", "part-names"}:
+        results = evaluate(predicted, truth, params=EvaluateParams(ignore=ignored, workers=1)).results
+        assert {result.truth.name for result in results if not result.scored.distance.edits} == ignored
+
+
+def test_two_files_are_a_pair_whatever_their_names_and_every_tune_counts(tmp_path):
+    write(tmp_path, {"a.abc": SONG.encode(), "b.abc": f"{SONG}\n{SONG}".encode()})
+    assert evaluate(tmp_path / "a.abc", tmp_path / "b.abc").metrics["omr_ned"] == pytest.approx(100 / 3)
+
+
+def test_folders_with_nothing_in_common_are_an_error(tmp_path):
+    write(tmp_path, {"p/a.abc": b"", "t/b.abc": b"", "none/a.png": b""})
+    with pytest.raises(RastrumError, match="there is 'a', where 'b' is wanted"):
+        evaluate(tmp_path / "p", tmp_path / "t")
+    with pytest.raises(RastrumError, match="none: it holds no score"):
+        evaluate(tmp_path / "p", tmp_path / "none")
+
+
+@pytest.mark.parametrize(
+    ("predictions", "truths", "expected"),
+    [
+        (["b/x", "a/x"], ["a/x", "b/x"], ["a/x", "b/x"]),
+        (["x"], ["a/x", "b/x"], [None, None]),
+        (["a-x"], ["a/x", "b/x"], ["a-x", None]),
+        (["x"], ["x", "a/x"], ["x", None]),
+        (["run/sq1-0001"], ["sq1:0001"], ["run/sq1-0001"]),
+        (["old/x", "x"], ["x"], ["x"]),
+    ],
+)
+def test_pairing_by_name(predictions, truths, expected):
+    paired = pair_up(*([Sample(name, b"") for name in names] for names in (predictions, truths)))
+    assert [sample and sample.name for sample in paired] == expected
+
+
+def test_a_doubtful_pairing_is_an_error():
+    with pytest.raises(RastrumError, match="both old/x and new/x"):
+        pair_up([Sample("old/x", b""), Sample("new/x", b"")], [Sample("x", b"")])
