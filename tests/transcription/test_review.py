@@ -11,7 +11,7 @@ from rastrum.recognition.reading.recogniser import SystemReading
 from rastrum.transcription.files import Options, transcribe
 from rastrum.transcription.pages import Transcriber
 from rastrum.transcription.review.page import review_page
-from tests.transcription.scripted import Scripted, assembled, solo
+from tests.transcription.scripted import Scripted, assembled, piano, solo
 
 MARKUP = "</svg></script><b id=x>&"
 FIVE_BARS = "c8 |" * 5
@@ -118,3 +118,8 @@ def test_a_system_that_crashes_the_engraver_costs_only_itself(monkeypatch):
     monkeypatch.setattr(Worker, "call", crashing)
     html = "".join(review_page(assembled(solo("c8 |"), solo('"^crash"c8 |'), solo("c8 |"), ""), "a"))
     assert (html.count('class="reading"'), html.count("could not be engraved")) == (3, 1)
+
+
+def test_a_note_that_crosses_to_an_absent_staff_is_engraved():
+    result = assembled(piano("c8 |", "C8 |"), solo("[I:staff +1]c8 |", share="{ 1 }"))
+    assert "".join(review_page(result, "a")).count('class="notehead"') == 3
