@@ -11,6 +11,7 @@ from tqdm import tqdm
 from rastrum.corpus.schema import Corpus, Row, read_rows, row_labels
 from rastrum.evaluation.omr_ned import Distance, Pair, compare_pairs, pooled
 from rastrum.notation.encodings import read_label
+from rastrum.notation.joining import infer_metre
 from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.quartets.filters import KINDS, Kind
 from rastrum.quartets.settings import QuartetParams
@@ -78,6 +79,10 @@ def _comparable(encoding: str, label: str) -> bytes | None:
     score = read_label(encoding, label)
     if score is None:
         return None
+    infer_metre(score)  # without one, musicdiff takes a whole-bar rest for a rest of the bar's length
+    score.groups = []
+    for staff in score.staves:
+        staff.bars_through = False
     for measure in (measure for staff in score.staves for measure in staff.measures):
         measure.barline, measure.repeat_start = "regular", False
         for event in measure.events():

@@ -227,8 +227,13 @@ def _length(tokens: list[str]) -> tuple[int, int, tuple[int, int], int, list[str
             value = TYPE_VALUES[token]
         elif token == "dot" and value and dots < MAX_DOTS and dotted(value, dots + 1) in NOTE_VALUES:
             dots += 1
-        elif (found := _RATIO.fullmatch(token)) and value and not dotted(value, MAX_DOTS) % int(found[1]):
+        elif (found := _RATIO.fullmatch(token)) and _fits(value, int(found[1]), int(found[2])):
             ratio = (int(found[1]), int(found[2])) if found[1] != found[2] else ratio
         else:
             others.append(token)
     return value, dots, ratio, dotted(value, dots) * ratio[1] // ratio[0], others
+
+
+def _fits(value: int, actual: int, normal: int) -> bool:
+    """Whether a note of this value has a length under this ratio, and one within the limit."""
+    return not dotted(value, MAX_DOTS) % actual and 0 < value * normal <= MAX_NOTE_LENGTH * actual
