@@ -1,0 +1,86 @@
+"""`rastrum jazz`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from rastrum.jazz.corpora import CorpusName
+    from rastrum.jazz.settings import JazzParams
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+def _stage(output: str) -> Any:
+    def decorate(function: Any) -> Any:
+        for option in (
+            click.option("--jazzmus", type=Path, help="JAZZMUS's Parquet file, or a folder that holds it."),
+            click.option("--size", type=click.Choice(["small", "paper"]), help="[default: small]"),
+            click.option("--params", type=Path, help="A params.yaml; its `jazz` section is read."),
+            click.option("-o", "--output", type=Path, help=f"Folder to write.  [default: {output}]"),
+        ):
+            function = option(function)
+        return command.command()(function)
+
+    return decorate
+
+
+def _load(params: Path | None, **overrides: object) -> "JazzParams":
+    from rastrum.jazz.settings import JazzParams
+    from rastrum.params import load_params
+
+    return load_params(JazzParams, params, "jazz", **overrides)
+
+
+@click.group()
+def command() -> None:
+    """Train and score recognisers of jazz lead sheets."""
+
+
+@_stage("data/scores")
+def scores(output: Path | None, **settings: Any) -> None:
+    """Gather the lead sheets to engrave, and other music to pretrain on."""
+    from rastrum.jazz.corpora import gather_scores
+
+    gather_scores(output or Path("data/scores"), _load(**settings))
+
+
+@_stage("data/corpora/NAME")
+@click.argument("name", type=click.Choice(["handwritten", "synthetic", "pretraining"]))
+@click.option("--scores", type=Path, default="data/scores", show_default=True, help="From `jazz scores`.")
+def corpus(name: "CorpusName", scores: Path, output: Path | None, **settings: Any) -> None:
+    """Build one of the three corpora. With JAZZMUS, the handwritten one is read from it."""
+    from rastrum.corpus.manifest import summarise
+    from rastrum.jazz.corpora import make_corpus
+
+    click.echo(summarise(make_corpus(name, scores, output or Path("data/corpora", name), _load(**settings))))
+
+
+@_stage("outputs")
+@click.argument("corpora", type=_FOLDER)
+@click.option(
+    "--only", multiple=True, metavar="PATTERN", help="Names of runs, such as 'pretrained+*_medium'."
+)
+def run(corpora: Path, output: Path | None, only: tuple[str, ...], **settings: Any) -> None:
+    """Pretrain, then train and score each run of the grid. Finished runs are kept."""
+    from rastrum.jazz.runs import results_table, run_grid
+
+    click.echo(results_table(run_grid(corpora, output or Path("outputs"), _load(**settings), only)), nl=False)
+
+
+@command.command()
+@click.argument("corpus", type=_FOLDER)
+@click.option(
+    "-o", "--output", type=Path, default="outputs/lead-sheets", show_default=True, help="Folder to write."
+)
+@click.option("--model", type=Path, help="A recogniser of any encoding.  [default: the shipped one]")
+@click.option(
+    "--split", type=click.Choice(["train", "validation", "test"]), default="test", show_default=True
+)
+def assess(corpus: Path, output: Path, model: Path | None, split: str) -> None:
+    """Give a recogniser's CER, WER and LER on a corpus that has the jazz-kern encoding."""
+    from rastrum.evaluation.lead_sheets import score_lead_sheets
+    from rastrum.recognition.reading.engines import load_recogniser
+
+    click.echo(score_lead_sheets(load_recogniser(model), corpus, output, split))

@@ -1,0 +1,1 @@
+"""The jazz lead sheet paper's experiment: corpora, pretraining and its grid of runs."""

@@ -1,0 +1,103 @@
+"""The experiment's three corpora: handwritten lead sheets, synthetic ones, and other music to pretrain on."""
+
+import tempfile
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+from tqdm import tqdm
+
+from rastrum.corpus.build import build_corpus
+from rastrum.corpus.rows import RowParams
+from rastrum.corpus.settings import BuildParams, Source
+from rastrum.corpus.sources.starter import copy_starter
+from rastrum.corpus.sources.terms import TERMS_FILE, Terms, folder_terms, write_terms
+from rastrum.corpus.storage import Folder, uniform
+from rastrum.evaluation.lead_sheets import ENCODING
+from rastrum.jazz.chorales import lead_sheet
+from rastrum.jazz.settings import JazzParams
+from rastrum.notation.convert import score_files
+from rastrum.notation.files import read_scores
+from rastrum.notation.model import Score
+from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.scans import jazzmus
+
+CorpusName = Literal["handwritten", "synthetic", "pretraining"]
+_TUNES, _OTHER = "tunes", "other"
+_TUNES_FOR_EACH_OTHER = 5
+
+
+def gather_scores(output: Path, params: JazzParams) -> None:
+    """Write the lead sheets to engrave in `output/tunes`, and the music to pretrain on in `output/other`."""
+    most = params.most_scores
+    with tempfile.TemporaryDirectory() as scratch:
+        starter = Path(scratch)
+        copy_starter(starter)
+        terms = folder_terms(scratch)
+        if params.jazzmus:
+            # Pieces that validation and test have must stay unseen, in any hand or font.
+            sheets = jazzmus.read_release(params.jazzmus, params.split_seed)
+            pieces = {sheet.piece: sheet.score for sheet in sheets if sheet.split == "train"}
+            _write(iter(pieces.values()), output / _TUNES, most, jazzmus.TERMS)
+        elif params.tunes:
+            _write(_scores([params.tunes]), output / _TUNES, most, folder_terms(str(params.tunes)))
+        else:
+            _write(map(lead_sheet, _scores([starter / "chorales"])), output / _TUNES, most, terms)
+        kinds = ["piano"] if most else ["piano", "songs", "quartets", "ensembles"]
+        other = [params.other_music] if params.other_music else [starter / kind for kind in kinds]
+        terms = folder_terms(str(params.other_music)) if params.other_music else terms
+        _write(_scores(other), output / _OTHER, most and -(-most // _TUNES_FOR_EACH_OTHER), terms)
+
+
+def make_corpus(name: CorpusName, scores: Path, output: Path, params: JazzParams) -> dict[str, Any]:
+    """Build one corpus from what `gather_scores` wrote, and return its manifest."""
+    if name == "handwritten" and params.jazzmus:
+        return jazzmus.import_release(params.jazzmus, output, params.split_seed)
+    if name == "pretraining":
+        return _build(scores / _OTHER, output, params, "kern", (0.1, 0), styles="varied", variations="varied")
+    # The same scores, shares and seed put a piece in the same split of both corpora.
+    shares = (0, 0) if params.jazzmus else (jazzmus.VALIDATION_SHARE, jazzmus.TEST_SHARE)
+    recipes: dict[str, Any] = {"styles": params.handwritten_styles}
+    recipes |= {"styles": params.synthetic_styles, "variants": 2, "seed": 1} if name == "synthetic" else {}
+    return _build(scores / _TUNES, output, params, ENCODING, shares, variations="lead-sheets", **recipes)
+
+
+def _build(
+    scores: Path, output: Path, params: JazzParams, encoding: str, shares: tuple[float, float], **recipes: Any
+) -> dict[str, Any]:
+    build = BuildParams(
+        sources={scores.name: Source(path=str(scores))},
+        validation_share=shares[0],
+        test_share=shares[1],
+        split_seed=params.split_seed,
+        sample_pages=0,
+        rows=RowParams(encodings=(encoding,)),
+        workers=params.workers,
+        **recipes,
+    )
+    return build_corpus(build, output)
+
+
+def _scores(paths: list[Path]) -> Iterator[Score]:
+    """In an order that is mixed, and always the same."""
+    for file in sorted(score_files(paths), key=lambda file: uniform(file.parent.name, file.name)):
+        yield from read_scores(file)
+
+
+def _write(scores: Iterator[Score], folder: Path, most: int | None, terms: Terms) -> None:
+    for earlier in [*folder.glob("score-*.musicxml"), *folder.glob(TERMS_FILE)]:
+        earlier.unlink()
+    for number, score in enumerate(tqdm(islice(scores, most), f"Gathering {folder.name}", unit=" scores"), 1):
+        make_bare(score)
+        Folder(folder).write(f"score-{number}.musicxml", write_musicxml(score))
+    write_terms(folder, terms)
+
+
+def make_bare(score: Score) -> None:
+    """The paper's sheets have no lyrics, and nothing stands before the staff."""
+    score.groups = score.groups if len(score.staves) > 1 else []
+    for staff in score.staves:
+        staff.name = staff.short_name = ""
+        for event in (event for measure in staff.measures for event in measure.events()):
+            event.lyrics = ()
