@@ -40,7 +40,7 @@ def rendered_folder(corpus: Path, source: Path, output: Path, pages: int, seed: 
     folder = output / "pages" / f"{source.name}-{pages}-{seed}"
     if not folder.exists():
         with TemporaryDirectory(dir=output) as scratch:
-            works = held_out_works(corpus, source.name, source)
+            works = held_out_works(corpus, source)
             render_pages(works, Path(scratch, "pages"), pages, RenderParams(seed=seed))
             folder.parent.mkdir(exist_ok=True)
             Path(scratch, "pages").rename(folder)

@@ -32,13 +32,13 @@ def align_bars(ours: Sequence[Bar], theirs: Sequence[Bar], compare: Callable[[Ba
         if sum(compared[pair][1] for pair in pairs) == bounded:
             break
     operations = []
-    for i, j in path:
-        if i is not None and j is not None:
-            operations += compared[i, j][0]
-        elif i is not None:
-            operations.append(("delbar", ours[i], None, int(deleted[i])))
-        elif j is not None:
-            operations.append(("insbar", None, theirs[j], int(inserted[j])))
+    for our, their in path:
+        if our is not None and their is not None:
+            operations += compared[our, their][0]
+        elif our is not None:
+            operations.append(("delbar", ours[our], None, int(deleted[our])))
+        elif their is not None:
+            operations.append(("insbar", None, theirs[their], int(inserted[their])))
     return operations, sum(operation[3] for operation in operations)
 
 

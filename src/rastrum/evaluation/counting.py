@@ -19,7 +19,7 @@ from rastrum.children import ChildError
 from rastrum.errors import RastrumError
 from rastrum.evaluation.documents import Document, Source, load, scores_of
 from rastrum.evaluation.shortcuts import quick_annotation, quick_comparison
-from rastrum.notation.files import ABC_SUFFIXES, KERN_SUFFIXES
+from rastrum.notation.files import KERN_SUFFIXES, MUSICXML_SUFFIXES
 from rastrum.notation.musicxml.document import parse_document
 from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.text import decode_text
@@ -86,7 +86,7 @@ def _parse(document: Document, mend: bool) -> list[Any]:
         text = "".join(f"{line}\n" for line in lines if line)
         parsed = converter21.HumdrumConverter().parseData(text, acceptSyntaxErrors=mend)
         return list(parsed.scores) if isinstance(parsed, stream.Opus) else [parsed]
-    if suffix in ABC_SUFFIXES:
+    if suffix not in MUSICXML_SUFFIXES:
         # musicdiff's own way from ABC loses beams, slurs and whole staves, and has no system-level dialect.
         files = [write_musicxml(score) for score in scores_of(document)]
     else:

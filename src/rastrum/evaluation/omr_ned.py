@@ -25,7 +25,9 @@ Pair = tuple[Source | None, Source]  # the prediction, or None where there is no
 Ignorable = Literal["lyrics", "fingerings", "part-names"]
 Place = tuple[int, int]  # a staff and a bar, from 0
 
+LYRICS: frozenset[Ignorable] = frozenset({"lyrics"})  # which labels leave out
 UNREADABLE_TRUTH = "unreadable truth"
+_FAILURES: dict[type, str] = {ChildTimeoutError: "timed out", ChildError: "crashed"}
 _RESAMPLES = 2000
 _START_SECONDS = 300
 
@@ -84,7 +86,7 @@ def edits_by_kind(distances: Sequence[Distance]) -> dict[str, int]:
 
 
 def compare_pairs(
-    pairs: Iterable[Pair], seconds: float = 60, workers: int = 1, ignore: Collection[Ignorable] = ("lyrics",)
+    pairs: Iterable[Pair], seconds: float = 60, workers: int = 1, ignore: Collection[Ignorable] = LYRICS
 ) -> Iterator[Distance]:
     """One distance a pair, in order. `seconds` limits each comparison; `pairs` is read as it is needed."""
     return with_workers(lambda worker, pair: compare_in(worker, pair, seconds, ignore), pairs, workers)
@@ -123,8 +125,7 @@ def compare_in(worker: Worker, pair: Pair, seconds: float, ignore: Collection[Ig
             worker.call(_load_musicdiff, seconds=_START_SECONDS)
             return worker.call(_count, predicted, truth, ignore, seconds=seconds)
         except RastrumError as error:
-            failures = {ChildTimeoutError: "timed out", ChildError: "crashed"}
-            failure, cause = failures.get(type(error), "unreadable"), str(error)
+            failure, cause = _FAILURES.get(type(error), "unreadable"), str(error)
     try:
         symbols = worker.call(_count, None, truth, ignore, seconds=seconds + _START_SECONDS).truth_symbols
     except RastrumError as error:

@@ -1,6 +1,7 @@
 """The papers' test sets, as their authors publish them: LEGATO's, OLiMPiC and OSSQ-OMR."""
 
 import io
+import logging
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -14,8 +15,8 @@ from tqdm import tqdm
 from rastrum.errors import RastrumError
 from rastrum.evaluation.documents import Document, load
 from rastrum.evaluation.samples import Sample, file_sample, file_samples, flat, text_document
-from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.params import Params
+from rastrum.scans.ossq import read_release
 from rastrum.text import read_text
 
 _OLIMPIC_LIST = re.compile(r"samples\.\w+\.txt")
@@ -80,13 +81,10 @@ def _olimpic(listing: Path) -> Iterator[Sample]:
 
 
 def _ossq(folder: Path, params: SetParams) -> Iterator[Sample]:
-    from rastrum.scans.ossq import read_release
-
     for score in read_release(folder, "scanned" if params.pictures == "scanned" else "synthetic"):
-        for system in score.systems:
-            is_musicxml = system.label.suffix == ".musicxml"
-            music = system.label if is_musicxml else write_musicxml(system.music())
-            yield Sample(system.image.stem, music, system.image)
+        if score.fault:
+            logging.getLogger(__name__).warning("%s: %s has no truth: %s", folder, score.id, score.fault)
+        yield from (Sample(system.image.stem, system.label, system.image) for system in score.systems)
 
 
 def _tables(folder: Path) -> list[Path]:

@@ -1,13 +1,14 @@
 """Test pages made by engraving scores, each with the music that it shows."""
 
 import logging
+import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
+from pydantic import Field
 from tqdm import tqdm
 
 from rastrum.corpus.schema import Corpus
@@ -22,6 +23,7 @@ from rastrum.notation.files import read_scores
 from rastrum.notation.model import Measure, Score
 from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.notation.printed import make_printed
+from rastrum.notation.signatures import Signatures
 from rastrum.notation.slicing import excerpt
 from rastrum.params import Params
 
@@ -31,13 +33,14 @@ _POINTS_PER_INCH = 72
 class RenderParams(Params):
     styles: str = "varied"  # a recipe file, or the name of a shipped one
     seed: int = 1  # a build's default is 0
-    dpi: int = 200
+    dpi: int = Field(200, ge=20, le=600)
 
 
 class Work(NamedTuple):
     name: str  # fit for a file
     path: Path
     tune: int = 0
+    pages: int = 0  # that it takes in its corpus
 
 
 class RenderedPage(NamedTuple):
@@ -46,33 +49,42 @@ class RenderedPage(NamedTuple):
     systems: list[DrawnSystem]
 
 
-def held_out_works(corpus: Path, source: str, folder: Path, split: str = "test") -> list[Work]:
-    """The scores of one of a corpus's sources that are in `split`. `folder` holds that source's files."""
+def held_out_works(corpus: Path, folder: Path, split: str = "test") -> list[Work]:
+    """The scores under `folder` that are in `split`. It must have the name of the corpus's source that it was."""
+    source = folder.absolute().name
     works = []
-    for score_id in sorted({row["score_id"] for row in Corpus(corpus).rows(split, ["score_id"])}):
+    pages = {row["score_id"]: row["page"] + 1 for row in Corpus(corpus).rows(split, ["score_id", "page"])}
+    for score_id in sorted(pages):
         if found := re.fullmatch(rf"{re.escape(source)}/(.*?)(?:#(\d+))?", score_id):
             name = re.sub(r"\W+", "-", f"{Path(found[1]).with_suffix('')} {found[2] or ''}").strip("-")
-            works.append(Work(name, folder / found[1], int(found[2] or 1) - 1))
+            works.append(Work(name, folder / found[1], int(found[2] or 1) - 1, pages[score_id]))
     if not works:
         raise RastrumError(f"{corpus}: its {split} split has no score from a source named '{source}'")
     return works
 
 
-def render_pages(works: Sequence[Work], output: Path, pages: int, params: RenderParams) -> list[Path]:
-    """Write about `pages` pages, from as many works as can be, as NAME.png beside NAME.musicxml."""
+def render_pages(works: Sequence[Work], output: Path, count: int, params: RenderParams) -> list[Path]:
+    """Write the `sampled_pages` as NAME.png beside NAME.musicxml, and return the pictures."""
     output.mkdir(parents=True, exist_ok=True)
-    written: list[Path] = []
-    with tqdm(total=pages, desc="Engraving", unit=" pages", leave=False) as progress:
-        for done, (work, score, drawn) in enumerate(engraved_works(works, params)):
-            share = -(-(pages - len(written)) // (len(works) - done))
-            for page in _sample(drawn, share, work, params):
-                written.append(output / f"{work.name}-p{page.number:03}.png")
-                written[-1].write_bytes(cv2.imencode(".png", page.image)[1].tobytes())
-                written[-1].with_suffix(".musicxml").write_bytes(write_musicxml(music_on(score, [page])))
-                progress.update()
-            if len(written) >= pages:
-                break
+    written = []
+    for work, score, page in tqdm(sampled_pages(works, count, params), "Engraving", count, leave=False):
+        path = output / f"{work.name}-p{page.number:03}.png"
+        path.write_bytes(cv2.imencode(".png", page.image)[1].tobytes())
+        path.with_suffix(".musicxml").write_bytes(write_musicxml(music_on(score, [page])))
+        written.append(path)
     return written
+
+
+def sampled_pages(
+    works: Sequence[Work], count: int, params: RenderParams
+) -> Iterator[tuple[Work, Score, RenderedPage]]:
+    """`count` pages if there are enough, from as many works as can be."""
+    for done, (work, score, drawn) in enumerate(engraved_works(works, params)):
+        pages = _sample(drawn, math.ceil(count / (len(works) - done)), work, params)
+        yield from ((work, score, page) for page in pages)
+        count -= len(pages)
+        if not count:
+            return
 
 
 def engraved_works(
@@ -93,18 +105,32 @@ def rendered(page: DrawnPage, number: int, params: RenderParams) -> RenderedPage
 def music_on(score: Score, pages: Sequence[RenderedPage]) -> Score:
     """What consecutive pages show: without the staves that their systems leave out."""
     systems = [system for page in pages for system in page.systems]
-    staves = [replace(staff, measures=list(staff.measures)) for staff in score.staves]
-    shown = replace(score, staves=staves, breaks={system.bars.start for system in systems[1:]})
-    bars = range(systems[0].bars.start, systems[-1].bars.stop)
+    first = systems[0].bars.start
     indices = sorted({staff.index for system in systems for staff in system.staves})
-    for system in systems:
-        for index in set(indices) - {staff.index for staff in system.staves}:
-            for bar in system.bars:
-                was = staves[index].measures[bar]
-                staves[index].measures[bar] = Measure(
-                    was.length, clefs=was.clefs, key=was.key, metre=was.metre, hidden=True
-                )
-    return excerpt(shown, bars, indices)
+    music = excerpt(score, range(first, systems[-1].bars.stop), indices)
+    music.breaks = {system.bars.start - first for system in systems[1:]}
+    for index, staff in zip(indices, music.staves, strict=True):
+        drawn = (system for system in systems if any(own.index == index for own in system.staves))
+        _hide_others(staff.measures, {bar - first for system in drawn for bar in system.bars})
+    return music
+
+
+def _hide_others(measures: list[Measure], shown: set[int]) -> None:
+    """A clef or key that changes out of sight is seen where its staff comes back."""
+    now, seen = Signatures(), None
+    for bar, measure in enumerate(measures):
+        opening, now = now.opening(measure), now.after(measure)
+        if bar not in shown:
+            measures[bar] = Measure(measure.length, metre=measure.metre, hidden=True)
+            continue
+        if bar and bar - 1 not in shown:
+            if seen is None:
+                seen = opening
+                measures[0].clefs, measures[0].key = [(0, seen.clef)], seen.key
+            later = [change for change in measure.clefs if change[0]]
+            measure.clefs = [(0, opening.clef)] * (opening.clef != seen.clef) + later
+            measure.key = opening.key if opening.key != seen.key else None
+        seen = now
 
 
 def _pages(work: Work, score: Score, styles: StyleRecipe, seed: int) -> Iterator[DrawnPage]:

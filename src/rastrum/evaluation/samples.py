@@ -11,11 +11,11 @@ from natsort import natsorted
 
 from rastrum.errors import RastrumError
 from rastrum.evaluation.documents import Document, Source
-from rastrum.notation.files import ABC_SUFFIXES, KERN_SUFFIXES, MUSICXML_SUFFIXES
+from rastrum.notation.files import KERN_SUFFIXES, MUSICXML_SUFFIXES, SUFFIXES
 from rastrum.text import read_text
 
 # Where a name has several files, the earliest of these counts.
-_SCORE_SUFFIXES = (*MUSICXML_SUFFIXES, *KERN_SUFFIXES, *ABC_SUFFIXES)
+_SCORE_SUFFIXES = (*MUSICXML_SUFFIXES, *KERN_SUFFIXES, *SUFFIXES)
 _PICTURE_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff")
 
 

@@ -1,0 +1,107 @@
+"""A corpus seen page by page, and the changed copies of it that some variants train on."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from heapq import nsmallest
+from itertools import groupby, islice
+from operator import itemgetter
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from tqdm import tqdm
+
+from rastrum.corpus.schema import MANIFEST, SYSTEM_SCHEMA, Corpus, Row, read_rows
+from rastrum.errors import RastrumError
+from rastrum.imaging.crops import cut, shifted
+from rastrum.imaging.recipe_files import seeded
+from rastrum.recognition.model.pictures import SystemInput
+
+# One character, as LEGATO 1's is one token, and none that means anything in ABC.
+PLACEHOLDER = "§"
+
+_PAGE = ("score_id", "variant", "page")
+_TEXT = re.compile(r'(?m)^(T:|C:|I:lyricist ).*|(nm=)?"([\^_]?)[^"\n]*"')
+_SPACES_BELOW = 10  # the last system comes with all the paper below it
+_ROW_GROUP = 32
+
+Change = Callable[[Iterable[Row]], Iterable[Row]]
+
+
+def whole_pages(corpus: Corpus, rows: Iterable[Row]) -> Iterator[list[Row]]:
+    """The rows of each page, but for pages that may have lost a system to the audit."""
+    lost = {(reject["source"], reject["variant"], reject["system_index"]) for reject in corpus.rejects()}
+    for (score_id, variant, _), group in groupby(rows, itemgetter(*_PAGE)):
+        page = list(group)
+        around = range(page[0]["system_index"] - 1, page[-1]["system_index"] + 2)
+        if not any((score_id, variant, index) in lost for index in around):
+            yield page
+
+
+def sampled_rows(corpus: Corpus, split: str, columns: Sequence[str], count: int) -> list[list[Row]]:
+    """Those of `count` whole pages, always the same ones."""
+    rows = corpus.rows(split, list(dict.fromkeys([*_PAGE, "system_index", *columns])))
+    pages = whole_pages(corpus, rows)
+    if sample := nsmallest(count, pages, lambda page: seeded(*itemgetter(*_PAGE)(page[0])).random()):
+        return sample
+    raise RastrumError(f"{corpus.folder}: the {split} split has no whole page")
+
+
+def page_row(rows: Sequence[Row]) -> Row:
+    """One row for a page: its systems' pictures one above the other, and their labels in turn."""
+    systems = [SystemInput.from_row(row) for row in rows]
+    width = max(system.image.shape[1] for system in systems)
+    pictures, staves = [], []
+    top = 0
+    for row, system in zip(rows, systems, strict=True):
+        height = min(len(system.image), round(system.staves[-1][3] + _SPACES_BELOW * system.staff_space))
+        pictures.append(cut(system.image, (0, 0, width, height)))
+        staves += [staff | {"box": shifted(staff["box"], (0, -top, 0, 0))} for staff in row["staves"]]
+        top += height
+    return rows[0] | {
+        "image": {"bytes": cv2.imencode(".png", np.vstack(pictures))[1].tobytes(), "path": None},
+        "abc": "".join(row["abc"] for row in rows),
+        "system_index": rows[0]["page"],
+        "staves": staves,
+        "symbols": [],
+    }
+
+
+def masked(label: str) -> str:
+    """With a placeholder for each title, name and word. Chord symbols are music, and stay."""
+
+    def mask(text: re.Match[str]) -> str:
+        field, name, placing = text.groups("")
+        if field:
+            return field + PLACEHOLDER
+        return f'{name}"{placing}{PLACEHOLDER}"' if name or placing else text[0]
+
+    return _TEXT.sub(mask, label)
+
+
+def masked_row(row: Row) -> Row:
+    staves = [staff | {"abc": masked(staff["abc"])} for staff in row["staves"]]
+    return row | {"abc": masked(row["abc"]), "heading": masked(row["heading"]), "staves": staves}
+
+
+def write_changed(corpus: Corpus, change: Change, output: Path) -> None:
+    """A corpus of the changed train and validation rows, with no more than training needs."""
+    (output / "data").mkdir(parents=True)
+    files = {}
+    shards = [(split, shard) for split in ("train", "validation") for shard in corpus.shards(split)]
+    for split, shard in tqdm(shards, "Rewriting", unit=" shards", leave=False, delay=1):
+        name, count = f"data/{shard.name}", 0
+        rows = iter(change(read_rows([shard])))
+        with pq.ParquetWriter(output / name, SYSTEM_SCHEMA) as writer:
+            while group := list(islice(rows, _ROW_GROUP)):
+                writer.write_table(pa.Table.from_pylist(group, SYSTEM_SCHEMA))
+                count += len(group)
+        if count:
+            digest = hashlib.sha256((output / name).read_bytes()).hexdigest()
+            files[name] = {"split": split, "rows": count, "sha256": digest}
+    manifest = {"format_version": corpus.manifest["format_version"], "files": files}
+    (output / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")

@@ -1,0 +1,112 @@
+"""`rastrum ablate`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_corpus = click.argument("corpus", type=_FOLDER)
+_output = click.option(
+    "-o", "--output", type=Path, default="outputs/ablations", show_default=True, help="Folder to write."
+)
+_params = click.option("--params", type=Path, help="A params.yaml; the experiment's own section is read.")
+
+
+def _reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    works = click.argument("works", metavar="WORKS...", nargs=-1, required=True, type=_FOLDER)
+    model = click.option("--model", type=Path, help="A recogniser, in place of the shipped one.")
+    return _corpus(works(model(_output(_params(command)))))
+
+
+def _show(table: list[dict[str, Any]]) -> None:
+    from rastrum.ablations.results import markdown
+
+    click.echo(markdown(table))
+
+
+@click.group()
+def command() -> None:
+    """Run one of LEGATO 2's experiments.
+
+    WORKS are folders of scores that CORPUS was built from, each named as its source. Only the works of its test
+    split are read.
+    """
+
+
+@command.command()
+@_reading_options
+@click.option("--documents", type=int, help="From each folder.  [default: 2]")
+def length(
+    corpus: Path,
+    works: tuple[Path, ...],
+    model: Path | None,
+    output: Path,
+    params: Path | None,
+    **own: object,
+) -> None:
+    """Error against document length, with and without context."""
+    from rastrum.ablations.length import LengthParams, length_ablation
+    from rastrum.params import load_params
+    from rastrum.transcription.files import load_transcriber
+
+    settings = load_params(LengthParams, params, "length", **own)
+    _show(length_ablation(load_transcriber(model), corpus, works, output, settings))
+
+
+@command.command()
+@_reading_options
+@click.option("--pages", type=int, help="From each folder.  [default: 10]")
+def boxes(
+    corpus: Path,
+    works: tuple[Path, ...],
+    model: Path | None,
+    output: Path,
+    params: Path | None,
+    **own: object,
+) -> None:
+    """Error with merged and deleted boxes."""
+    from rastrum.ablations.boxes import BoxesParams, boxes_ablation
+    from rastrum.params import load_params
+    from rastrum.transcription.files import load_transcriber
+
+    settings = load_params(BoxesParams, params, "boxes", **own)
+    _show(boxes_ablation(load_transcriber(model), corpus, works, output, settings))
+
+
+@command.command()
+@_corpus
+@click.argument("sets", metavar="[SET]...", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@_output
+@_params
+def density(corpus: Path, sets: tuple[Path, ...], output: Path, params: Path | None) -> None:
+    """Plot how full the pages of a corpus are, beside those of test sets."""
+    from rastrum.ablations.density import DensityParams, density_ablation
+    from rastrum.params import load_params
+
+    _show(density_ablation(corpus, sets, output, load_params(DensityParams, params, "density")))
+
+
+@command.command()
+@_corpus
+@click.argument("name")
+@_output
+@_params
+def variant(corpus: Path, name: str, output: Path, params: Path | None) -> None:
+    """Train and score one of `training.variants`."""
+    from rastrum.ablations.variants import TrainingParams, run_variant
+    from rastrum.params import load_params
+
+    _show(run_variant(corpus, name, output, load_params(TrainingParams, params, "training")))
+
+
+@command.command()
+@_output
+@_params
+def compare(output: Path, params: Path | None) -> None:
+    """Put the results of all the variants in one table."""
+    from rastrum.ablations.variants import TrainingParams, compare_variants
+    from rastrum.params import load_params
+
+    _show(compare_variants(output, load_params(TrainingParams, params, "training")))
