@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from rastrum.corpus.output import check_replaceable, prune_shards
 from rastrum.corpus.schema import FORMAT_VERSION, MANIFEST, Corpus
+from rastrum.corpus.shards import ROW_GROUP
 from rastrum.corpus.storage import Folder, digest
 from rastrum.errors import RastrumError, naming
 from rastrum.quartets.filters import Candidate, Kind, list_candidates
@@ -64,11 +65,11 @@ def _write_splits(candidates: Sequence[Candidate], splits: Sequence[dict[str, st
     for folder in folders:
         (folder / "data").mkdir(parents=True, exist_ok=True)
     for number, ((shard, kind), works) in enumerate(tqdm(places.items(), "Writing", unit=" shards")):
-        table, row_group = pq.read_table(shard), pq.read_metadata(shard).row_group(0).num_rows
+        table = pq.read_table(shard)
         for work, rows in works.items():
             names = [f"data/{split[work]}-{digest(number, work)}.parquet" for split in splits]
             first = folders[0] / names[0]
-            pq.write_table(table.take(rows), first, row_group, compression="zstd")
+            pq.write_table(table.take(rows), first, ROW_GROUP, compression="zstd")
             facts = {"kind": kind, "rows": len(rows), "sha256": Folder(folders[0]).sha256(names[0])}
             for folder, name, split, listed in zip(folders, names, splits, files, strict=True):
                 if folder != folders[0]:
