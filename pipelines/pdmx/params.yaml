@@ -1,4 +1,4 @@
-# LEGATO 2 at full scale, as far as Rastrum's parts go. Keys are those of the main params.yaml.
+# LEGATO 2 at full scale. Keys are those of the main params.yaml.
 
 build:
   # Each name is also what `rastrum fetch` downloads.
@@ -35,23 +35,14 @@ tokenizer:
   scheme: bpe
   size: 4096
 
-# The paper's unit, context, optimiser and decoder depth. Its frozen Llama vision tower is not part of Rastrum,
-# so the encoder is the compact preset's, trained from scratch.
+# The paper's model and optimiser. Its tower is gated: accept Meta's licence on the Hugging Face Hub, and run
+# `hf auth login`. Or name another tower: docs/presets.md.
 train:
-  preset: compact
-  steps: 200000 # the paper trains for five epochs: 5 x the manifest's training systems / 32
+  preset: legato2 # or legato2-deep, or legato2-wide
+  # The paper's batch is 32. With less GPU memory, lower the first and raise the second.
   batch_size: 32
-  optimiser: adamw
-  learning_rate: 3e-4
-  warm_up: 0.03
+  batches_per_step: 1
   degradation: ../../transforms/degradations/strips.yaml
-  model:
-    unit: system
-    context_tokens: 1024
-    target_tokens: 1024
-    width: 768
-    heads: 12
-    decoder_layers: 18
 
 assess:
   split: test

@@ -60,7 +60,7 @@ class ModelParams(Params):
         kind = self.architecture
         if kind != "legato" and self.tower:
             raise ValueError("only the legato architecture has a tower")
-        needs = {
+        needs: dict[str, dict[str, object]] = {
             "native": {},
             "legato": {
                 "a tower": self.tower,

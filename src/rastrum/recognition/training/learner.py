@@ -110,7 +110,7 @@ def _ctc_loss(ctc: Tensor, batch: Batch) -> Tensor:
     frames = torch.full((len(lengths),), ctc.shape[1])
     voices = batch.first_voices
     if ctc.is_cpu:  # there the loss is slow for each class, so the tokens that the batch lacks count as one
-        used, voices = functional.pad(voices, (0, 1), value=CTC_BLANK).unique(return_inverse=True)
+        used, voices = torch.unique(functional.pad(voices, (0, 1), value=CTC_BLANK), return_inverse=True)
         others = ctc.index_fill(2, used, -torch.inf).logsumexp(2, keepdim=True)
         ctc, voices = torch.cat([ctc.index_select(2, used), others], 2), voices[:, :-1]
     # A voice with more tokens than there are frames cannot be aligned, and is left to the decoder.

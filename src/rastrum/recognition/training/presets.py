@@ -31,7 +31,7 @@ _COMPACT: Preset = {
     "dropout": 0.1,
     "degradation": "strips",
     "pool_size": 512,
-    "workers": 8,
+    "workers": 12,
     "compile": True,
     "system_unit": {"model": {"target_tokens": 4096}},
 }
@@ -140,7 +140,7 @@ _JAZZ = merged(
     },
 )
 
-# The same designs and pictures with a hundredth of the work, and the optimiser that learns soonest.
+# The same designs and pictures made small, and the optimiser that learns soonest.
 _ON_A_CPU: Preset = {
     "steps": None,
     "epochs": None,

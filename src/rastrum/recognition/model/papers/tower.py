@@ -27,6 +27,7 @@ class Tower:
 
     def __init__(self, model: ModelParams) -> None:
         self._name, self._tile = str(model.tower), model.tile
+        self.features = torch.compiler.disable(self._features)
         with _named_errors(self._name):
             self._config = config = _config(self._name)
             self.width = _width(config)
@@ -37,9 +38,8 @@ class Tower:
                 f"{self._name}: needs model.tile {config.image_size}, and max_tiles up to {config.max_num_tiles}"
             )
 
-    @torch.compiler.disable  # type: ignore[untyped-decorator]
     @torch.no_grad()
-    def features(self, images: Tensor) -> Tensor:
+    def _features(self, images: Tensor) -> Tensor:
         """Llama's are [B, N, width]; any other's are a grid over the picture, [B, rows, columns, width]."""
         kind = images.device.type
         dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
