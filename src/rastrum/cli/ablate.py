@@ -26,6 +26,24 @@ def _show(table: list[dict[str, Any]]) -> None:
     click.echo(markdown(table))
 
 
+def _read(
+    ablation: Callable[..., Any],
+    kind: type[Any],
+    section: str,
+    corpus: Path,
+    works: tuple[Path, ...],
+    model: Path | None,
+    output: Path,
+    params: Path | None,
+    **overrides: object,
+) -> None:
+    from rastrum.params import load_params
+    from rastrum.transcription.files import load_transcriber
+
+    settings = load_params(kind, params, section, **overrides)
+    _show(ablation(load_transcriber(model), corpus, works, output, settings))
+
+
 @click.group()
 def command() -> None:
     """Run one of LEGATO 2's experiments.
@@ -38,41 +56,21 @@ def command() -> None:
 @command.command()
 @_reading_options
 @click.option("--documents", type=int, help="From each folder.  [default: 2]")
-def length(
-    corpus: Path,
-    works: tuple[Path, ...],
-    model: Path | None,
-    output: Path,
-    params: Path | None,
-    **own: object,
-) -> None:
+def length(**options: Any) -> None:
     """Error against document length, with and without context."""
     from rastrum.ablations.length import LengthParams, length_ablation
-    from rastrum.params import load_params
-    from rastrum.transcription.files import load_transcriber
 
-    settings = load_params(LengthParams, params, "length", **own)
-    _show(length_ablation(load_transcriber(model), corpus, works, output, settings))
+    _read(length_ablation, LengthParams, "length", **options)
 
 
 @command.command()
 @_reading_options
 @click.option("--pages", type=int, help="From each folder.  [default: 10]")
-def boxes(
-    corpus: Path,
-    works: tuple[Path, ...],
-    model: Path | None,
-    output: Path,
-    params: Path | None,
-    **own: object,
-) -> None:
+def boxes(**options: Any) -> None:
     """Error with merged and deleted boxes."""
     from rastrum.ablations.boxes import BoxesParams, boxes_ablation
-    from rastrum.params import load_params
-    from rastrum.transcription.files import load_transcriber
 
-    settings = load_params(BoxesParams, params, "boxes", **own)
-    _show(boxes_ablation(load_transcriber(model), corpus, works, output, settings))
+    _read(boxes_ablation, BoxesParams, "boxes", **options)
 
 
 @command.command()

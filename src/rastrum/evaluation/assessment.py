@@ -46,31 +46,9 @@ def assess(
     """Write metrics, plots, every prediction and a report in the folder `output`, and return the metrics."""
     params = params or AssessParams()
     shards = Corpus(corpus)
-    chosen = _choose(shards, params)
-    if not chosen:
-        raise RastrumError(f"{corpus}: the {params.split} split is empty; add scores, or raise its share")
-    recogniser = load_recogniser(checkpoint, params.device)
+    outcomes = read_split(load_recogniser(checkpoint, params.device), shards, params)
+    distances = [outcome.distance for outcome in outcomes]
     (output / "plots").mkdir(parents=True, exist_ok=True)
-
-    rows = shards.rows(params.split, [*PICTURE_COLUMNS, "source"])
-    runs = _runs(row for number, row in enumerate(rows) if number in chosen)
-    readings = list(tqdm(_read(recogniser, runs, params), "Reading", len(chosen), unit=" systems"))
-    readings.sort(key=lambda reading: [reading[0][name] for name in _NAMES])
-
-    pairs = (_musicxml(reading.abc, row["abc"]) for row, reading in readings)
-    compared = compare_pairs(pairs, params.seconds, min(os.cpu_count() or 1, 1 + len(readings) // 32))
-    distances = list(tqdm(compared, "Scoring", len(readings), unit=" systems"))
-    outcomes = [
-        Outcome(
-            **{name: row[name] for name in _NAMES},
-            truth=row["abc"],
-            prediction=reading.abc,
-            complete=reading.complete,
-            distance=distance,
-        )
-        for (row, reading), distance in zip(readings, distances, strict=True)
-    ]
-
     metrics = summarise(outcomes)
     tables = {
         "plots/edits_by_kind": [{"kind": k, "edits": n} for k, n in edits_by_kind(distances).items()],
@@ -84,6 +62,31 @@ def assess(
     title = f"Reading the {params.split} split"
     write_report(output / REPORT, "assessment.html", distances, examples, title=title, metrics=metrics)
     return metrics
+
+
+def read_split(recogniser: Recogniser, shards: Corpus, params: AssessParams) -> list[Outcome]:
+    chosen = _choose(shards, params)
+    if not chosen:
+        raise RastrumError(f"{shards.folder}: the {params.split} split is empty; add scores, or raise its share")
+
+    rows = shards.rows(params.split, [*PICTURE_COLUMNS, "source"])
+    runs = _runs(row for number, row in enumerate(rows) if number in chosen)
+    readings = list(tqdm(_read(recogniser, runs, params), "Reading", len(chosen), unit=" systems"))
+    readings.sort(key=lambda reading: [reading[0][name] for name in _NAMES])
+
+    pairs = (_musicxml(reading.abc, row["abc"]) for row, reading in readings)
+    compared = compare_pairs(pairs, params.seconds, min(os.cpu_count() or 1, 1 + len(readings) // 32))
+    distances = list(tqdm(compared, "Scoring", len(readings), unit=" systems"))
+    return [
+        Outcome(
+            **{name: row[name] for name in _NAMES},
+            truth=row["abc"],
+            prediction=reading.abc,
+            complete=reading.complete,
+            distance=distance,
+        )
+        for (row, reading), distance in zip(readings, distances, strict=True)
+    ]
 
 
 def _examples(outcomes: list[Outcome], corpus: Corpus, params: AssessParams) -> list[Example]:
