@@ -88,6 +88,11 @@ CAPTURES: dict[str, Callable[[np.ndarray, Path], None]] = {
     "transparent.png": _saved(lambda page: np.dstack([0 * page, 255 - page]), compress_level=1),
     "cmyk.jpg": lambda page, path: Image.fromarray(page).convert("CMYK").save(path),
     "photo, EXIF.jpg": lambda page, path: _sideways(photographed(page, 6, -4, 2), path),
+    "photo.heic": _saved(
+        lambda page: photographed(page, -8, 3, 1, shadow=0.3, fill=0.95),
+        quality=50,
+        enc_params={"preset": "ultrafast"},
+    ),
     "photo, steep.jpg": _saved(lambda page: photographed(page, -25, 12, -4, fill=0.7), quality=80),
     "photo, curled.jpg": _saved(lambda page: photographed(page, 8, 5, 1, curl=0.07), quality=80),
     "spread.jpg": _saved(lambda page: beside(np.full_like(page, 255), page), quality=80),

@@ -1,5 +1,6 @@
 """Settings read from YAML: sections of params.yaml, and recipes."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TypeVar
@@ -41,11 +42,17 @@ def parse_params(kind: type[P], values: Mapping[str, object], name: str, section
 
 
 def _read_mapping(path: Path, section: str | None) -> dict[str, object]:
+    # Text copied from a web page has no-break spaces, which YAML would take for a part of the key.
+    text = re.sub(r"(?m)(^|[:-])([ \xa0]+)", lambda run: run[1] + " " * len(run[2]), read_text(path))
+    if not re.search(r"(?m)^ +[^\s#]", text):  # among spaces, a tab's depth is anyone's guess
+        text = re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), text)
     try:
         # YAML 1.2, as DVC reads it: 1e-4 is a number.
-        values = YAML(typ="safe").load(read_text(path))
+        values = YAML(typ="safe").load(text) or {}
     except YAMLError as error:
-        raise RastrumError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from error
+        hint = "; indent with spaces, not tabs" if re.search(r"(?m)^ *\t", text) else ""
+        cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
+        raise RastrumError(f"{path}: not valid YAML: {cause}{hint}") from error
     if section and isinstance(values, dict):
         if section not in values:
             raise RastrumError(f"{path}: there is no section '{section}'")

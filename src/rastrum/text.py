@@ -22,7 +22,8 @@ def decode_text(data: bytes, name: str) -> str:
     match = next((match for match in matches if match.encoding == "utf_8"), matches.best())
     if match is None:
         raise RastrumError(f"{name}: not a text file in UTF-8, UTF-16 or Windows-1252")
-    return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    # A file that Windows has converted twice has two returns before each line feed.
+    return re.sub("\r\r?\n|\r", "\n", str(match).removeprefix("\ufeff"))
 
 
 def read_text(path: Path) -> str:

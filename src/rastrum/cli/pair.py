@@ -21,6 +21,7 @@ from rastrum.imaging.page_ranges import PageRange
     help="Of all other scans.  [default: by work, as in `build`]",
 )
 @pages_option
+@click.option("--encoding", "encodings", multiple=True, metavar="NAME", help="A further label, such as lmxe.")
 @click.option("--licence", help="Of the pictures and labels.")
 @click.option("--credit")
 @click.option(

@@ -145,11 +145,17 @@ def _read(path: Path, pages: PageRange, before: int) -> Iterator[Page]:
     with _opened(path) as document:
         for index in range(document.length):
             if before + index + 1 in pages:
-                image = document.draw(index, PAGE_PIXELS)
-                space = rough_space(image) if image.size > 0.99 * PAGE_PIXELS else None
-                if space and space < _LEAST_SPACE:
-                    image = document.draw(index, min(image.size * (_AMPLE_SPACE / space) ** 2, LARGEST_PAGE))
-                yield Page(path, index + 1, image)
+                yield Page(path, index + 1, _picture(document, index))
+
+
+def _picture(document: Document, index: int) -> Grey:
+    image = document.draw(index, PAGE_PIXELS)
+    # A microfilm, or a screen in dark mode. In a dim photograph the staves are still darker than the paper.
+    is_negative = image[::8, ::8].mean() < 100 and not rough_space(image) and bool(rough_space(~image))
+    space = rough_space(~image if is_negative else image) if image.size > 0.99 * PAGE_PIXELS else None
+    if space and space < _LEAST_SPACE:
+        image = document.draw(index, min(image.size * (_AMPLE_SPACE / space) ** 2, LARGEST_PAGE))
+    return ~image if is_negative else image
 
 
 @contextmanager

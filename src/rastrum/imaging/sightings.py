@@ -61,7 +61,7 @@ def sight_staves(ink: Grey) -> Sightings:
     gaps = np.lib.stride_tricks.sliding_window_view(np.diff(y), 4)
     space = gaps.mean(axis=1)
     even = (column[4:] == column[:-4]) & (np.ptp(gaps, axis=1) < 0.2 * space + 0.5)
-    even &= (space > 3) & (space < max(height, width) / 20)
+    even &= (space > 3) & (space < max(height, width) / 8)
     # In hatching and in a picture's screen, the even lines go on.
     beyond = np.pad(np.diff(y), 1)
     even &= np.minimum(abs(beyond[:-5] - space), abs(beyond[5:] - space)) > 0.2 * space

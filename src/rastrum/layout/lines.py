@@ -38,8 +38,9 @@ class LineMaps:
         sighted = _pick(cv2.dilate(ridges, upright), page.seen.x[:, None] / _COLUMN, rows)
         line = max(15.0, float(np.median(sighted))) if sighted.size else 60.0
         gain = 255 / (0.5 * line)
-        # Most of a page is paper, so this is how dark its grain gets.
-        grain = 2 * float(np.percentile(page.ink[::7, ::7], 65))
+        # Most of a page is paper, so this is how dark its grain gets. In a close crop, only the gaps are.
+        gaps = _pick(page.ink, page.seen.x[:, None], page.seen.y[:, None] + page.seen.space[:, None] * GAPS)
+        grain = 2 * min(float(np.percentile(paper, 65)) for paper in (page.ink[::7, ::7], gaps) if paper.size)
         self.faint = grain + 0.4 * line if grain < line else 1.4 * line
         self.ridges = by_strip(ridges)
         self.thin = by_strip(cv2.convertScaleAbs(ridges, alpha=gain))

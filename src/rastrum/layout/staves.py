@@ -80,7 +80,8 @@ def _has_remains_of_lines(maps: LineMaps, staff: Staff) -> bool:
     """A row of words can look like a staff to the detector, but it has as much ink between the lines."""
     x = np.arange(staff.left, staff.right, 2)
     lines, gaps = (maps.along(staff, x, heights).mean(axis=0) for heights in (LINES, GAPS))
-    broken, pale = np.median(lines) - gaps.mean(), maps.contrast(staff)
+    # Four lines at least, since words have a top, a middle and a foot.
+    broken, pale = np.sort(lines)[1] - gaps.mean(), maps.contrast(staff)
     is_solid = gaps.max() > 0.9  # the dark edge of a scan
     return bool(max(broken, pale) >= _WORN_CONTRAST and not is_solid)
 

@@ -107,7 +107,7 @@ def _assign(entries: Sequence[Entry], params: PairParams) -> dict[str, tuple[str
     # Only the names of the sources matter here, and a folder's need not be one that `build` allows.
     sources = {entry.collection: Source(path="") for entry in entries}
     dealing = load_params(BuildParams, None, **shares).model_copy(update={"sources": sources})
-    works = {}
+    works: dict[str, tuple[str, str]] = {}
     for work in find_works(entries, (), dealing):
         own = {entry.source for entry in work.entries}
         split = next((split for split, wanted in named.items() if own & wanted), params.split or work.split)

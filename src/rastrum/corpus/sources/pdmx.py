@@ -1,16 +1,16 @@
 """A PDMX release: PDMX.csv beside mxl.tar.gz, or beside the folder that it unpacks to."""
 
+import csv
 import io
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-import pyarrow as pa
-from pyarrow import csv
-
-from rastrum.corpus.records import Origin, Rejected, SourceFile, one_line
+from rastrum.corpus.records import Origin, Rejected, SourceFile
 from rastrum.corpus.settings import Source
 from rastrum.corpus.sources.files import read_member, source_members
 from rastrum.corpus.storage import Folder
@@ -21,6 +21,10 @@ CREDIT = "PDMX (Long, Novack, Berg-Kirkpatrick and McAuley, 2025)"
 TABLE = "PDMX.csv"
 _MUSIC = ("mxl.tar.gz", "mxl.tar", "mxl")
 _DETAILS = ("metadata", "license", "song_name", "title", "composer_name", "artist_name", "best_path")
+_TITLE_LINES = 50
+# A spreadsheet writes them in its own language.
+_YES = ("true", "1", "yes", "wahr", "vrai", "verdadero", "vero", "waar", "verdadeiro")
+_NO = ("false", "0", "no", "falsch", "faux", "falso", "onwaar", "")
 
 
 class Release(NamedTuple):
@@ -47,7 +51,7 @@ def pdmx_files(name: str, release: Release, source: Source) -> Iterator[SourceFi
     for row in _read_table(release, source.pdmx_subsets):
         path = posixpath.normpath(row["mxl"] or row["path"])
         ids = [row["path"], PurePosixPath(row["metadata"]).stem]
-        outside = [subset for subset in source.pdmx_subsets if row[f"subset:{subset}"].lower() != "true"]
+        outside = [subset for subset in source.pdmx_subsets if not row[f"subset:{subset}"]]
         if outside or not row["mxl"]:
             filtered_ids[row["best_path"] or row["path"]] += [*ids, PurePosixPath(path).stem]
             yield Rejected(f"{name}/{path}", "pdmx_subset", f"not in {', '.join(outside or ['mxl'])}")
@@ -67,25 +71,40 @@ def pdmx_files(name: str, release: Release, source: Source) -> Iterator[SourceFi
 
 
 def _read_table(release: Release, subsets: tuple[str, ...]) -> Iterator[dict[str, str]]:
+    """As released, or as a spreadsheet has saved it. A subset's cell is "true", or else empty."""
     name = f"{release.folder}/{release.table}"
-    needed = ["path", "mxl", *(f"subset:{subset}" for subset in subsets)]
-    columns = [*needed, *_DETAILS]
+    flags = [f"subset:{subset}" for subset in subsets]
     data = decode_text(release.folder.read(release.table), name).encode()
-    header = data[: data.find(b"\n")].decode().replace('"', "").strip()
-    # A spreadsheet may have saved it with its own separator.
-    separator = max(",;\t", key=header.count)
-    if missing := [column for column in needed if column not in header.split(separator)]:
-        raise RastrumError(f"{name}: not PDMX's table: it has no column {', '.join(missing)}")
-    types = dict.fromkeys(columns, pa.string())
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8")
+    # A title, or the line in which Excel names its separator, may come first.
+    header = next(
+        (line for line in islice(lines, _TITLE_LINES) if "mxl" in line.lower() and "path" in line.lower()), ""
+    )
+    rows = csv.reader(chain([header], lines), delimiter=max(",;\t|", key=header.count), skipinitialspace=True)
     try:
-        for batch in csv.open_csv(
-            io.BytesIO(data),
-            parse_options=csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-            convert_options=csv.ConvertOptions(
-                include_columns=columns, include_missing_columns=True, column_types=types
-            ),
-        ):
-            for row in batch.to_pylist():
-                yield {key: "" if value in (None, "NA") else value.strip() for key, value in row.items()}
-    except pa.ArrowInvalid as error:
-        raise RastrumError(f"{name}: {one_line(error)}") from error
+        names = [_plain(cell) for cell in next(rows)]
+        if missing := [column for column in ("path", "mxl", *flags) if _plain(column) not in names]:
+            raise RastrumError(f"{name}: not PDMX's table: it has no column {', '.join(missing)}")
+        columns = ["path", "mxl", *flags, *_DETAILS]
+        places = {column: names.index(_plain(column)) for column in columns if _plain(column) in names}
+        for cells in rows:
+            row = dict.fromkeys(columns, "") | {
+                column: cells[place].strip()
+                for column, place in places.items()
+                if place < len(cells) and cells[place].strip() != "NA"
+            }
+            if "/" not in row["path"] + row["mxl"]:  # a blank row, or one of totals
+                continue
+            if max(places.values()) >= len(cells) or any(cells[len(names) :]):
+                raise RastrumError(
+                    f"{name}: the row of {row['path']} has {len(cells)} cells, not {len(names)}"
+                )
+            if odd := [flag for flag in flags if row[flag].lower() not in (*_YES, *_NO)]:
+                raise RastrumError(f"{name}: {odd[0]} of {row['path']} is '{row[odd[0]]}', not True or False")
+            yield row | {flag: "true" * (row[flag].lower() in _YES) for flag in flags}
+    except csv.Error as error:
+        raise RastrumError(f"{name}: row {rows.line_num}: {error}") from error
+
+
+def _plain(column: str) -> str:
+    return re.sub(r"[\W_]", "", column.lower())

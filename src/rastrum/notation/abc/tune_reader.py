@@ -17,6 +17,7 @@ _FIELD = re.compile(r"\s*([A-Za-z+]):(?![|:])(.*)")
 _COMMENT = re.compile(r'((?:\\.|"(?:\\.|[^"\\])*"|[^%\\])*+\\?)')
 _FIELD_COMMENT = re.compile(r"(?<!\\)%.*")
 # People and models both leave out the line end between a V: field and its music.
+_STRAIGHTENED = str.maketrans("“”„’", '"""\'')
 _VOICE_BEFORE_MUSIC = re.compile(
     r"V:\s*+\w++(?:\s+(?:(?:treble|bass|alto|tenor|perc)[-+\d]*|(?:s?nm|s?name|clef|staff\w*|transpose|octave)="
     r'(?:"[^"]*"|\S+)))*+(?=(?:"[^"]*"|[^"%|])*+\|)'
@@ -79,7 +80,8 @@ class TuneReader:
             if switch:
                 self._switch_voice(switch[1])
             self._voice().lyrics.start_line()
-        self._music.read_line(line)
+        # A word processor curls all of a line's quotes. Beside straight ones, they are part of a text.
+        self._music.read_line(line if '"' in line else line.translate(_STRAIGHTENED))
         self._continued = line.endswith("\\")
         voice = self._voice()
         if not self._continued:
