@@ -1,20 +1,23 @@
-"""What the benchmarks of `rastrum build` share: sampling scores, and measuring a process tree. Linux only."""
+"""What the benchmarks of commands share: sampling scores, and measuring a process tree. Linux only."""
 
 import ctypes
 import os
 import resource
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from random import Random
+from threading import Event, Thread
 from typing import NamedTuple
 
 import psutil
 
 _SET_CHILD_SUBREAPER = 36
+RASTRUM = Path(sys.executable).with_name("rastrum")
 
 
 class Usage(NamedTuple):
@@ -22,6 +25,7 @@ class Usage(NamedTuple):
     cpu: float
     driver_bytes: int  # peaks of resident memory
     worker_bytes: int  # of one worker together with its engraver
+    total_bytes: int  # of all the processes at once; shared libraries count in each
 
 
 def sample_scores(folder: Path, count: int, seed: int) -> list[Path]:
@@ -42,7 +46,7 @@ def link_scores(paths: Sequence[Path], folder: Path) -> Path:
 
 def build_command(source: Path, output: Path, workers: int, recipes: str = "plain") -> list[object]:
     options = ["--workers", workers, "--styles", recipes, "--variations", recipes]
-    return [Path(sys.executable).with_name("rastrum"), "build", source, "-o", output, *options]
+    return [RASTRUM, "build", source, "-o", output, *options]
 
 
 def measure(
@@ -54,29 +58,30 @@ def measure(
         sys.exit(f"{cores} cores are needed")
     # Orphans become our children, so their time is counted too.
     ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1)
-    start, cpu, peaks = time.perf_counter(), _children_cpu(), (0, 0)
+    earlier = set(psutil.Process().children())
+    start, cpu, samples = time.perf_counter(), _children_cpu(), []
     for command in commands:
-        with subprocess.Popen(
-            list(map(str, command)),
-            env=os.environ | {"QT_QPA_PLATFORM": "offscreen"},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            preexec_fn=lambda: os.sched_setaffinity(0, allowed),
-        ) as process:
-            while True:
-                try:
-                    output = process.communicate(timeout=0.2 if watch_memory else None)[0]
-                    break
-                except subprocess.TimeoutExpired:
-                    with suppress(psutil.Error):
-                        peaks = tuple(map(max, peaks, _memory(psutil.Process(process.pid))))
-        if process.returncode and not may_fail:
-            sys.exit(f"{command[0]} failed: {output.decode(errors='replace')[-1000:]}")
+        with tempfile.TemporaryFile("w+", errors="replace") as output:
+            process = subprocess.Popen(
+                list(map(str, command)),
+                env=os.environ | {"QT_QPA_PLATFORM": "offscreen"},
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                preexec_fn=lambda: os.sched_setaffinity(0, allowed),
+            )
+            ended = Event()
+            if watch_memory:
+                Thread(target=_watch, args=(process.pid, ended, samples), daemon=True).start()
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            ended.set()
+            samples.append((0, 0, usage.ru_maxrss << 10))  # of the largest process, however brief
+            if process.returncode and not may_fail:
+                output.seek(0)
+                sys.exit(f"{command[0]} failed: {output.read()[-1000:]}")
     wall = time.perf_counter() - start
-    with suppress(ChildProcessError):
-        while True:
-            os.wait()
-    return Usage(wall, _children_cpu() - cpu, *peaks)
+    for orphan in set(psutil.Process().children()) - earlier:
+        orphan.wait()
+    return Usage(wall, _children_cpu() - cpu, *map(max, zip(*samples, strict=True)))
 
 
 def _children_cpu() -> float:
@@ -84,7 +89,11 @@ def _children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def _memory(driver: psutil.Process) -> tuple[int, int]:
-    trees = ([worker, *worker.children(recursive=True)] for worker in driver.children())
-    largest = max((sum(process.memory_info().rss for process in tree) for tree in trees), default=0)
-    return driver.memory_info().rss, largest
+def _watch(pid: int, ended: Event, samples: list[tuple[int, int, int]]) -> None:
+    while not ended.wait(0.2):
+        with suppress(psutil.Error):
+            driver = psutil.Process(pid)
+            trees = ([worker, *worker.children(recursive=True)] for worker in driver.children())
+            workers = [sum(process.memory_info().rss for process in tree) for tree in trees]
+            own = driver.memory_info().rss
+            samples.append((own, max(workers, default=0), own + sum(workers)))

@@ -28,6 +28,15 @@ class _Commands(click.Group):
             raise
         except (RastrumError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except ModuleNotFoundError as error:
+            from rastrum.cli._extras import extra_with
+
+            library = str(error.name).partition(".")[0]
+            if (extra := extra_with(library, str(ctx.invoked_subcommand))) is None:
+                raise
+            raise click.ClickException(
+                f"this needs the extra '{extra}' ({library} is missing): install Rastrum again, as rastrum[{extra}]"
+            ) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
