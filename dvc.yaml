@@ -68,7 +68,7 @@ stages:
       - outputs/tokenizer/tokenizer.json
 
   train:
-    desc: Train the recogniser. What an interrupted run resumes from is not an output, so DVC leaves it alone.
+    desc: Train or fine-tune the recogniser. What an interrupted run resumes from is not an output, so DVC leaves it alone.
     cmd: rastrum train data/corpus --tokenizer outputs/tokenizer/tokenizer.json -o outputs/recogniser --params params.yaml
     deps:
       - data/corpus/data
@@ -78,6 +78,7 @@ stages:
       - src/rastrum/imaging/degradation.py
       - src/rastrum/imaging/effects
       - src/rastrum/recognition/model
+      - src/rastrum/recognition/recogniser.npz
       - src/rastrum/recognition/training
     params:
       - train
@@ -87,10 +88,25 @@ stages:
     metrics:
       - outputs/recogniser/curves/metrics.json
 
+  tune:
+    desc: Pick the decoding settings on the validation split.
+    cmd: rastrum tune outputs/recogniser/model.pt data/corpus -o outputs/tuning --params params.yaml
+    deps:
+      - outputs/recogniser/model.pt
+      - data/corpus/data
+      - src/rastrum/recognition/reading
+      - src/rastrum/evaluation
+    params:
+      - tune
+    outs:
+      - outputs/tuning/decoding.yaml
+      - outputs/tuning/trials.json
+
   assess:
     desc: Read the test split, score it with OMR-NED, and write the report.
-    cmd: rastrum assess outputs/recogniser/model.pt data/corpus -o outputs/evaluation --params params.yaml
+    cmd: rastrum assess outputs/recogniser/model.pt data/corpus -o outputs/evaluation --params params.yaml --decoding outputs/tuning/decoding.yaml
     deps:
+      - outputs/tuning/decoding.yaml
       - outputs/recogniser/model.pt
       - data/corpus/data
       - src/rastrum/notation

@@ -21,23 +21,29 @@ detector: # docs/layout.md
   degradation: transforms/degradations/pages.yaml
   label_repeats: 4 # how many engraved pages an annotated one counts for
 
-tokenizer: # docs/recogniser.md
-  scheme: bpe # or bytes
-  size: 400 # LEGATO 2 has 4096, which needs far more training
+tokenizer: # docs/recogniser.md. A fine-tuned model keeps its own, whose settings these must match.
+  scheme: signs # or bpe, or bytes
+  size: 512 # LEGATO 2 has bpe at 4096, which needs far more training
 
 train: # docs/recogniser.md lists every key
-  preset: small # for a CPU; compact is for a GPU. A key given here replaces the preset's value.
-  minutes: 5.5
+  start_from: shipped # or a checkpoint; null trains from scratch
+  preset: cpu # compact is for a GPU, small for a first try from scratch. A key given here replaces the preset's value.
+  minutes: 2
   steps: null # ends the run too. With minutes null, a run gives the same weights every time.
+  learning_rate: 0.0002 # gentle, for fine-tuning; from scratch, leave it out
+  validations: 2
   seed: 0
-  start_from: null # a checkpoint to fine-tune
   model:
-    unit: staff # or system, as in LEGATO 2
+    unit: staff # or, from scratch, system, as in LEGATO 2
+
+tune: # docs/decoding.md
+  grid:
+    beam_size: [1, 3]
+    repetition_penalty: [1.0, 1.1]
+  max_systems: 60
 
 assess:
   split: test
   max_systems: 200 # a fixed sample; null reads them all
-  beam_size: 1
-  repetition_penalty: 1.0
   context: true # condition each system on what was read before it
   examples: 24 # systems in the report

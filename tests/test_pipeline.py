@@ -28,7 +28,8 @@ TINY = {
         "workers": 1,
     },
     "detector": {"pages": 2, "held_out_pages": 2, "epochs": 1, "batch": 2},
-    "train": {"minutes": None, "steps": 4, "model": MODEL},
+    "train": {"minutes": None, "steps": 4, "start_from": None, "preset": "small", "model": MODEL},
+    "tune": {"grid": {"beam_size": [1, 2]}, "max_systems": 2},
     "assess": {"max_systems": 3, "examples": 2},
 }
 
@@ -83,7 +84,7 @@ def test_from_scores_to_a_report(tmp_path):
     write_scores(folder / "first")
     set_params(folder, **TINY)
 
-    stages = {"ingest@mine", "build", "detector", "tokenizer", "train", "assess"}
+    stages = {"ingest@mine", "build", "detector", "tokenizer", "train", "tune", "assess"}
     assert stages_run(run(folder, "dvc", "repro")) == {"starter", *stages}
     metrics = json.loads(run(folder, "dvc", "metrics", "show", "--json"))[""]["data"]
     assert 0 < metrics["outputs/evaluation/metrics.json"]["data"]["omr_ned"] <= 100
@@ -99,7 +100,7 @@ def test_from_scores_to_a_report(tmp_path):
     set_params(folder, train={"steps": 150, "save_seconds": 0})
     interrupt_training(folder)
     output = run(folder, "dvc", "repro")
-    assert stages_run(output) == {"train", "assess"}
+    assert stages_run(output) == {"train", "tune", "assess"}
     assert "resuming at step" in output
 
     # A colleague pulls the results from a remote, and has nothing left to run.
@@ -113,15 +114,19 @@ def test_from_scores_to_a_report(tmp_path):
     assert json.loads(run(clone, "dvc", "status", "--json")) == {}
 
     write_scores(folder / "second")
-    set_params(folder, build={"sources": {"other": {"path": "second"}}}, train={"steps": 4})
+    # The shipped weights, barely fine-tuned, read these simple tunes well.
+    fine_tuning = {"steps": 2, "start_from": "shipped", "model": {}}
+    set_params(folder, build={"sources": {"other": {"path": "second"}}}, train=fine_tuning)
     assert stages_run(run(folder, "dvc", "repro", "assess")) == {
         "ingest@other",
         "build",
         "tokenizer",
         "train",
+        "tune",
         "assess",
     }
     assert sources_read(folder) == {"second"}
+    assert json.loads((folder / "outputs/evaluation/metrics.json").read_text())["omr_ned"] < 30
 
 
 def test_the_further_pipelines_are_no_part_of_the_main_project():

@@ -6,16 +6,22 @@ import numpy as np
 import pytest
 import torch
 
-from rastrum.recognition.model.context import places, prompt
+from rastrum.recognition.model.context import prompt
 from rastrum.recognition.model.network import Network
+from rastrum.recognition.model.places import Places
 from rastrum.recognition.model.settings import ModelParams
 from rastrum.recognition.reading.decoding import DecodeParams, decode
 from rastrum.recognition.reading.torch_engine import TorchEngine
-from rastrum.tokenization.tokenizer import BOS, EOS, IMAGE, NEWLINE, PAD
+from rastrum.tokenization.tokenizer import BOS, EOS, IMAGE, NEWLINE, PAD, Tokenizer, TokenizerParams
 from tests.recognition.toy import MODEL
 
 VOCABULARY = NEWLINE + 2
 LIMIT = 20
+PLACES = Places(ModelParams(), Tokenizer(TokenizerParams(scheme="bytes")))
+
+
+def read(engine, pictures, contexts, limit, params):
+    return decode(engine.begin(pictures), contexts, limit, PLACES, params)
 
 
 def random_network(unit="staff"):
@@ -39,7 +45,7 @@ def random_inputs(count):
 def uncached(network, picture, context, label):
     """Log-probabilities after the prompt and after each token of the label, as training computes them."""
     tokens = np.array([prompt(context) + label])
-    logits, _ = network(torch.tensor(picture)[None], torch.tensor(tokens), torch.tensor(places(tokens)))
+    logits, _ = network(torch.tensor(picture)[None], torch.tensor(tokens), torch.tensor(PLACES.of(tokens)))
     logits[..., [PAD, BOS, IMAGE]] = -torch.inf
     return logits[0, -1 - len(label) :].log_softmax(-1)
 
@@ -49,16 +55,15 @@ def uncached(network, picture, context, label):
 def test_cached_batched_decoding_equals_uncached(unit, beam):
     network = random_network(unit)
     pictures, contexts = random_inputs(12)
-    results = decode(TorchEngine(network), pictures, contexts, LIMIT, DecodeParams(beam_size=beam))
+    results = read(TorchEngine(network), pictures, contexts, LIMIT, DecodeParams(beam_size=beam))
     if (unit, beam) == ("staff", 1):  # rows do end at different steps, and do write several lines
         assert len({len(result.tokens) for result in results}) > 2
         assert any(NEWLINE in result.tokens for result in results)
     for picture, context, result in zip(pictures, contexts, results, strict=True):
         written = result.tokens + [EOS] * result.complete
         chances = uncached(network, picture, context, written[:-1])
-        assert result.log_probability == pytest.approx(
-            chances[range(len(written)), written].sum().item(), abs=1e-3
-        )
+        assert result.score == pytest.approx(chances[range(len(written)), written].sum().item(), abs=1e-3)
+        assert result.chances == pytest.approx(chances[range(len(result.tokens)), result.tokens], abs=1e-3)
         assert beam > 1 or chances.argmax(-1).tolist() == written
         assert result.complete or len(written) == LIMIT
 
@@ -86,21 +91,21 @@ def test_a_wide_beam_finds_the_likeliest_label(seed):
     chances = logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
     labels = [(*body, EOS)[:3] for length in range(4) for body in itertools.product([4, 5, 6], repeat=length)]
     likeliest = max(chances[(BOS, *label[:-1]), label].sum() for label in labels)
-    [result] = decode(Chain(logits), [None], [[]], 3, DecodeParams(beam_size=32))
-    assert result.log_probability == pytest.approx(likeliest, abs=1e-5)
+    [result] = read(Chain(logits), [None], [[]], 3, DecodeParams(beam_size=32))
+    assert result.score == pytest.approx(likeliest, abs=1e-5)
 
 
 def test_a_repetition_penalty_breaks_a_loop():
     logits = np.zeros((8, 8))
     logits[:, 4], logits[:, EOS] = 5, 4.5
-    assert decode(Chain(logits), [None], [[]], 9, DecodeParams())[0][::2] == ([4] * 9, False)
-    assert decode(Chain(logits), [None], [[]], 9, DecodeParams(repetition_penalty=1.2))[0][::2] == ([4], True)
+    assert read(Chain(logits), [None], [[]], 9, DecodeParams())[0][::2] == ([4] * 9, False)
+    assert read(Chain(logits), [None], [[]], 9, DecodeParams(repetition_penalty=1.2))[0][::2] == ([4], True)
 
 
 def test_finished_rows_cost_nothing_more():
     engine, rows = TorchEngine(network := random_network()), []
     network.embedding.register_forward_hook(lambda _, inputs, __: rows.append(len(inputs[0])))
-    results = decode(engine, *random_inputs(12), LIMIT, DecodeParams())
+    results = read(engine, *random_inputs(12), LIMIT, DecodeParams())
     assert sum(rows) == sum(len(result.tokens) + result.complete for result in results) < 12 * len(rows)
 
 

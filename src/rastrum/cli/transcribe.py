@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from rastrum.cli._chords import chords_option
+from rastrum.cli._decoding import decoding_option
 from rastrum.cli._failures import failures_at_end
 from rastrum.cli._pages import pages_option
 from rastrum.cli._scores import output_options
@@ -23,6 +24,7 @@ from rastrum.cli._scores import output_options
 @click.option(
     "--detector", type=Path, help="A detector.onnx of `rastrum detector`, in place of the shipped one."
 )
+@decoding_option
 @click.option("--beam-size", type=int, help="Search more widely, and more slowly.")
 def command(
     inputs: tuple[Path, ...],
@@ -30,6 +32,7 @@ def command(
     to: str | None,
     model: Path | None,
     detector: Path | None,
+    decoding: Path | None,
     beam_size: int | None,
     **options: Any,
 ) -> None:
@@ -44,7 +47,7 @@ def command(
     from rastrum.transcription.files import Options, load_transcriber, transcribe_each
 
     transcriber = load_transcriber(
-        model, detector, load_params(DecodeParams, None, None, beam_size=beam_size)
+        model, detector, load_params(DecodeParams, decoding, None, beam_size=beam_size)
     )
     with failures_at_end() as report:
         for done in transcribe_each(inputs, output, transcriber, to, report, Options(**options)):

@@ -67,7 +67,9 @@ def assess(
 def read_split(recogniser: Recogniser, shards: Corpus, params: AssessParams) -> list[Outcome]:
     chosen = _choose(shards, params)
     if not chosen:
-        raise RastrumError(f"{shards.folder}: the {params.split} split is empty; add scores, or raise its share")
+        raise RastrumError(
+            f"{shards.folder}: the {params.split} split is empty; add scores, or raise its share"
+        )
 
     rows = shards.rows(params.split, [*PICTURE_COLUMNS, "source"])
     runs = _runs(row for number, row in enumerate(rows) if number in chosen)

@@ -29,6 +29,7 @@ class PublicSource(NamedTuple):
 
 _PDMX = "https://zenodo.org/records/15571083/files"
 _OLIMPIC = "https://raw.githubusercontent.com/ufal/olimpic-icdar24/HEAD/app/datasets/splits/data"
+_ORCHESTRA = "https://github.com/MarkGotham/Hauptstimme"
 _CHOPIN = "https://github.com/pl-wnifc/humdrum-chopin-first-editions"
 
 PUBLIC_SOURCES = {
@@ -49,6 +50,17 @@ PUBLIC_SOURCES = {
     "chopin-first-editions": PublicSource(
         [Download(f"{_CHOPIN}/archive/95dfb105c1669c72d10b04088566154f12d3dc1c.zip")],
         Terms("CC-BY-4.0", "The Fryderyk Chopin Institute (nifc.pl, chopinscores.org)"),
+    ),
+    "openscore-orchestra": PublicSource(
+        [Download(f"{_ORCHESTRA}/archive/8f677853c45b74ca0afcd79677e5379c06c82354.zip")],
+        Terms("CC0-1.0", "Mark Gotham and the OpenScore Orchestra contributors"),
+    ),
+    "openewld": PublicSource(
+        [Download("https://github.com/00sapo/OpenEWLD/archive/ec03cbd809ca5296ee708591b970d0423dcbe31c.zip")],
+        Terms(
+            "stated to be public domain, which not every tune is",
+            "OpenEWLD (Simonetta, Carnovalini, Orio and Rodà)",
+        ),
     ),
     "olimpic-lists": PublicSource([Download(f"{_OLIMPIC}/{split}_scores.yaml") for split in ("dev", "test")]),
 }

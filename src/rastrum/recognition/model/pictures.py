@@ -31,6 +31,7 @@ class SystemInput:
     staff_space: float
     staves: Sequence[Edges]
     heading: Edges | None = None
+    inked_bars: int | None = None  # as counted from its barlines, which settles a tie between staves
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> Self:

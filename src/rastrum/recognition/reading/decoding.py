@@ -15,17 +15,27 @@ from rastrum.tokenization.tokenizer import BOS, EOS, IMAGE, PAD
 
 Indices = NDArray[np.int64]
 Floats = NDArray[np.float32]
+Flags = NDArray[np.bool_]
+
+_HOPELESS = 12  # nats behind the likeliest row of its picture
 
 
 class DecodeParams(Params):
+    """docs/decoding.md explains each setting."""
+
     beam_size: int = Field(1, ge=1, le=32)
     repetition_penalty: float = Field(1, ge=1)
+    ctc_weight: float = Field(0.3, ge=0, lt=1)  # the say of the CTC head in a staff's first voice
+    check_beam: int = Field(6, ge=0, le=32)  # for a staff that fails a musical check; 0 only reports it
+    fault_penalty: float = Field(6, ge=0)  # nats
     context: bool = True  # condition each system on what was read before it
     batch_size: PositiveInt = 64  # pictures that are decoded together
 
 
 class Steps(Protocol):
     """A network at work on a batch of pictures, with its key/value cache. It starts with a row a picture."""
+
+    first_voices: list[Floats]  # each picture's CTC log-probabilities [frames, vocabulary], if it has a head
 
     def step(self, tokens: Indices, places: Floats) -> Floats:
         """Add tokens [rows, T], of which PAD is unseen; return the next token's logits [rows, vocabulary]."""
@@ -40,59 +50,76 @@ class Engine(Protocol):
     def begin(self, pictures: Sequence[Grey]) -> Steps: ...
 
 
+class Guide(Protocol):
+    """A second opinion on each next token. Like `Steps`, it starts with a row a picture."""
+
+    def steer(self, chances: Floats) -> None:
+        """Change the log-probabilities [rows, vocabulary] in place. None may rise above 0."""
+
+    def follow(self, parents: Indices, tokens: Indices, scores: Floats) -> Flags | bool:
+        """Each new row is a row of before with one more token. Say which are worth going on with."""
+
+
 class Decoded(NamedTuple):
     tokens: Tokens
-    log_probability: float
+    score: float  # its log-probability, as the guides left it
     complete: bool  # False where the limit of tokens cut it off
+    chances: list[float]  # the network's log-probability of each token
 
 
 def decode(
-    engine: Engine,
-    pictures: Sequence[Grey],
+    steps: Steps,
     contexts: Sequence[Tokens],
     limit: int,
     places: Places,
     params: DecodeParams,
+    guides: Sequence[Guide] = (),
 ) -> list[Decoded]:
     """The likeliest label of each picture, of at most `limit` tokens."""
     prompts = [prompt(context) for context in contexts]
     longest = max(map(len, prompts))
     # Padding on the left lets every row write its first token at the same step.
     tokens = np.array([[PAD] * (longest - len(row)) + row for row in prompts], np.int64)
-    steps = engine.begin(pictures)
     logits = steps.step(tokens, places.of(tokens.tolist()))
 
     # A row is an unfinished label. The rows of one picture stand together, the likeliest first.
-    owners = np.arange(len(pictures))
-    scores = np.zeros(len(pictures), np.float32)
-    cursors = [Cursor()] * len(pictures)
-    written = np.zeros((len(pictures), 0), np.int64)
-    best = [Decoded([], -np.inf, False)] * len(pictures)
+    owners = np.arange(len(prompts))
+    scores = np.zeros(len(prompts), np.float32)
+    cursors = [Cursor()] * len(prompts)
+    written, own_chances = np.zeros((len(prompts), 0), np.int64), np.zeros((len(prompts), 0), np.float32)
+    best = [Decoded([], -np.inf, False, [])] * len(prompts)
     while True:
         chances = _log_probabilities(logits, written, params.repetition_penalty)
-        parents, chosen, scores = _likeliest(scores[:, None] + chances, owners, params.beam_size)
+        steered = chances.copy()
+        for guide in guides:
+            guide.steer(steered)
+        parents, chosen, scores = _likeliest(scores[:, None] + steered, owners, params.beam_size)
         rows = len(owners)
         owners, written = owners[parents], np.column_stack([written[parents], chosen])
+        own_chances = np.column_stack([own_chances[parents], chances[parents, chosen]])
 
         ended = (chosen == EOS) | (written.shape[1] == limit)
         for row in np.flatnonzero(ended):
-            if scores[row] > best[owners[row]].log_probability:
+            if scores[row] > best[owners[row]].score:
                 complete = bool(chosen[row] == EOS)
-                label = written[row, : -1 if complete else None].tolist()
-                best[owners[row]] = Decoded(label, float(scores[row]), complete)
+                end = -1 if complete else None
+                best[owners[row]] = Decoded(
+                    written[row, :end].tolist(), float(scores[row]), complete, own_chances[row, :end].tolist()
+                )
         # A score only falls, so a row that is behind a finished label stays behind.
-        going = ~ended & (scores > np.array([result.log_probability for result in best])[owners])
-        if not going.any():
+        going = np.flatnonzero(~ended & (scores > np.array([result.score for result in best])[owners]))
+        if not len(going):
             return best
 
-        parents, chosen, owners, scores, written = (
-            values[going] for values in (parents, chosen, owners, scores, written)
+        parents, chosen, owners, scores, written, own_chances = (
+            values[going] for values in (parents, chosen, owners, scores, written, own_chances)
         )
+        for guide in guides:
+            scores = np.where(guide.follow(parents, chosen, scores), scores, np.float32(-np.inf))
         if not np.array_equal(parents, np.arange(rows)):
             steps.keep(parents)
-        cursors = [
-            places.after(cursors[row], token) for row, token in zip(parents, chosen.tolist(), strict=True)
-        ]
+        moves = zip(parents.tolist(), chosen.tolist(), strict=True)
+        cursors = [places.after(cursors[row], token) for row, token in moves]
         logits = steps.step(chosen[:, None], np.array([[cursor.place] for cursor in cursors], np.float32))
 
 
@@ -108,9 +135,12 @@ def _log_probabilities(logits: Floats, written: Indices, penalty: float) -> Floa
 
 
 def _likeliest(scores: Floats, owners: Indices, beam: int) -> tuple[Indices, Indices, Floats]:
-    """The row, token and score of each picture's `beam` best continuations."""
-    tokens = np.argpartition(scores, -beam, axis=1)[:, -beam:].ravel()
-    rows = np.repeat(np.arange(len(scores)), beam)
+    """The row, token and score of each picture's `beam` best continuations, but for hopeless ones."""
+    if beam == 1:
+        return np.arange(len(scores)), scores.argmax(axis=1), scores.max(axis=1)
+    firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+    highest = np.maximum.reduceat(scores.max(axis=1), firsts).repeat(np.diff(firsts, append=len(owners)))
+    rows, tokens = np.nonzero(scores > highest[:, None] - _HOPELESS)
     order = np.lexsort((-scores[rows, tokens], owners[rows]))
     ranks = np.arange(len(order)) - np.searchsorted(owners[rows], owners[rows])
     kept = order[ranks < beam]

@@ -2,22 +2,57 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from rastrum.imaging.crops import Grey
+from rastrum.notation.encodings import as_abc
 from rastrum.notation.labels import join_staves
 from rastrum.recognition.model.context import History, Tokens
 from rastrum.recognition.model.pictures import SystemInput, unit_pictures
 from rastrum.recognition.model.places import Places
 from rastrum.recognition.model.settings import ModelParams
-from rastrum.recognition.reading.decoding import Decoded, DecodeParams, Engine, decode
+from rastrum.recognition.reading.bars import Speller, Written
+from rastrum.recognition.reading.checks import CheckGuide, Consensus, Pulse
+from rastrum.recognition.reading.decoding import Decoded, DecodeParams, Engine, Guide, decode
+from rastrum.recognition.reading.first_voice import FirstVoiceGuide
 from rastrum.tokenization.tokenizer import Tokenizer
 
 
 class SystemReading(NamedTuple):
     abc: str
     complete: bool  # False where a label ran into the model's limit of tokens
+    labels: Sequence[str] = ()  # as the model wrote them: one for each staff, or one for the system
+    # From 0 to 1, for each staff and each of its bars. Only staves in ABC have them.
+    confidences: Sequence[Sequence[float]] = ()
+
+
+@dataclass
+class _Score:
+    number: int
+    systems: Iterator[SystemInput]
+    history: History
+    pulse: Pulse = field(default_factory=Pulse)
+
+
+@dataclass
+class _Strip:
+    """One picture on its way through the network."""
+
+    picture: Grey
+    context: Tokens
+    is_staff: bool = True
+    decoded: Decoded = field(init=False)
+    bars: list[Written] = field(default_factory=list)
+    consensus: Consensus | None = None
+
+
+class _System(NamedTuple):
+    score: _Score
+    heading: list[_Strip]  # one, or none
+    tracks: list[_Strip]  # its staves, or the whole of it
+    inked_bars: int | None
 
 
 @dataclass(frozen=True)
@@ -39,56 +74,87 @@ class Recogniser:
         """
         params = params or DecodeParams()
         limit = self.model.context_tokens if params.context else 0
-        unopened = ((number, iter(score), History(limit)) for number, score in enumerate(scores))
-        opened: list[tuple[int, Iterator[SystemInput], History]] = []
+        unopened = (_Score(number, iter(score), History(limit)) for number, score in enumerate(scores))
+        opened: list[_Score] = []
         while True:
-            waiting, opened = iter(opened), []
-            inputs: list[tuple[list[Grey], list[Tokens]]] = []
-            for number, systems, history in itertools.chain(waiting, unopened):
-                if (system := next(systems, None)) is not None:
-                    opened.append((number, systems, history))
-                    inputs.append(self._inputs(system, history))
-                    if sum(len(pictures) for pictures, _ in inputs) >= params.batch_size:
+            waiting = iter(opened)
+            batch: list[_System] = []
+            strips: list[_Strip] = []
+            for score in itertools.chain(waiting, unopened):
+                if (given := next(score.systems, None)) is not None:
+                    batch.append(self._system(score, given))
+                    strips += batch[-1].heading + batch[-1].tracks
+                    if len(strips) >= params.batch_size:
                         break
-            if not inputs:
+            if not batch:
                 return
-            results = self._decode(inputs, params)
-            for (number, _, history), (pictures, contexts) in zip(opened, inputs, strict=True):
-                labels = list(itertools.islice(results, len(pictures)))
-                tracks = labels[len(labels) - len(contexts) :]
-                history.add([label.tokens for label in tracks])
-                yield number, self._joined(labels, len(tracks))
-            opened += waiting
+            for strip, decoded in zip(strips, self._decode(strips, params), strict=True):
+                strip.decoded = decoded
+            if self._has_staves_in_abc:
+                self._check(batch, params)
+            for system in batch:
+                system.score.history.add([strip.decoded.tokens for strip in system.tracks])
+                yield system.score.number, self._joined(system)
+            opened = [*(system.score for system in batch), *waiting]
 
-    def _inputs(self, system: SystemInput, history: History) -> tuple[list[Grey], list[Tokens]]:
-        tracks = 1 if self.model.unit == "system" else len(system.staves)
-        return unit_pictures(system, self.model), history.contexts(tracks)
+    @property
+    def _has_staves_in_abc(self) -> bool:
+        return self.model.unit == "staff" and self.tokenizer.encoding == "abc"
 
-    def _decode(
-        self, inputs: Sequence[tuple[list[Grey], list[Tokens]]], params: DecodeParams
-    ) -> Iterator[Decoded]:
-        pictures: list[Grey] = []
-        contexts: list[Tokens] = []
-        for own_pictures, own_contexts in inputs:
-            pictures += own_pictures
-            contexts += [[]] * (len(own_pictures) - len(own_contexts)) + own_contexts  # a heading has none
-        return iter(
-            decode(
-                self.engine,
-                pictures,
-                contexts,
-                self.model.target_tokens,
-                Places(self.model, self.tokenizer),
-                params,
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller(self.tokenizer)
+
+    @cached_property
+    def _places(self) -> Places:
+        return Places(self.model, self.tokenizer)
+
+    def _system(self, score: _Score, given: SystemInput) -> _System:
+        pictures = unit_pictures(given, self.model)
+        contexts = score.history.contexts(1 if self.model.unit == "system" else len(given.staves))
+        headings = len(pictures) - len(contexts)
+        heading = [_Strip(picture, [], False) for picture in pictures[:headings] if self._has_staves_in_abc]
+        return _System(score, heading, list(map(_Strip, pictures[headings:], contexts)), given.inked_bars)
+
+    def _decode(self, strips: Sequence[_Strip], params: DecodeParams, *guides: Guide) -> list[Decoded]:
+        if not strips:
+            return []
+        steps = self.engine.begin([strip.picture for strip in strips])
+        if params.ctc_weight and steps.first_voices and self._has_staves_in_abc:
+            guides = (
+                FirstVoiceGuide(steps.first_voices, [s.is_staff for s in strips], params.ctc_weight),
+                *guides,
             )
-            if pictures
-            else []
-        )
+        contexts = [strip.context for strip in strips]
+        return decode(steps, contexts, self.model.target_tokens, self._places, params, guides)
 
-    def _joined(self, labels: Sequence[Decoded], tracks: int) -> SystemReading:
-        texts = [self.tokenizer.decode(label.tokens) for label in labels]
-        if self.model.unit == "system":
-            [abc] = texts
+    def _check(self, batch: Sequence[_System], params: DecodeParams) -> None:
+        """A staff at odds with its system is read again, by a search that is charged for each fault."""
+        doubted: list[tuple[_Strip, Consensus, float]] = []
+        for system in batch:
+            for strip in system.tracks:
+                strip.bars = self._speller.bars(strip.decoded.tokens, strip.decoded.chances)
+            consensus = system.score.pulse.consensus(
+                [strip.bars for strip in system.tracks], system.inked_bars
+            )
+            for strip in system.tracks:
+                strip.consensus = consensus
+                if params.check_beam and (faults := consensus.faults(strip.bars)):
+                    doubted.append((strip, consensus, strip.decoded.score - params.fault_penalty * faults))
+        guide = CheckGuide(self._speller, [consensus for _, consensus, _ in doubted], params.fault_penalty)
+        wider = params.model_copy(update={"beam_size": max(params.beam_size, params.check_beam)})
+        again = self._decode([strip for strip, _, _ in doubted], wider, guide)
+        for (strip, _, score), decoded in zip(doubted, again, strict=True):
+            if decoded.complete and decoded.score > score:
+                strip.decoded, strip.bars = decoded, self._speller.bars(decoded.tokens, decoded.chances)
+
+    def _joined(self, system: _System) -> SystemReading:
+        heading = "".join(self.tokenizer.decode(strip.decoded.tokens) for strip in system.heading)
+        labels = [self.tokenizer.decode(strip.decoded.tokens) for strip in system.tracks]
+        if self.tokenizer.encoding != "abc":
+            abc = as_abc(self.tokenizer.encoding, labels)
         else:
-            abc = join_staves(texts.pop(0) if len(texts) > tracks else "", texts)
-        return SystemReading(abc, all(label.complete for label in labels))
+            abc = join_staves(heading, labels) if self.model.unit == "staff" else labels[0]
+        complete = all(strip.decoded.complete for strip in system.heading + system.tracks)
+        confidences = [strip.consensus.confidences(strip.bars) for strip in system.tracks if strip.consensus]
+        return SystemReading(abc, complete, labels, confidences)

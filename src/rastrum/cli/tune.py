@@ -1,0 +1,23 @@
+"""`rastrum tune`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("model", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "-o", "--output", type=Path, default="outputs/tuning", show_default=True, help="Folder to write."
+)
+@click.option("--params", type=Path, help="A params.yaml; its `tune` section is read.")
+@click.option("--max-systems", type=int, help="Read a fixed sample of this size.  [default: 200]")
+def command(model: Path, corpus: Path, output: Path, params: Path | None, max_systems: int | None) -> None:
+    """Pick a recogniser's decoding settings on a corpus's validation split."""
+    from rastrum.evaluation.tuning import DECODING, TuneParams, tune_decoding
+    from rastrum.params import load_params
+
+    settings = load_params(TuneParams, params, "tune", max_systems=max_systems)
+    chosen = tune_decoding(model, corpus, output, settings).model_dump(include=set(settings.grid))
+    click.echo(f"{output / DECODING}: {', '.join(f'{name} {value}' for name, value in chosen.items())}")

@@ -1,0 +1,64 @@
+"""The stage that picks decoding settings on the validation split, as LEGATO 2 does (section 3.4)."""
+
+import json
+import time
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
+from ruamel.yaml import YAML
+
+from rastrum.corpus.schema import Corpus
+from rastrum.evaluation.assessment import AssessParams, read_split
+from rastrum.evaluation.omr_ned import pooled
+from rastrum.params import Params
+from rastrum.recognition.reading.decoding import DecodeParams
+from rastrum.recognition.reading.engines import load_recogniser
+
+DECODING = "decoding.yaml"
+
+Grid = dict[str, Annotated[list[bool | int | float], Field(min_length=1)]]
+
+
+class TuneParams(Params):
+    # Values to try for keys of `DecodeParams`, the cheapest first. Every combination is read.
+    grid: Grid = Field(default={"beam_size": [1, 2, 4], "repetition_penalty": [1, 1.1]})
+    max_systems: PositiveInt | None = 200
+    tolerance: NonNegativeFloat = 0.2  # of OMR-NED; a setting that gains less is not worth its time
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+
+    @field_validator("grid")
+    @classmethod
+    def _check_grid(cls, grid: Grid) -> Grid:
+        for setting in _settings(grid):
+            DecodeParams.model_validate(setting)
+        return grid
+
+
+def tune_decoding(model: Path, corpus: Path, output: Path, params: TuneParams | None = None) -> DecodeParams:
+    """Write the chosen settings and all trials in the folder `output`."""
+    params = params or TuneParams()
+    recogniser, shards = load_recogniser(model, params.device), Corpus(corpus)
+    trials = []
+    for setting in _settings(params.grid):
+        began = time.monotonic()
+        sample = AssessParams(split="validation", max_systems=params.max_systems, **setting)
+        error = pooled([outcome.distance for outcome in read_split(recogniser, shards, sample)])
+        trials.append(
+            {"setting": setting, "omr_ned": round(error, 2), "seconds": round(time.monotonic() - began, 1)}
+        )
+    chosen = DecodeParams.model_validate(first_of_the_best(trials, params.tolerance))
+    output.mkdir(parents=True, exist_ok=True)
+    (output / "trials.json").write_text(json.dumps(trials, indent=2) + "\n", encoding="utf-8")
+    YAML().dump(chosen.model_dump(include=set(params.grid)), output / DECODING)
+    return chosen
+
+
+def first_of_the_best(trials: list[dict[str, Any]], tolerance: float) -> Any:
+    least = min(trial["omr_ned"] for trial in trials)
+    return next(trial["setting"] for trial in trials if trial["omr_ned"] <= least + tolerance)
+
+
+def _settings(grid: Grid) -> list[dict[str, Any]]:
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]

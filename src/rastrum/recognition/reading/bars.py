@@ -1,0 +1,83 @@
+"""A staff's tokens, seen as bars while they are being written."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from rastrum.notation.abc.tune_reader import TuneReader
+from rastrum.notation.model import Key, Metre
+from rastrum.tokenization.tokenizer import Tokenizer
+
+_OPEN_FIELD = re.compile(r"\[M:[^\]]*$")  # cut time is `C|`
+_SECTION_END = re.compile(r":\||\|[:|\]]|\[\d")
+
+
+class Bar(NamedTuple):
+    length: int  # 0 for a rest of any length
+    key: Key | None
+    metre: Metre | None
+    count: int = 1  # more for a rest of several bars
+    sound: bool = True  # whether it could be read without repairs
+
+
+class Spot(NamedTuple):
+    """Where in its label a row has come to."""
+
+    voice: int = -1
+    bar: int = 0
+    text: str = ""  # since the last bar or line ended
+    in_music: bool = False
+
+
+class Written(NamedTuple):
+    voice: int
+    number: int
+    bar: Bar
+    chance: float  # log-probability of its tokens
+    ends_section: bool  # with a repeat sign or a double bar, where a bar may be short
+
+
+class Speller:
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._spellings = [tokenizer.decode([token]) for token in range(tokenizer.size)]
+        self.barlines = [token for token, text in enumerate(self._spellings) if "|" in text]
+
+    def after(self, spot: Spot, token: int) -> tuple[Spot, Bar | None]:
+        """Also the bar that the token closes."""
+        voice, number, text, in_music = spot
+        spelling = self._spellings[token]
+        if spelling == "\n":
+            return Spot(voice + 1, 0, "", True) if text.startswith("V:") else Spot(voice), None
+        if "|" in spelling and (bar := closed_bar(spot)):
+            return Spot(voice, number + bar.count, "", True), bar
+        return Spot(voice, number, text + spelling, in_music), None
+
+    def bars(self, tokens: Sequence[int], chances: Sequence[float]) -> list[Written]:
+        found: list[Written] = []
+        spot, chance = Spot(), 0.0
+        for index, (token, own) in enumerate(zip(tokens, chances, strict=True)):
+            after, bar = self.after(spot, token)
+            chance += own
+            if bar:
+                barline = "".join(self._spellings[near] for near in tokens[max(index - 1, 0) : index + 2])
+                found.append(Written(spot.voice, spot.bar, bar, chance, bool(_SECTION_END.search(barline))))
+                chance = 0
+            spot = after
+        return found
+
+
+def closed_bar(spot: Spot) -> Bar | None:
+    """The bar that a barline would close here."""
+    return _read_bar(spot.text) if spot.in_music and not _OPEN_FIELD.search(spot.text) else None
+
+
+@lru_cache(maxsize=4096)
+def _read_bar(text: str) -> Bar | None:
+    tune = TuneReader(f"V:1\n|{text.rstrip(':')}|", is_system=True)
+    measures = tune.voices["1"].staff.measures
+    if not measures:
+        return None
+    first = measures[0]
+    length = sum(measure.length for measure in measures)
+    return Bar(length, first.key, first.metre, first.rest_bars or 1, not tune.repairs)

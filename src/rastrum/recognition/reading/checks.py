@@ -1,0 +1,171 @@
+"""Musical checks: bars add up, and a system's staves agree on their bars, key and metre."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from math import exp
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from rastrum.notation.durations import metre_length
+from rastrum.notation.model import Key, Metre
+from rastrum.recognition.reading.bars import Bar, Speller, Spot, Written, closed_bar
+from rastrum.recognition.reading.decoding import Flags, Floats, Indices
+from rastrum.tokenization.tokenizer import NEWLINE
+
+T = TypeVar("T", bound=Hashable)
+
+# Votes, where a staff that is sure of itself has 1.
+_PRINTED_METRE = 2.5
+_USUAL_LENGTH = 1.3  # two staves that agree outvote it, and one does not
+_USUAL_AT_SECTION_END = 0.4
+_LATER_VOICE = 0.5
+_INK = 0.9
+_MEMORY = 0.5  # of earlier systems' bar lengths
+
+_KEY_FAULT = 0.4  # of a whole one, since instruments may transpose
+_UNLIKELY = -14  # nats; a barline below this is not worth checking
+
+
+class Expected(NamedTuple):
+    length: int  # 0 where every staff rests
+    key: Key | None
+    metre: Metre | None
+
+
+@dataclass(frozen=True)
+class Consensus:
+    """What most of a system's staves say."""
+
+    bars: list[Expected]
+
+    def fault(self, voice: int, number: int, bar: Bar) -> float:
+        """From 0, for a bar that passes, to about 1."""
+        if number >= len(self.bars):
+            return 1
+        length, key, metre = self.bars[number]
+        wrong = not bar.sound or (bar.length and length and bar.length != length)
+        if voice:
+            return float(wrong)
+        return float(wrong) + (bar.metre != metre) + _KEY_FAULT * (bar.key != key)
+
+    def ending_fault(self, count: int) -> float:
+        return float(count < len(self.bars))
+
+    def faults(self, staff: Sequence[Written]) -> float:
+        counts = {own.voice: own.number + own.bar.count for own in staff} or {0: 0}
+        in_bars = sum(self.fault(own.voice, own.number, own.bar) for own in staff)
+        return in_bars + sum(map(self.ending_fault, counts.values()))
+
+    def confidences(self, staff: Sequence[Written]) -> list[float]:
+        """For each bar, about the chance that all of it is right."""
+        last = max((own.number + own.bar.count for own in staff), default=0)
+        chances = [0.0] * last
+        for own in staff:
+            chances[own.number] += own.chance - 2 * self.fault(own.voice, own.number, own.bar)
+        return [exp(chance - self.ending_fault(last)) for chance in chances]
+
+
+class Pulse:
+    """The bar lengths of a score so far. The metre is printed only once, and may have been misread."""
+
+    def __init__(self) -> None:
+        self._lengths: Counter[int] = Counter()
+
+    def consensus(self, staves: Sequence[Sequence[Written]], inked_bars: int | None = None) -> Consensus:
+        """Of the next system."""
+        voices = [[own for own in staff if own.voice == voice] for staff in staves for voice in range(4)]
+        voices = [voice for voice in voices if voice]
+        sizes = [voice[-1].number + voice[-1].bar.count for voice in voices]
+        votes = [(size, _mean(map(_vote, voice))) for size, voice in zip(sizes, voices, strict=True)]
+        if inked_bars and len(voices) > 1 and all(own.bar.count == 1 for own in voices[0]):
+            votes += [(inked_bars, _INK)] * (inked_bars in sizes)
+        count = _winner(votes, 0)
+        columns: list[list[Written]] = [[] for _ in range(count)]
+        for size, voice in zip(sizes, voices, strict=True):
+            for own in voice if size == count else ():
+                columns[own.number].append(own)
+
+        firsts = [[own for own in column if not own.voice] for column in columns]
+        keys = [_winner(((own.bar.key, _vote(own)) for own in column), None) for column in firsts]
+        metres = [_winner(((own.bar.metre, _vote(own)) for own in column), None) for column in firsts]
+        lengths = [[(own.bar.length, _vote(own)) for own in column if own.bar.length] for column in columns]
+        bars = []
+        for number, usual in enumerate(self._usual(lengths, metres)):
+            beside = [own for column in columns[max(number - 1, 0) : number + 1] for own in column]
+            may_be_short = bool(metres[number]) or any(own.ends_section for own in beside)
+            weight = _USUAL_AT_SECTION_END if may_be_short else _USUAL_LENGTH
+            length = _winner([*lengths[number], (usual, weight * bool(usual))], 0)
+            bars.append(Expected(length, keys[number], metres[number]))
+        return Consensus(bars)
+
+    def _usual(
+        self, lengths: Sequence[Sequence[tuple[int, float]]], metres: Sequence[Metre | None]
+    ) -> list[int]:
+        """For each bar, the commonest length between the changes of metre around it."""
+        self._lengths = _tally((length, _MEMORY * vote) for length, vote in self._lengths.items())
+        stretches = []
+        for votes, metre in zip(lengths, metres, strict=True):
+            if metre:
+                self._lengths = _tally([(metre_length(metre), _PRINTED_METRE)])
+            self._lengths.update(_tally(votes))
+            stretches.append(self._lengths)
+        return [_winner(stretch.items(), 0) for stretch in stretches]
+
+
+class CheckGuide:
+    """Charges each barline for the faults of its bar, and keeps one row of those that have come equally far."""
+
+    def __init__(self, speller: Speller, consensuses: Sequence[Consensus], penalty: float) -> None:
+        self._speller, self._consensuses, self._penalty = speller, consensuses, penalty
+        self._owners = list(range(len(consensuses)))
+        self._spots = [Spot()] * len(consensuses)
+        self._scores_at_barline = [0.0] * len(consensuses)
+        self._best: dict[tuple[int, int, int], float] = {}
+
+    def steer(self, chances: Floats) -> None:
+        barlines = self._speller.barlines
+        for row in np.flatnonzero(chances[:, barlines].max(axis=1) > _UNLIKELY):
+            spot = self._spots[row]
+            if bar := closed_bar(spot):
+                fault = self._consensuses[self._owners[row]].fault(spot.voice, spot.bar, bar)
+                chances[row, barlines] -= self._penalty * fault
+        for row in np.flatnonzero(chances[:, NEWLINE] > _UNLIKELY):
+            if (spot := self._spots[row]).in_music:
+                fault = self._consensuses[self._owners[row]].ending_fault(spot.bar)
+                chances[row, NEWLINE] -= self._penalty * fault
+
+    def follow(self, parents: Indices, tokens: Indices, scores: Floats) -> Flags:
+        owners, spots, scores_at_barline = [], [], []
+        for parent, token, score in zip(parents.tolist(), tokens.tolist(), scores.tolist(), strict=True):
+            spot, bar = self._speller.after(self._spots[parent], token)
+            owners.append(self._owners[parent])
+            spots.append(spot)
+            scores_at_barline.append(score if bar else self._scores_at_barline[parent])
+            if bar:
+                place = owners[-1], spot.voice, spot.bar
+                self._best[place] = max(score, self._best.get(place, score))
+        self._owners, self._spots, self._scores_at_barline = owners, spots, scores_at_barline
+        rows = zip(owners, spots, scores_at_barline, strict=True)
+        return np.array([score >= self._best.get((owner, *spot[:2]), score) for owner, spot, score in rows])
+
+
+def _vote(own: Written) -> float:
+    return (0.7 + 0.3 * exp(own.chance)) * (_LATER_VOICE if own.voice else 1)
+
+
+def _mean(values: Iterable[float]) -> float:
+    return float(np.mean(list(values)))
+
+
+def _tally(votes: Iterable[tuple[T, float]]) -> "Counter[T]":
+    tally: Counter[T] = Counter()
+    for choice, vote in votes:
+        tally[choice] += vote  # type: ignore[assignment]
+    return tally
+
+
+def _winner(votes: Iterable[tuple[T, float]], otherwise: T) -> T:
+    tally = _tally(votes)
+    return max(tally, key=tally.__getitem__, default=otherwise)

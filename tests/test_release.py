@@ -1,0 +1,41 @@
+import runpy
+import sqlite3
+from pathlib import Path
+from zipfile import ZipFile
+
+from rastrum.corpus.settings import BuildParams
+from rastrum.corpus.sources.fetch import PUBLIC_SOURCES
+from rastrum.params import load_params
+from rastrum.recognition.model.exported import SHIPPED, Exported
+from rastrum.recognition.training.settings import TrainParams
+from rastrum.tokenization.tokenizer import TokenizerParams
+
+RELEASE = Path(__file__).parents[1] / "pipelines/release"
+
+
+def test_the_release_pipeline_describes_the_shipped_model():
+    params, shipped = RELEASE / "params.yaml", Exported.load(SHIPPED)
+    assert load_params(TrainParams, params, "train").model == shipped.model
+    assert load_params(TokenizerParams, params, "tokenizer") == shipped.tokenizer.params
+    assert set(load_params(BuildParams, params, "build").sources) <= set(PUBLIC_SOURCES)
+
+
+def test_only_lead_sheets_out_of_copyright_are_selected(tmp_path):
+    database = sqlite3.connect(":memory:")
+    database.executescript("""
+        create table works (id, first_performance_date, path_leadsheet);
+        create table work_author (id, author);
+        create table authors (common_name, death);
+        insert into authors values ('old', '1940-01-02'), ('recent', '1980-01-02');
+        insert into works values (1, null, 'folk.mxl'), (2, '1920-01-01', 'early.mxl'),
+            (3, '1935-01-01', 'late.mxl'), (4, null, 'shared.mxl'), (5, null, 'unknown.mxl');
+        insert into work_author values (1, '[Traditional]'), (2, 'old'), (3, 'old'), (4, 'old'), (4, 'recent'),
+            (5, 'unlisted');
+    """)
+    with ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.writestr("top/OpenEWLD.db", database.serialize())
+        for name in "folk", "early", "late", "shared", "unknown":
+            archive.writestr(f"top/{name}.mxl", "")
+    (tmp_path / "TERMS.txt").touch()
+    runpy.run_path(str(RELEASE / "select_scores.py"))["select"]("openewld", tmp_path, tmp_path / "out")
+    assert sorted(path.stem for path in tmp_path.glob("out/top/*")) == ["early", "folk"]
