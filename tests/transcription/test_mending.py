@@ -155,9 +155,10 @@ def test_names():
     assert names(("Violin", "Cello")) == ([("Violin", ""), ("Cello", "")], 2)
 
 
-def test_a_voice_that_enters_later_is_a_part_of_its_own():
+@pytest.mark.parametrize("shares", [("{ 1 |", "1 }"), ("1 |", "1")])
+def test_a_voice_that_enters_later_is_a_part_of_its_own(shares):
     hands = [staff("c8 |", share="{ 1 |"), staff("C8 |", clef="bass", share="1 }")]
-    score = assembled(join_staves("", hands), join_staves("", [staff("a8 |"), *hands])).score
+    score = assembled(piano("c8 |", "C8 |", shares=shares), join_staves("", [staff("a8 |"), *hands])).score
     assert [pitches(score, index) for index in range(3)] == ["A5", "C5 C5", "C4 C4"]
     assert score.instruments() == [range(1), range(1, 3)]
 

@@ -36,6 +36,7 @@ class _Found(NamedTuple):
     layout: PageLayout
     position: int
     picture: SystemPicture
+    barlines: list[float]
     after_gap: bool
 
 
@@ -71,8 +72,8 @@ class Transcriber:
                 layout = self.segment(page.image, self.detector)
                 notes.add(page.file, page.number, bool(layout.systems), bool(layout.asides))
                 for position, picture in enumerate(system_pictures(page.image, layout, _STAFF_SPACE)):
-                    waiting.append(_Found(page, layout, position, picture, gap))
-                    yield _input(picture, heading=first)
+                    waiting.append(_Found(page, layout, position, picture, find_barlines(picture), gap))
+                    yield _input(waiting[-1], heading=first)
                     first = gap = False
 
         systems: list[ReadSystem] = []
@@ -94,18 +95,19 @@ class Transcriber:
                     found.page.number,
                     found.position + 1,
                     draft,
-                    getattr(reading, "confidences", []),
+                    reading.confidences,
                     failure if reading.complete else "its reading was cut off",
                     opens,
-                    _scan(found.picture) if scans else None,
+                    _scan(found) if scans else None,
                 )
             )
         return [*systems, _gap()] if gap and systems else systems
 
 
-def _input(picture: SystemPicture, heading: bool) -> SystemInput:
+def _input(found: _Found, heading: bool) -> SystemInput:
+    picture = found.picture
     box = heading_box(picture.image, picture.staves[0], _STAFF_SPACE) if heading else None
-    return SystemInput(picture.image, _STAFF_SPACE, picture.staves, box)
+    return SystemInput(picture.image, _STAFF_SPACE, picture.staves, box, len(found.barlines))
 
 
 def _gap() -> ReadSystem:
@@ -119,19 +121,20 @@ def _is_indented(found: _Found) -> bool:
     return own.left - margin > _INDENT * own.space
 
 
-def _with_room_above(found: _Found) -> SystemPicture:
+def _with_room_above(found: _Found) -> _Found:
     """The system with all the paper up to the one before it, where a heading in mid-page stands."""
     systems = list(found.layout.systems)
     x0, y0, x1, y1 = systems[found.position].box
     top = max((other.box[3] for other in systems[: found.position] if other.box[3] < y0), default=y0)
     systems[found.position] = replace(systems[found.position], box=(x0, top, x1, y1))
     pictures = system_pictures(found.page.image, replace(found.layout, systems=systems), _STAFF_SPACE)
-    return next(islice(pictures, found.position, None))
+    return found._replace(picture=next(islice(pictures, found.position, None)))
 
 
-def _scan(picture: SystemPicture) -> Scan:
+def _scan(found: _Found) -> Scan:
+    picture = found.picture
     # A page's last system comes with all the paper below it.
     image = picture.image[: round(picture.staves[-1][3] + 8 * _STAFF_SPACE)]
     _, webp = cv2.imencode(".webp", image, [cv2.IMWRITE_WEBP_QUALITY, _WEBP_QUALITY])
     height, width = image.shape
-    return Scan(webp.tobytes(), width, height, _STAFF_SPACE, picture.staves, find_barlines(picture))
+    return Scan(webp.tobytes(), width, height, _STAFF_SPACE, picture.staves, found.barlines)

@@ -1,6 +1,7 @@
 """What reading gives: each system as it was read, and the score that they make."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class ReadSystem:
     page: int
     number: int  # on its page, from 1
     draft: Draft  # `assemble` uses it up
-    confidences: list[list[float]] = field(default_factory=list)  # by its own staves and bars
+    confidences: Sequence[Sequence[float]] = ()  # by its own staves and bars
     failure: str = ""  # why it counts as not read
     opens_piece: bool = False
     scan: Scan | None = None

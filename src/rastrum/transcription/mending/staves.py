@@ -30,6 +30,11 @@ def agree_on_grouping(systems: Sequence[Score]) -> None:
         system.groups = groups
         for staff, joined in zip(system.staves, through, strict=False):
             staff.bars_through = joined
+    # The others show different staves each time, and are placed by their braces.
+    for system in systems:
+        if 0 < len(system.staves) < count:
+            own = [staff.bars_through for staff in system.staves[:-1]]
+            system.groups = system.groups + _unbraced_piano([system], system.groups, own)
 
 
 def _clefs(systems: Sequence[Score], index: int) -> Counter[str]:
