@@ -60,6 +60,11 @@ CASES = {
         "assess ../recogniser.npz corpus --max-systems {systems} -o assessed",
         ("build", "export"),
     ),
+    "tune": Case(
+        "{systems} systems",
+        f"tune ../recogniser.npz encoded {_PARAMS} -o tuned",
+        ("build, 3 encodings", "export"),
+    ),
     "detector": Case("{steps} steps", f"detector corpus {_PARAMS} -o detector", _CORPUS),
     "annotate serve": Case("", "annotate serve --port 0 --folder ../annotation"),
     "annotate push": Case(
@@ -125,13 +130,16 @@ def lay_out(folder: Path, size: Size, scans: Path, scores: Path) -> dict[str, ob
     params = {
         "build": plain | {"sources": sources},
         "detector": {"pages": 8 * size.steps, "held_out_pages": 8, "epochs": 1},
+        "tune": {"max_systems": size.systems, "grid": {"beam_size": [1, 2]}},
         "length": {"lengths": [1], "documents": size.files},
         "training": {"variants": {"staff": {}}, "train": brief, "test_pages": 1},
         "quartets": {"models": ["zeus-small"], "tokenizations": ["lmxe"], "folds": 3, "splits": 1}
         | {"train": brief, "max_systems": 2},
         "jazz": {"most_scores": values["tunes"], "train": brief, "most_regions": 2},
     }
-    encodings = {"build": plain | {"rows": {"encodings": ["lmxe", "kern", "plain-abc"]}}}
+    encodings = {
+        "build": plain | {"validation_share": 1, "rows": {"encodings": ["lmxe", "kern", "plain-abc"]}}
+    }
     for name, sections in ("params.yaml", params), ("encodings.yaml", encodings):
         (folder / name).write_text(json.dumps(sections))
     return vars(size) | values | {"scans": " ".join(f"'scans/{pdf.name}'" for pdf in pdfs[: size.files])}

@@ -142,7 +142,10 @@ def main() -> None:
     if RATIOS in picked:
         print(flush=True)
         folders = sorted({pdf.parent for pdf in options.scans.rglob("*.pdf")})
-        subprocess.run([sys.executable, Path(__file__).with_name("reading_speed.py"), *folders], check=True)
+        subprocess.run(
+            [sys.executable, Path(__file__).with_name("reading_speed.py"), *folders, "--pages", "1"],
+            check=True,
+        )
     sys.exit(any(runs.failed for runs in sizes))
 
 

@@ -2,8 +2,8 @@
 
     python benchmarks/reading_speed.py FOLDER... [--pages N] [--model CHECKPOINT] [--beam-size N]
 
-A folder holds NAME.pdf beside NAME.musicxml. Both engines drive the same decoding loop, with its cache and its
-batches of staves, and take turns page by page. A checkpoint is exported first, so its 16-bit rounding is measured too.
+A folder holds NAME.pdf beside NAME.musicxml. All engines drive the same decoding loop, with its cache and its checks,
+and take turns page by page. A checkpoint is exported first, so its rounding to 16 bits is measured too.
 """
 
 import argparse
@@ -13,12 +13,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from rastrum.evaluation.omr_ned import compare_pairs, pooled
 from rastrum.imaging.pages import read_inputs
 from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.params import load_params
 from rastrum.recognition.export.stage import export_recogniser
 from rastrum.recognition.model.exported import SHIPPED
+from rastrum.recognition.model.pictures import SystemInput
 from rastrum.recognition.reading import engines, torch_engine
 from rastrum.recognition.reading.decoding import DecodeParams
 from rastrum.transcription.files import load_transcriber
@@ -47,6 +50,29 @@ class Timed:
         return call
 
 
+@dataclass
+class StaffByStaff:
+    """The usual way: the network is called for each picture by itself."""
+
+    engine: object
+
+    def begin(self, pictures):
+        self._steps = [self.engine.begin([picture]) for picture in pictures]
+        self._owners = np.arange(len(pictures))
+        self.first_voices = [voice for steps in self._steps for voice in steps.first_voices]
+        return self
+
+    def step(self, tokens, places):
+        rows = ((self._steps[owner], self._owners == owner) for owner in np.unique(self._owners))
+        return np.concatenate([steps.step(tokens[own], places[own]) for steps, own in rows])
+
+    def keep(self, rows):
+        owners = self._owners[rows]
+        for owner in np.unique(owners):
+            self._steps[owner].keep(rows[owners == owner] - np.searchsorted(self._owners, owner))
+        self._owners = owners
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
@@ -60,13 +86,17 @@ def main() -> None:
     transcriber = load_transcriber(params=load_params(DecodeParams, None, beam_size=options.beam_size))
     with TemporaryDirectory() as scratch:
         exported = export_recogniser(options.model, Path(scratch, "recogniser.npz"))
+        eager = torch_engine.load_recogniser(options.model, "cpu")
         recognisers = {
-            "PyTorch, eager float32": torch_engine.load_recogniser(options.model, "cpu"),
+            "PyTorch, staff by staff": replace(eager, engine=StaffByStaff(eager.engine)),
+            "PyTorch, staves in a batch": eager,
             "ONNX Runtime": engines.load_recogniser(exported, "cpu"),
         }
     timed = {name: replace(own, engine=Timed(own.engine, clock)) for name, own in recognisers.items()}
-    for recogniser in recognisers.values():
-        replace(transcriber, recogniser=recogniser).read(read_inputs(pages[:1]))  # to warm up
+    for recogniser in recognisers.values():  # to warm up
+        blank = SystemInput(np.full((160, 400), 255, np.uint8), 10, [(0, 60, 400, 100)])
+        recogniser.read([blank])
+    transcriber.segment(next(read_inputs(pages[:1])).image, transcriber.detector)
 
     pairs = {name: [] for name in timed}
     for page in pages:
@@ -81,12 +111,15 @@ def main() -> None:
     distances = dict(zip(unique, compare_pairs(unique, seconds=300, workers=2), strict=True))
 
     print(f"{len(pages)} pages, beams of {transcriber.params.beam_size}, {options.clock} time")
-    print("engine | s a page | of that, in the network | OMR-NED")
+    print("engine | s a page | ratio | of that, in the network | ratio | OMR-NED")
+    ours = timed["ONNX Runtime"].engine.seconds
     for name, recogniser in timed.items():
-        page, network = (recogniser.engine.seconds[part] / len(pages) for part in ("page", "network"))
-        print(f"{name} | {page:.2f} | {network:.2f} | {pooled(map(distances.get, pairs[name])):.2f}")
-    slow, fast = (recogniser.engine.seconds for recogniser in timed.values())
-    print(f"ratio | {slow['page'] / fast['page']:.1f} | {slow['network'] / fast['network']:.1f} |")
+        seconds = recogniser.engine.seconds
+        cells = (
+            f"{seconds[part] / len(pages):.2f} | {seconds[part] / ours[part]:.1f}"
+            for part in ("page", "network")
+        )
+        print(name, *cells, f"{pooled(map(distances.get, pairs[name])):.2f}", sep=" | ")
 
 
 if __name__ == "__main__":

@@ -80,6 +80,14 @@ def test_both_engines_agree_however_rows_branch_and_end(tmp_path, shape):
         theirs.keep(rows)
 
 
+def test_a_picture_that_comes_back_is_read_as_it_now_is(file):
+    engine, picture = load_recogniser(file, "cpu").engine, np.zeros((32, 64), np.uint8)
+    [first], [again] = (engine.begin([picture]).first_voices for _ in range(2))
+    picture[:, 32:] = 255
+    assert again is first
+    assert not np.allclose(engine.begin([picture]).first_voices[0], first)
+
+
 def test_beams_store_their_common_past_once(file):
     steps = load_recogniser(file, "cpu").engine.begin([np.zeros((32, 64), np.uint8)])
     for _ in range(100):

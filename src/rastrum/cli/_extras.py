@@ -6,7 +6,7 @@ from importlib.metadata import requires
 # The base install runs all other commands.
 COMMANDS_OF_EXTRA = {
     "corpus": ("build", "fetch", "ingest", "inspect", "pair", "publish", "starter", "tokenizer"),
-    "evaluate": ("assess", "evaluate", "testset"),
+    "evaluate": ("assess", "evaluate", "testset", "tune"),
     "train": ("export", "train"),
     "tower": (),
     "detector": ("detector",),

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
 
 from rastrum.imaging.crops import Grey
 from rastrum.recognition.model.exported import Exported, StoredGraph, Weights
-from rastrum.recognition.reading.decoding import Floats, Indices
+from rastrum.recognition.reading.decoding import Flags, Floats, Indices
 from rastrum.tokenization.tokenizer import PAD
 
-Flags = NDArray[np.bool_]
+_Pixels = tuple[tuple[int, ...], bytes]
 
 _SEEN, _UNSEEN = np.float32(0), np.float32(-1e9)
 _SLOTS_STEP = 32
@@ -24,14 +23,21 @@ class OnnxEngine:
     def __init__(self, exported: Exported) -> None:
         self._encoder = _session(exported.encoder, exported.weights)
         self._decoder = _session(exported.decoder, exported.weights)
+        self._recent: dict[_Pixels, list[Floats]] = {}
 
     def begin(self, pictures: Sequence[Grey]) -> "_Steps":
+        """The last call's pictures are not encoded again: a doubted staff comes straight back."""
+        given = [(picture.shape, picture.tobytes()) for picture in pictures]
+        known = self._recent
         # Each by itself, so that no picture is padded to another's size and read differently for it.
         with ThreadPoolExecutor(_ENCODING_THREADS) as threads:
-            return _Steps(self._decoder, list(threads.map(self._encode, pictures)))
+            encoded = list(threads.map(lambda pixels: known.get(pixels) or self._encode(pixels), given))
+        self._recent = dict(zip(given, encoded, strict=True))
+        return _Steps(self._decoder, encoded)
 
-    def _encode(self, picture: Grey) -> list[Floats]:
-        return list(self._encoder.run(None, {"picture": picture[None, None]}))
+    def _encode(self, pixels: _Pixels) -> list[Floats]:
+        shape, data = pixels
+        return list(self._encoder.run(None, {"picture": np.frombuffer(data, np.uint8).reshape(1, 1, *shape)}))
 
 
 def _session(graph: StoredGraph, weights: Weights) -> Any:

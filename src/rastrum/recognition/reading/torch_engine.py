@@ -9,8 +9,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from rastrum.imaging.crops import Grey
 from rastrum.recognition.model import devices
-from rastrum.recognition.model.checkpoint import Checkpoint
 from rastrum.recognition.model.base import BaseNetwork
+from rastrum.recognition.model.checkpoint import Checkpoint
 from rastrum.recognition.model.layers import KeysValues
 from rastrum.recognition.reading.decoding import Floats, Indices
 from rastrum.recognition.reading.recogniser import Recogniser
