@@ -12,7 +12,7 @@ looks:
     effects:
       <<: &plate
         slant: {chance: 0.2, amount: [-1.5, 1.5]}
-        squeeze: {chance: 0.3, amount: [0, 0.12]}
+        squeeze: {chance: 0.5, amount: [0, 0.28]}
         wobble: {chance: 0.5, amount: [0.03, 0.14], size: [0.8, 2]}
         line_weight: {chance: 0.6, amount: [-0.35, 0.5]}
         stem_weight: {chance: 0.6, amount: [-0.4, 0.6]}

@@ -25,7 +25,7 @@ _INK = 0.9
 _MEMORY = 0.5  # of earlier systems' bar lengths
 
 _KEY_FAULT = 0.4  # of a whole one, since instruments may transpose
-_UNLIKELY = -14  # nats; a barline below this is not worth checking
+_UNLIKELY = -12  # nats; a barline below this is not worth checking
 
 
 class Expected(NamedTuple):
@@ -49,6 +49,12 @@ class Consensus:
         if voice:
             return float(wrong)
         return float(wrong) + (bar.metre != metre) + _KEY_FAULT * (bar.key != key)
+
+    def is_overfull(self, number: int, bar: Bar) -> bool:
+        if number >= len(self.bars):
+            return True
+        # An unfinished tuplet is not sound, and counts as too long.
+        return 0 < self.bars[number].length * (1 if bar.sound else 1.5) < bar.length
 
     def ending_fault(self, count: int) -> float:
         return float(count < len(self.bars))
@@ -117,8 +123,11 @@ class Pulse:
 class CheckGuide:
     """Charges each barline for the faults of its bar, and keeps one row of those that have come equally far."""
 
-    def __init__(self, speller: Speller, consensuses: Sequence[Consensus], penalty: float) -> None:
+    def __init__(
+        self, speller: Speller, consensuses: Sequence[Consensus], to_beat: Sequence[float], penalty: float
+    ) -> None:
         self._speller, self._consensuses, self._penalty = speller, consensuses, penalty
+        self._to_beat = np.array(to_beat)
         self._owners = list(range(len(consensuses)))
         self._spots = [Spot()] * len(consensuses)
         self._scores_at_barline = [0.0] * len(consensuses)
@@ -126,11 +135,14 @@ class CheckGuide:
 
     def steer(self, chances: Floats) -> None:
         barlines = self._speller.barlines
-        for row in np.flatnonzero(chances[:, barlines].max(axis=1) > _UNLIKELY):
-            spot = self._spots[row]
-            if bar := closed_bar(spot):
-                fault = self._consensuses[self._owners[row]].fault(spot.voice, spot.bar, bar)
-                chances[row, barlines] -= self._penalty * fault
+        may_close = (chances[:, barlines].max(axis=1) > _UNLIKELY).tolist()
+        for row, (owner, spot) in enumerate(zip(self._owners, self._spots, strict=True)):
+            if (may_close[row] or spot.text.endswith(" ")) and (bar := closed_bar(spot)):
+                consensus = self._consensuses[owner]
+                closing = chances[row, barlines] - self._penalty * consensus.fault(spot.voice, spot.bar, bar)
+                # Or a row could dodge the charge by never closing its bar.
+                chances[row] -= self._penalty * consensus.is_overfull(spot.bar, bar)
+                chances[row, barlines] = closing
         for row in np.flatnonzero(chances[:, NEWLINE] > _UNLIKELY):
             if (spot := self._spots[row]).in_music:
                 fault = self._consensuses[self._owners[row]].ending_fault(spot.bar)
@@ -148,7 +160,8 @@ class CheckGuide:
                 self._best[place] = max(score, self._best.get(place, score))
         self._owners, self._spots, self._scores_at_barline = owners, spots, scores_at_barline
         rows = zip(owners, spots, scores_at_barline, strict=True)
-        return np.array([score >= self._best.get((owner, *spot[:2]), score) for owner, spot, score in rows])
+        leading = [score >= self._best.get((owner, *spot[:2]), score) for owner, spot, score in rows]
+        return np.logical_and(leading, scores > self._to_beat[owners])
 
 
 def _vote(own: Written) -> float:

@@ -141,10 +141,12 @@ class Recogniser:
                 strip.consensus = consensus
                 if params.check_beam and (faults := consensus.faults(strip.bars)):
                     doubted.append((strip, consensus, strip.decoded.score - params.fault_penalty * faults))
-        guide = CheckGuide(self._speller, [consensus for _, consensus, _ in doubted], params.fault_penalty)
+        if not doubted:
+            return
+        strips, consensuses, to_beat = zip(*doubted, strict=True)
+        guide = CheckGuide(self._speller, consensuses, to_beat, params.fault_penalty)
         wider = params.model_copy(update={"beam_size": max(params.beam_size, params.check_beam)})
-        again = self._decode([strip for strip, _, _ in doubted], wider, guide)
-        for (strip, _, score), decoded in zip(doubted, again, strict=True):
+        for strip, score, decoded in zip(strips, to_beat, self._decode(strips, wider, guide), strict=True):
             if decoded.complete and decoded.score > score:
                 strip.decoded, strip.bars = decoded, self._speller.bars(decoded.tokens, decoded.chances)
 
