@@ -1,5 +1,6 @@
 """`rastrum jazz`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +13,8 @@ if TYPE_CHECKING:
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
-def _stage(output: str) -> Any:
-    def decorate(function: Any) -> Any:
+def _stage(output: str) -> Callable[[Callable[..., None]], click.Command]:
+    def decorate(function: Callable[..., None]) -> click.Command:
         for option in (
             click.option("--jazzmus", type=Path, help="JAZZMUS's Parquet file, or a folder that holds it."),
             click.option("--size", type=click.Choice(["small", "paper"]), help="[default: small]"),
