@@ -12,6 +12,7 @@ import torch
 from rastrum.errors import RastrumError
 from rastrum.params import load_params
 from rastrum.recognition.model.checkpoint import Checkpoint
+from rastrum.recognition.model.devices import cpu_for_training
 from rastrum.recognition.model.exported import SHIPPED, Exported
 from rastrum.recognition.model.network import Network
 from rastrum.recognition.training.learner import Learner
@@ -237,6 +238,21 @@ def test_a_preset_yields_to_the_users_values():
     assert params.model.target_tokens == 4096
     network = Network(TrainParams(preset="compact").model, 512)
     assert 9e6 < sum(weight.numel() for weight in network.parameters()) < 13e6
+
+
+def test_the_cpu_preset_is_the_shipped_model():
+    assert TrainParams(preset="cpu").model == Exported.load(SHIPPED).model
+
+
+@pytest.mark.parametrize(("threads", "workers", "left"), [(4, 1, 3), (2, 1, 2), (4, 12, 1)])
+def test_each_worker_is_left_a_core(monkeypatch, threads, workers, left):
+    settings = []
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4), raising=False)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    monkeypatch.setattr(torch, "set_num_threads", settings.append)
+    with cpu_for_training(workers):
+        assert settings == [left]
+    assert settings == [left, threads]
 
 
 def test_two_processes_train_one_model_under_torchrun(corpus, undisturbed, tmp_path):

@@ -35,6 +35,20 @@ def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
 
 
+@contextmanager
+def cpu_for_training(workers: int) -> Iterator[None]:
+    """Leaves a core to each worker: a step's threads would all wait for the one that a worker holds up."""
+    # Batches come in thousands of shapes, and oneDNN keeps the kernels of only a thousand.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "30000")
+    threads = torch.get_num_threads()
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    torch.set_num_threads(max(1, min(threads, cores - workers)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 class Team:
     """The processes of one run. They agree on small things over the CPU, which waits for no GPU."""
 

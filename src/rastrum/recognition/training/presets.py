@@ -9,6 +9,36 @@ def merged(preset: Preset, changes: Preset) -> Preset:
     return preset | changes | {"model": preset.get("model", {}) | changes.get("model", {})}
 
 
+# The shipped recogniser.
+_CPU: Preset = {
+    "model": {
+        "staff_space": 8,
+        "strip_height": 144,
+        "target_tokens": 640,
+        "channels": (32, 64, 96),
+        "blocks": (0, 1, 1),
+        "width": 192,
+        "heads": 3,
+        "encoder_layers": 2,
+        "decoder_layers": 3,
+        "ctc_frames": 3,
+        "places": "bar",
+    },
+    "minutes": 120,
+    "batch_size": 6,
+    "batches_per_step": 4,
+    "learning_rate": 4e-3,
+    "warm_up": 0.015,
+    "thin_below": 60,
+    "degradation": "strips",
+    "pool_size": 320,
+    "workers": 1,
+    "validations": 22,
+    "validation_systems": 60,
+    "save_seconds": 120,
+    "system_unit": {"model": {"target_tokens": 2560}},
+}
+
 _COMPACT: Preset = {
     "model": {
         "staff_space": 8,
@@ -23,12 +53,14 @@ _COMPACT: Preset = {
         "encoder_layers": 2,
         "decoder_layers": 4,
         "ctc_frames": 3,
+        "places": "bar",
     },
     "minutes": 20,
     "batch_size": 128,
     "batch_megapixels": 32,
     "learning_rate": 1.5e-3,
     "dropout": 0.1,
+    "thin_below": 60,
     "degradation": "strips",
     "pool_size": 512,
     "workers": 12,
@@ -178,6 +210,7 @@ _SMALL_LEGATO = {
 # `system_unit` holds what changes when the user asks for `model.unit: system`.
 PRESETS: dict[str, Preset] = {
     "small": {"minutes": 5, "system_unit": {"model": {"target_tokens": 1536}}},
+    "cpu": _CPU,
     "compact": _COMPACT,
     "legato2": _LEGATO2,
     # The paper says only that each of these two has about twice the parameters.

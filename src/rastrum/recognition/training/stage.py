@@ -56,7 +56,7 @@ def train_recogniser(
     pools = Pools(shards, network.model, vocabulary, params, on_host)
     output.mkdir(parents=True, exist_ok=True)
 
-    with devices.joined_team(device) as team:
+    with devices.cpu_for_training(params.workers), devices.joined_team(device) as team:
         fingerprint = _fingerprint(corpora, vocabulary, recipe, params, team.size)
         resume = output / f"resume-{fingerprint}.pt"
         saved = Checkpoint.load(resume) if resume.exists() else None
