@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -159,15 +160,18 @@ def test_a_gpu_is_taken_where_pytorch_finds_one(file, monkeypatch, gpu, device, 
     assert isinstance(load_recogniser(file, device).engine, kind)
 
 
-def test_the_shipped_recogniser_reads_without_pytorch():
+def test_the_shipped_recogniser_reads_without_pytorch_or_telemetry(tmp_path):
     code = """
-import sys, numpy
+import os, sys, numpy
 from rastrum.recognition.model.pictures import SystemInput
+assert os.environ["ORT_DISABLE_TELEMETRY"] == "1" and "onnxruntime" not in sys.modules
 from rastrum.recognition.reading.engines import load_recogniser
 image = numpy.full((160, 400), 255, numpy.uint8)
 image[60:101:10] = 0
 [reading] = load_recogniser(device="cpu").read([SystemInput(image, 10, [(0, 60, 400, 100)])])
 assert isinstance(reading.abc, str) and not {"torch", "onnx", "pyarrow"} & set(sys.modules)
 """
-    subprocess.run([sys.executable, "-c", code], check=True)
+    home = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], check=True, env=home)
+    assert not list(tmp_path.iterdir())  # where ONNX Runtime would keep an identifier and a queue of reports
     assert SHIPPED.stat().st_size < 22_000_000

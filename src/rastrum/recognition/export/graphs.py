@@ -8,7 +8,7 @@ Shapes: P pictures, Q new tokens of each, S slots of its cache, N features, H he
 from torch import nn
 
 from rastrum.recognition.export.builder import FLOAT, INT64, UINT8, Graph, Value
-from rastrum.recognition.export.layers import Layers, speeds
+from rastrum.recognition.export.layers import Layers, Turn, speeds
 from rastrum.recognition.model.exported import StoredGraph, Weights
 from rastrum.recognition.model.layers import Convolution, Residual
 from rastrum.recognition.model.network import CTC_BLANK, Network
@@ -37,31 +37,25 @@ def encoder_graph(network: Network, weights: Weights) -> StoredGraph:
     x = (x + sinusoids * 0.3).reshape(1, -1, model.width)
     by = layers.turn(columns.reshape(1, -1))
     for name in (f"encoder.{index}" for index in range(model.encoder_layers)):
-        queries, keys, values = layers.queries_keys_values(
-            layers.norm(x, f"{name}.norm"), by, f"{name}.attention"
-        )
-        x += layers.attention_output(
-            layers.scores(queries, keys).then("Softmax") @ values, f"{name}.attention"
-        )
+        normed = layers.norm(x, f"{name}.norm")
+        queries, keys, values = layers.queries_keys_values(normed, by, f"{name}.attention")
+        shares = layers.scores(queries, keys).then("Softmax")
+        x += layers.attention_output(shares @ values, f"{name}.attention")
         x += layers.feed_forward(x, f"{name}.feed_forward")
     x = layers.norm(x, "encoder_norm")
 
     by_count, first_voice = None, {}
     if model.uses_ctc:
         ctc = layers.linear(x, "ctc").reshape(-1, network.output.out_features)
-        by_count, first_voice = (
-            layers.place_turn(_token_counts(ctc, network)),
-            {"ctc": ctc.then("LogSoftmax")},
-        )
+        by_count = layers.place_turn(_token_counts(ctc, network))
+        first_voice["ctc"] = ctc.then("LogSoftmax")
     depth = model.decoder_layers
-    keys, values = (
-        layers.in_heads(
-            layers.linear(x, *(f"decoder.{index}.picture_attention.{part}" for index in range(depth))),
-            turn,
-            depth,
-        ).reshape(depth, model.heads, -1, layers.head_width)
-        for part, turn in (("key", by_count), ("value", None))
-    )
+
+    def for_every_layer(part: str, turn: Turn | None) -> Value:
+        joined = layers.linear(x, *(f"decoder.{index}.picture_attention.{part}" for index in range(depth)))
+        return layers.in_heads(joined, turn, depth).reshape(depth, model.heads, -1, layers.head_width)
+
+    keys, values = for_every_layer("key", by_count), for_every_layer("value", None)
     return graph.stored({"keys": keys.permute(0, 1, 3, 2), "values": values} | first_voice)
 
 

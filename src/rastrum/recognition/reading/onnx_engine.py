@@ -80,10 +80,8 @@ class _Steps:
         length = tokens.shape[1]
         new = beams * length
         cells = self._owners, self._beams
-        table, place_table = (
-            np.full((count, beams, length), PAD),
-            np.zeros((count, beams, length), np.float32),
-        )
+        table = np.full((count, beams, length), PAD)
+        place_table = np.zeros(table.shape, np.float32)
         table[cells], place_table[cells] = tokens, places
         beam_of, time_of = np.divmod(np.arange(new), length)
         real = table.reshape(count, 1, new) != PAD
