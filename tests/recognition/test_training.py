@@ -240,6 +240,12 @@ def test_a_preset_yields_to_the_users_values():
     assert 9e6 < sum(weight.numel() for weight in network.parameters()) < 13e6
 
 
+def test_the_shipped_weights_are_tuned_gently_by_default():
+    params = load_params(TrainParams, None, start_from=Path("shipped"), preset=None)
+    assert (params.start_from, params.learning_rate, params.degradation) == (SHIPPED, 2e-4, "strips")
+    assert TrainParams(start_from="shipped", preset="compact").learning_rate == 1.5e-3
+
+
 def test_the_cpu_preset_is_the_shipped_model():
     assert TrainParams(preset="cpu").model == Exported.load(SHIPPED).model
 

@@ -21,7 +21,7 @@ from rastrum.recognition.training.presets import PRESETS
 @click.option(
     "--preset",
     type=click.Choice(list(PRESETS)),
-    help="small is for minutes on a CPU, cpu for hours, compact for a GPU.  [default: small]",
+    help="small is for minutes on a CPU, cpu for hours, compact for a GPU.  [default: small; from shipped, finetune]",
 )
 @click.option("--start-from", type=Path, help="A checkpoint to go on learning from, or `shipped`.")
 @click.option("--minutes", type=float, help="Stop after this long.  [default: the preset's]")

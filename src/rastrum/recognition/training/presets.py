@@ -211,6 +211,7 @@ _SMALL_LEGATO = {
 PRESETS: dict[str, Preset] = {
     "small": {"minutes": 5, "system_unit": {"model": {"target_tokens": 1536}}},
     "cpu": _CPU,
+    "finetune": _CPU | {"minutes": 5, "learning_rate": 2e-4, "validations": 5, "workers": 0},
     "compact": _COMPACT,
     "legato2": _LEGATO2,
     # The paper says only that each of these two has about twice the parameters.

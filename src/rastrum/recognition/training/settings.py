@@ -59,6 +59,8 @@ class TrainParams(Params):
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if str(values.get("start_from")) == "shipped":  # the rate of `small` would undo its training
+            values = {"preset": "finetune"} | values | {"start_from": SHIPPED}
         name, given = values.get("preset", "small"), values.get("model") or {}
         if not isinstance(name, str) or name not in PRESETS:
             raise ValueError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
@@ -70,8 +72,7 @@ class TrainParams(Params):
             preset |= dict.fromkeys(_ENDS)
         if values.get("start_from"):
             # A checkpoint brings its own model, which only the user's own words can contradict.
-            start = SHIPPED if str(values["start_from"]) == "shipped" else values["start_from"]
-            return preset | values | {"start_from": start, "model": given}
+            return preset | values | {"model": given}
         return merged(preset, values | {"model": given}) if isinstance(given, dict) else preset | values
 
     @model_validator(mode="after")
