@@ -81,6 +81,19 @@ def test_a_negative_is_turned_and_a_dim_page_is_not(pictures, tmp_path, paper, i
     assert_like(pictures(next(read_pages(tmp_path / "dark.png")).image), pictures(page))
 
 
+def test_a_staff_without_a_closing_barline_does_not_cross_the_gutter(pictures):
+    sheet = engraved("solo", margin=6)
+    left = sheet.image.copy()
+    _, y0, x1, y1 = np.round(sheet.staves[1][0]).astype(int)
+    left[y0 - 5 : y1 + 5, x1 - 6 :] = 255
+    assert len(pictures(np.hstack([left, sheet.image]))) == 2 * len(sheet.systems)
+
+
+def test_a_spread_of_a_full_score(pictures):
+    page = engraved("orchestra").image
+    assert [len(picture.staves) for picture in pictures(beside(page, page))] == [20, 20]
+
+
 def test_a_single_bar_trimmed_to_its_ink(pictures):
     sheet = engraved("solo").resized(0.5)
     x0, y0, _, y1 = np.round(sheet.staves[1][0]).astype(int)

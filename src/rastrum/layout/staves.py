@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from rastrum.imaging.sightings import Floats
 from rastrum.layout.detector import Detection
 from rastrum.layout.levelling import SPACE
 from rastrum.layout.lines import STRIP, LineMaps
@@ -97,9 +98,10 @@ def _on_its_own_lines(maps: LineMaps, staff: Staff) -> Staff:
 
 def _mend(maps: LineMaps, traces: list[Staff], sure: list[Detection]) -> list[Staff]:
     staves: list[Staff] = []
+    closings = np.array([trace.right for trace in traces if maps.has_barline(trace, trace.right)])
     for piece in sorted(traces, key=lambda trace: trace.left):
         for index, staff in reversed(list(enumerate(staves))):
-            if _goes_on(maps, staff, piece, sure):
+            if _goes_on(maps, staff, piece, sure, closings):
                 space = max(staff, piece, key=lambda part: part.width).space
                 middle = np.vstack([staff.middle, piece.middle[piece.middle[:, 0] > staff.right]])
                 staves[index] = Staff(middle, space, 1.0).between(staff.left, middle[-1, 0])
@@ -109,7 +111,7 @@ def _mend(maps: LineMaps, traces: list[Staff], sure: list[Detection]) -> list[St
     return staves
 
 
-def _goes_on(maps: LineMaps, staff: Staff, piece: Staff, sure: list[Detection]) -> bool:
+def _goes_on(maps: LineMaps, staff: Staff, piece: Staff, sure: list[Detection], closings: Floats) -> bool:
     """Is the gap between these two wear, and not the end of one system and the start of the next?"""
     gap = (piece.left - staff.right) / staff.space
     step = abs(piece.middle[0, 1] - staff.y_at(piece.left)) / staff.space
@@ -121,6 +123,9 @@ def _goes_on(maps: LineMaps, staff: Staff, piece: Staff, sure: list[Detection]) 
     if maps.coverage(bridge, staff.right, piece.left) >= _WORN_COVERAGE:
         return True
     if maps.has_barline(staff, staff.right) or maps.has_barline(piece, piece.left):
+        return False
+    # A staff that ends with the next one's key has no barline there, but the others of a spread's left page do.
+    if np.count_nonzero(abs(closings - staff.right) < 1.5 * staff.space) >= 2:
         return False
     return gap < _WORN_GAP or any(_shows(found, staff) and _shows(found, piece) for found in sure)
 
