@@ -27,7 +27,7 @@ from rastrum.recognition.training.stage import train_recogniser
 @click.option("--steps", default=250, show_default=True)
 def main(corpus: Path, presets: tuple[str, ...], tokenizer: Path | None, steps: int) -> None:
     lines = ["| Preset | Parameters | CPU s | Loss at first | after | with other pictures | Token accuracy |"]
-    for preset in presets or ("zeus-small", "smt-small", "legato2-small"):
+    for preset in presets or ("small", "zeus-small", "smt-small", "legato2-small"):
         params = TrainParams(preset=preset, steps=steps, validations=0, dvclive=False, device="cpu")
         began = time.process_time()
         with tempfile.TemporaryDirectory() as folder:

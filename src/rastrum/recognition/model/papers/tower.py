@@ -27,7 +27,7 @@ class Tower:
 
     def __init__(self, model: ModelParams) -> None:
         self._name, self._tile = str(model.tower), model.tile
-        self.features = torch.compiler.disable(self._features)
+        self.features = torch.compiler.disable(self._features)  # type: ignore[no-untyped-call]
         with _named_errors(self._name):
             self._config = config = _config(self._name)
             self.width = _width(config)
