@@ -3,7 +3,7 @@
     python benchmarks/page_captures.py PAGE... [--model MODEL] [--only NAME] [--keep DIR]
 
 Each PAGE is a PDF or picture of one page, with NAME.musicxml beside it. The photographs are simulated, in
-captures.py. Lyrics, fingerings and part names are left out of both sides.
+captures.py. Lyrics, fingerings and part names are left out of both sides. A page takes about 40 CPU seconds.
 """
 
 import time

@@ -20,11 +20,13 @@ from rastrum.imaging.crops import rescale
 from rastrum.imaging.frames import Frame, bounds, corners
 from rastrum.imaging.pages import read_pages
 from rastrum.imaging.scan_recipe import load_scan_recipe
+from rastrum.layout.barlines import find_barlines
 from rastrum.layout.detector import Detector, Kind
 from rastrum.layout.labels import iou
 from rastrum.layout.levelling import level_page
 from rastrum.layout.lines import LineMaps
 from rastrum.layout.segmentation import assemble, segment_page
+from rastrum.layout.straightening import system_pictures
 
 STAVES = {"quartet": 4, "lieder": 3}  # in a system, by edition; the others have 2
 HARDER = {
@@ -61,14 +63,17 @@ def by_each_part(page, detector):
 
 def on_scans(folder, detector):
     paths = sorted(folder.glob("*/*.pdf"))
-    right, seconds = Counter(), []
+    right, seconds, bars = Counter(), [], []
     for path in paths:
-        boxes = [system["box"] for system in json.loads(path.with_suffix(".systems.json").read_text())]
-        truth = [(box, STAVES.get(path.parent.name, 2)) for box in boxes]
+        stated = json.loads(path.with_suffix(".systems.json").read_text())
+        truth = [(system["box"], STAVES.get(path.parent.name, 2)) for system in stated]
         start = np.array([time.perf_counter(), time.process_time()])
         [page] = read_pages(path)
-        found = segment_page(page.image, detector).to_json()
+        layout = segment_page(page.image, detector)
+        pictures = list(system_pictures(page.image, layout, 10))
         seconds.append([time.perf_counter(), time.process_time()] - start)
+        found = layout.to_json()
+        bars += [len(find_barlines(p)) == system["bars"] for p, system in zip(pictures, stated, strict=False)]
         right["as given"] += (good := is_right([system["staves"] for system in found["systems"]], truth))
         if not good:
             print("wrong:", path)
@@ -88,8 +93,11 @@ def on_scans(folder, detector):
             right[name] += is_right([system["staves"] for system in found["systems"]], moved)
     for name, count in right.items():
         print(f"scans, {name}: {count} of {len(paths)} pages right")
+    print(f"as many barlines as bars: {sum(bars)} of {len(bars)} systems")
     wall, cpu = np.transpose(seconds)
-    print(f"a page, PDF to boxes: {wall.mean():.3f} s ({wall.max():.3f} at most), {cpu.mean():.3f} s of CPU")
+    print(
+        f"a page, PDF to pictures: {wall.mean():.3f} s ({wall.max():.3f} at most), {cpu.mean():.3f} s of CPU"
+    )
 
 
 def on_engraved_pages(folder, detector, count):

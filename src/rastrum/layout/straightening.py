@@ -11,8 +11,7 @@ from rastrum.imaging.frames import Points, bounds, corners, grid_line
 from rastrum.imaging.tones import whitened
 from rastrum.layout.model import Box, PageLayout, Staff, System, overlap
 
-_METHOD = cv2.INTER_CUBIC
-_FAINT = 230
+_FAINT = 230  # darker than this is no paper
 
 # In staff spaces.
 _MARGIN = 7
@@ -39,7 +38,7 @@ def system_pictures(image: Grey, layout: PageLayout, staff_space: float) -> Iter
         width, height = round((x1 - x0) * zoom), round((y1 - y0) * zoom)
         x, y = x0 + grid_line(width) / zoom, y0 + grid_line(height) / zoom
         bent = np.stack(np.broadcast_arrays(x, y[:, None] + _bend(system.staves, x, y)), axis=-1)
-        picture = layout.frame.sample(source, bent, _METHOD)[:height, :width]
+        picture = layout.frame.sample(source, bent, cv2.INTER_CUBIC)[:height, :width]
         boxes = (np.array([_straight_box(staff) for staff in system.staves]) - (x0, y0, x0, y0)) * zoom
         start = _clear_margin(picture, bounds(boxes), staff_space)
         if system is column[0]:  # a heading starts at the page's margin, however far its system is indented
