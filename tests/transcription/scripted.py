@@ -25,10 +25,10 @@ def piano(upper, lower, key="C", shares=("{ 1 |", "1 }"), names=("", ""), headin
     return join_staves(heading, [staff(music, key, *rest) for music, *rest in hands])
 
 
-def read_systems(labels, confidences=None):
+def read_systems(labels, confidences=None, inked=0):
     systems = []
     for number, label in enumerate(labels):
-        draft = draft_system(label)
+        draft = draft_system(label, inked=inked)
         opens = not systems or opens_piece(systems[-1].draft.score, draft.score, False)
         own = confidences[number] if confidences else []
         failure = "" if draft.score.has_music else "nothing could be read"
@@ -36,8 +36,8 @@ def read_systems(labels, confidences=None):
     return systems
 
 
-def assembled(*labels, confidences=None):
-    return assemble(read_systems(labels, confidences), PageNotes())
+def assembled(*labels, confidences=None, inked=0):
+    return assemble(read_systems(labels, confidences, inked), PageNotes())
 
 
 class Scripted:

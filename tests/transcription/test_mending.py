@@ -108,7 +108,7 @@ def test_triplets_without_their_number():
 
 def test_bars_that_do_not_add_up_are_named_but_upbeats_are_not():
     result = assembled(
-        piano("[M:2/4]c | c4 | z cde c | c3 | c4 | c3 :|", "[M:2/4]C | C4 | C4 | C4 | X | C3 :|")
+        piano("[M:2/4]c | c4 | c cde c | c3 | c4 | c3 :|", "[M:2/4]C | C4 | C4 | C4 | X | C3 :|")
     )
     assert reasons(result) == {
         (2, 0): ["the bar is too long for its metre"],
@@ -116,6 +116,66 @@ def test_bars_that_do_not_add_up_are_named_but_upbeats_are_not():
         (4, 1): ["nothing was read in this bar"],
     }
     assert result.remarks == ["check 3 of 6 bars against the page: 3, 4, 5"]
+
+
+@pytest.mark.parametrize(
+    ("metre", "read", "mended"),
+    [
+        ("6/8", "G2 edc", "G3 edc"),
+        ("2/4", "c d/ e2", "c3/2 d/ e2"),
+        ("2/4", "c3 de", "c2 de"),
+        ("3/4", "d/e/f/ g/f/e/d/ c/d/e/f/", "x/ d/e/f/ g/f/e/d/ c/d/e/f/"),
+        ("2/4", "z/ cd ef", "cd ef"),
+        ("2/4", "(3c/d/e/f/ (3g/f/e/d/", "c/d/e/f/ g/f/e/d/"),
+        ("2/4", "c4 de", "c2 de"),
+        ("2/4", "cd e", "cd e x"),
+    ],
+)
+def test_the_beams_show_where_a_bar_was_misread(metre, read, mended):
+    def second_bar(music):
+        result = assembled(piano(f"[M:{metre}]Z | {music} | Z |", f"[M:{metre}]Z | Z | Z |"))
+        events = result.score.staves[0].measures[1].events()
+        return [(e.onset, e.duration, e.value, e.dots, e.tuplets) for e in events], list(reasons(result))
+
+    assert second_bar(read) == (second_bar(mended)[0], [(1, 0)])
+
+
+def test_imagined_triplets_do_not_decide_the_metre():
+    result = assembled(piano("cde c3 |" * 3, "(3CDE (3CDE |" * 3), piano("(3cde (3cde |", "CDE C3 |"))
+    assert (stated(result, "metre"), "(3" in body(result.score)) == ({0: Metre("6", 8)}, False)
+
+
+@pytest.mark.parametrize(
+    "lower", ["C4 | D4 | D4 | E4 :|", "C4 | F | D4 | E4 :|", "C4 | D4 | E4 | F4 | G4 :|"]
+)
+def test_a_bar_that_the_ink_does_not_show_is_left_out(lower):
+    score = assembled(piano("c4 | d4 | e4 |", lower), inked=3).score
+    assert (score.bar_count, pitches(score, 1), score.staves[1].measures[2].barline) == (
+        3,
+        "C4 D4 E4",
+        "repeat",
+    )
+
+
+def test_staves_that_were_not_read_cost_the_others_no_bars():
+    assert assembled(join_staves("", [staff("c4 | d4 |"), "", ""]), inked=7).score.bar_count == 2
+
+
+@pytest.mark.parametrize(
+    ("music", "lines"),
+    [
+        ("c4 d4!8va)! | c8 |", []),
+        ("!8va(!C8 | C8 |", []),
+        ("!8va(!a8 | a8 |", [(0, 0, "8va")]),
+        ("!8va(!C8 | !8va)!C8 |", [(0, 0, "8va"), (1, 8, "8va")]),
+        ("!<(!c4 !f!d4 | c8 |", [(0, 0, "crescendo"), (0, 4, "crescendo")]),
+        ("c4 !>)!d4 | c8 |", []),
+    ],
+)
+def test_lines_with_one_end(music, lines):
+    marks = stated(assembled(solo(music)), "marks")
+    found = [(bar, m.onset // EIGHTH, m.text) for bar in marks for m in marks[bar] if "line" in m.kind]
+    assert found == lines
 
 
 def test_staves_agree_on_barlines():
@@ -131,6 +191,7 @@ def test_staves_agree_on_barlines():
         [("1 |", "1"), ("{ 1 |", "1 }"), ("{ 1 |", "1 }")],
         [("{ 1 } |", "1"), ("[ 1 |", "1 ]"), ("{ 1", "1 }"), ("{ 1 |", "1 }")],
         [("1 |", "1"), ("1 |", "1 }")],
+        [("[ 1 |", "1 ]")],
     ],
 )
 def test_a_misread_brace_does_not_split_the_piano(shares):
@@ -197,7 +258,7 @@ def test_confidences_follow_their_bars():
     result = assembled(
         join_staves("", hands),
         join_staves("", [staff("a8 |"), *(hand.replace("Z2 | ", "") for hand in hands)]),
-        confidences=[[[0.9, 0.1], [0.8, 0.7]], [[0.2], [0.6], [0.99]]],
+        confidences=[[[0.9, 0.9, 0.1], [0.8, 0.8, 0.7]], [[0.2], [0.6], [0.99]]],
     )
     assert result.confidences == [[1, 1, 1, 0.2], [0.9, 0.9, 0.1, 0.6], [0.8, 0.8, 0.7, 0.99]]
     assert [doubt[:3] for doubt in result.doubts] == [(2, 1, 0.1), (3, 0, 0.2)]

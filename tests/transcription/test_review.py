@@ -21,7 +21,7 @@ FIVE_BARS = "c8 |" * 5
 def done(air, tmp_path_factory):
     folder = tmp_path_factory.mktemp("review")
     source = shutil.copy(air / "page 1.png", folder / "<b id=x>é.png")
-    first = solo(f'[M:C]"^{MARKUP}"{FIVE_BARS}', heading=f"T:{MARKUP}\nT:Air\n", name=MARKUP)
+    first = solo(f'[M:C]"^{MARKUP}"{FIVE_BARS}', heading=f"T:{MARKUP}!\nT:Air\n", name=MARKUP)
     recogniser = Scripted(
         SystemReading(first, True, confidences=[[1, 0.4, 1, 1, 1]]),
         SystemReading(solo(FIVE_BARS + "c7 |"), True, confidences=[[1] * 6]),
@@ -102,7 +102,7 @@ def test_downloads(page, done):
 
 
 def test_text_stays_text(page):
-    assert (page.locator("h1").inner_text(), page.locator("#x").count()) == (MARKUP, 0)
+    assert (page.locator("h1").inner_text(), page.locator("#x").count()) == (f"{MARKUP}!", 0)
     assert MARKUP in page.locator(".reading .dir").first.text_content()
     assert "<b id=x>é.png" in page.locator("h2").first.text_content()
 

@@ -133,10 +133,10 @@ def read_systems(labels: Sequence[str]) -> Reading:
     return finish(score, repairs)
 
 
-def draft_system(label: str, unit: int | None = None) -> Draft:
+def draft_system(label: str, unit: int | None = None, inked: int | None = None) -> Draft:
     """One system, ready for `join_systems`. `unit` is the one that the first system's header set."""
     try:
-        return read_draft(label, is_system=True, unit=unit)
+        return read_draft(label, is_system=True, unit=unit, inked=inked)
     except RastrumError as error:
         return Draft(Score(), [str(error)], [])
 

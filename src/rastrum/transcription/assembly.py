@@ -9,8 +9,9 @@ from rastrum.notation.joining import System, join_systems
 from rastrum.notation.model import Mark, MarkKind, Measure, Score, Staff
 from rastrum.notation.settling import settle
 from rastrum.transcription.doubts import bar_confidences, find_doubts, reader_findings
-from rastrum.transcription.mending.bars import agree_on_barlines, check_lengths
+from rastrum.transcription.mending.bars import agree_on_barlines, fit_bars
 from rastrum.transcription.mending.keys import steady_keys
+from rastrum.transcription.mending.lines import mend_lines
 from rastrum.transcription.mending.metres import steady_metres
 from rastrum.transcription.mending.piece import Piece
 from rastrum.transcription.mending.slurs import mend_slurs
@@ -36,9 +37,10 @@ def assemble(systems: Sequence[ReadSystem], notes: PageNotes) -> Transcription:
         agree_on_barlines(piece)
         steady_keys(piece)
         steady_metres(piece)
-        check_lengths(piece)
+        fit_bars(piece)
     settle(score)
     for piece in pieces:
+        mend_lines(piece)
         mend_ties(piece)
         mend_slurs(piece)
     _write_notices(score, placed)

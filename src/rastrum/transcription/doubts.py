@@ -31,25 +31,15 @@ def bar_confidences(score: Score, systems: Sequence[PlacedSystem], findings: Fin
     confidences = [[1.0] * score.bar_count for _ in score.staves]
     for read, bars, places in systems:
         for place, own in zip(places, read.confidences, strict=False):
-            if own:
-                confidences[place][bars.start : bars.stop] = _spread(own, score, place, bars)
-        if read.failure:
+            for bar in bars if own else ():
+                # A staff that was read with too few bars has the last one's for the rest.
+                confidences[place][bar] = own[min(bar - bars.start, len(own) - 1)]
+        if read.failure and not any(read.confidences):
             for place in places or range(len(score.staves)):
                 confidences[place][bars.start : bars.stop] = [0.0] * len(bars)
     for bar, staff in findings:
         confidences[staff][bar] *= _AFTER_FINDING
     return confidences
-
-
-def _spread(own: Sequence[float], score: Score, staff: int, bars: range) -> list[float]:
-    """A label's bars onto the score's: a multi-bar rest is one of its bars, and barlines may have been mended."""
-    positions: list[int] = []
-    while len(positions) < len(bars):
-        count = score.staves[staff].measures[bars[len(positions)]].rest_bars or 1
-        positions += [positions[-1] + 1 if positions else 0] * count
-    if len(own) == len(bars):
-        return list(own)
-    return [own[position * len(own) // (positions[-1] + 1)] for position in positions[: len(bars)]]
 
 
 def find_doubts(confidences: list[list[float]], findings: Findings) -> list[Doubt]:

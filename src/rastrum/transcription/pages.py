@@ -80,13 +80,13 @@ class Transcriber:
         for _, reading in self.recogniser.read_scores([inputs()], self.params):
             found = waiting.popleft()
             unit = next((system.draft.unit for system in systems if system.page), None)
-            draft = draft_system(reading.abc, unit)
+            draft = draft_system(reading.abc, unit, len(found.barlines))
             first = unit is None
             opens = first or opens_piece(systems[-1].draft.score, draft.score, _is_indented(found))
             if opens and not first:
                 # Again, with its heading, and without the last piece's key in mind.
                 (reading,) = self.recogniser.read([_input(_with_room_above(found), True)], self.params)
-                draft = draft_system(reading.abc, unit)
+                draft = draft_system(reading.abc, unit, len(found.barlines))
             failure = "" if draft.score.has_music else "nothing could be read"
             systems += [_gap()] if found.after_gap else []
             systems.append(
@@ -107,7 +107,7 @@ class Transcriber:
 def _input(found: _Found, heading: bool) -> SystemInput:
     picture = found.picture
     box = heading_box(picture.image, picture.staves[0], _STAFF_SPACE) if heading else None
-    return SystemInput(picture.image, _STAFF_SPACE, picture.staves, box, len(found.barlines))
+    return SystemInput(picture.image, _STAFF_SPACE, picture.staves, box, found.barlines)
 
 
 def _gap() -> ReadSystem:

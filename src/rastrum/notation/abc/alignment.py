@@ -69,17 +69,11 @@ def _align(voices: dict[str, list[Measure]], first_bar: int, repairs: list[str])
         lengths = Counter(measure.length for measure in measures if measure.length)
         return counts[len(measures)], -len(lengths), len(measures)
 
-    # Whole-bar rests have no length, so voices with as many bars speak for them, or else the usual bar does.
-    model = max(voices.values(), key=regularity)
-    peers = zip(
-        model, *(measures for measures in voices.values() if len(measures) == len(model)), strict=True
-    )
-    usual = mode([m.length for measures in voices.values() for m in measures if m.length] or [0])
-    reference = [next((measure.length for measure in bar if measure.length), usual) for bar in peers]
+    reference = bar_lengths(max(voices.values(), key=regularity), list(voices.values()))
     mended = {}
     for name, measures in voices.items():
         notes: list[tuple[int, str]] = []
-        mended[name] = _rebar(measures, reference, notes)
+        mended[name] = rebar(measures, reference, notes)
         repairs += [f"bar {first_bar + bar + 1}, voice {name}: {what}" for bar, what in notes]
     reference = [measure.length for measure in max(mended.values(), key=len)]
     for name, measures in mended.items():
@@ -94,7 +88,15 @@ def _align(voices: dict[str, list[Measure]], first_bar: int, repairs: list[str])
     return list(mended.values())
 
 
-def _rebar(measures: list[Measure], reference: list[int], notes: list[tuple[int, str]]) -> list[Measure]:
+def bar_lengths(model: list[Measure], voices: list[list[Measure]]) -> list[int]:
+    """Whole-bar rests have no length, so voices with as many bars speak for them, or else the usual bar does."""
+    peers = zip(model, *(measures for measures in voices if len(measures) == len(model)), strict=True)
+    usual = mode([m.length for measures in voices for m in measures if m.length] or [0])
+    return [next((measure.length for measure in bar if measure.length), usual) for bar in peers]
+
+
+def rebar(measures: list[Measure], reference: list[int], notes: list[tuple[int, str]]) -> list[Measure]:
+    """Add or remove barlines where that gives bars of the reference's lengths, and note each with its bar."""
     surplus = len(measures) - len(reference)
     mended: list[Measure] = []
     waiting = measures[::-1]

@@ -7,6 +7,7 @@ from rastrum.notation.abc.alignment import align_voices, cut_loops
 from rastrum.notation.abc.fields import read_integer
 from rastrum.notation.abc.layout import read_layout
 from rastrum.notation.abc.slurs import drop_stranded_slurs, pair_slurs
+from rastrum.notation.abc.surplus import cut_surplus
 from rastrum.notation.abc.tune_reader import TuneReader, without_blocks
 from rastrum.notation.abc.voice_reader import VoiceReader
 from rastrum.notation.accidentals import derive_pitches
@@ -51,7 +52,10 @@ def _without_free_text(tune: str) -> str:
     return "\n".join([first, *filter(is_music, others)])
 
 
-def read_draft(text: str, is_system: bool = False, unit: int | None = None) -> Draft:
+def read_draft(
+    text: str, is_system: bool = False, unit: int | None = None, inked: int | None = None
+) -> Draft:
+    """With `inked`, the barlines in its picture (0 if unknown), a system loses the bars that only some voices have."""
     tune = TuneReader(text, is_system, unit)
     score, repairs = tune.heading, tune.repairs
     voices = {name: voice for name, voice in tune.voices.items() if voice.staff.measures}
@@ -63,6 +67,8 @@ def read_draft(text: str, is_system: bool = False, unit: int | None = None) -> D
     check_size(
         max(len(layout.staves), len(voices) // 4), max(len(voice.staff.measures) for voice in voices.values())
     )
+    if inked is not None:
+        cut_surplus(voices, layout.staves, inked, repairs)
     score.breaks = align_voices(voices, repairs)
     score.groups = nested_groups(layout.groups)
     repairs += layout.repairs

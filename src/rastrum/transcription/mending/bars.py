@@ -3,15 +3,10 @@
 from collections import Counter
 
 from rastrum.notation.durations import metre_length
-from rastrum.notation.model import Event, Measure
+from rastrum.notation.model import Measure, Metre
 from rastrum.notation.rhythm import tuplet_nesting
 from rastrum.transcription.mending.piece import Piece
-from rastrum.transcription.mending.triplets import make_triplets, unmarked_triplets
-
-
-def voice_length(voice: list[Event]) -> int:
-    """0 for a whole-bar rest or an empty bar."""
-    return voice[-1].onset + voice[-1].duration if voice else 0
+from rastrum.transcription.mending.rhythms import fit_voice, voice_length
 
 
 def agree_on_barlines(piece: Piece) -> None:
@@ -26,39 +21,49 @@ def agree_on_barlines(piece: Piece) -> None:
             measure.repeat_start = repeat_start
 
 
-def check_lengths(piece: Piece) -> None:
-    """Fit the voices that run over their metre where that is safe, and report the bars that still do not add up."""
-    length = 0
+def fit_bars(piece: Piece) -> None:
+    """Mend the voices that do not add up, and report them."""
+    metre = None
     for bar in piece.bars:
         shown = piece.shown(bar)
-        length = next((metre_length(m.metre) for m in shown.values() if m.metre), length)
-        for measure in shown.values() if length else ():
-            _fit(measure, length)
+        metre = next((measure.metre for measure in shown.values() if measure.metre), metre)
+        length = metre_length(metre) if metre else 0
         # An upbeat, and the bar that makes room for it, are short on every staff.
         lengths = {measure.length for measure in shown.values()} - {0}
         edge = bar in (piece.bars[0], piece.bars[-1]) or any(map(piece.after_double_bar, (bar, bar + 1)))
-        partial = edge and len(lengths) == 1
+        longest = max(lengths, default=0)
+        partial = edge and longest < length and (len(lengths) == 1 or 2 * longest <= length)
         for index, measure in shown.items():
+            if metre and not partial:
+                for change in _fit(measure, metre):
+                    piece.report(bar, index, change)
             if not any(not event.hidden for event in measure.events()):
                 if not any(e.staff_shift for other in shown.values() for e in other.events()):
                     piece.report(bar, index, "nothing was read in this bar")
             elif measure.length > length > 0:
                 piece.report(bar, index, "the bar is too long for its metre")
-            elif 0 < measure.length < length and not partial:
+            elif 0 < measure.length < (longest if partial else length):
                 piece.report(bar, index, "the bar is too short for its metre")
 
 
-def _fit(measure: Measure, length: int) -> None:
-    if measure.length <= length:
-        return
-    moves_marks = True
-    for voice in measure.voices:
-        if groups := unmarked_triplets(voice, length):
-            make_triplets(measure, voice, groups, moves_marks)
-            moves_marks = False
+def _fit(measure: Measure, metre: Metre) -> list[str]:
+    length = metre_length(metre)
+    changes = []
+    for slot, voice in enumerate(measure.voices):
         # A gap that runs over says nothing.
         for event, tuplets, _ in reversed(list(tuplet_nesting(voice))):
             if tuplets or event.notes or not event.hidden or voice_length(voice) <= length:
                 break
             voice.pop()
-    measure.length = max(length, *map(voice_length, measure.voices))
+        if voice_length(voice) not in (0, length):
+            fitted = fit_voice(voice, metre)
+            measure.voices[slot] = fitted.events
+            changes += [fitted.change] if fitted.change else []
+            if not slot:  # which is where marks are written
+                moves = dict(zip(fitted.origins, (event.onset for event in fitted.events), strict=True))
+                moves[voice_length(voice)] = voice_length(fitted.events)
+                for mark in measure.marks:
+                    mark.onset = moves.get(mark.onset, mark.onset)
+                measure.clefs = [(onset and moves.get(onset, onset), clef) for onset, clef in measure.clefs]
+    measure.length = max(map(voice_length, measure.voices), default=0)
+    return changes

@@ -5,17 +5,20 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from statistics import mode
 
-from rastrum.notation.durations import EIGHTH, metre_length
+from rastrum.notation.durations import EIGHTH, WHOLE, metre_length
 from rastrum.notation.joining import simple_metre
 from rastrum.notation.model import Event, Metre
-from rastrum.transcription.mending.bars import voice_length
+from rastrum.notation.signatures import SYMBOL_METRES
 from rastrum.transcription.mending.piece import Piece, steadiest
-from rastrum.transcription.mending.triplets import unmarked_triplets
+from rastrum.transcription.mending.rhythms import voice_length
+from rastrum.transcription.mending.triplets import plain, unmarked_triplets
 
 # In bars that do not add up.
 _OVERRULING = 3.5  # a time signature that was read
 _UNSEEN_CHANGE = 8.0  # a change of metre where none was read
 _UNSEEN_AT_DOUBLE_BAR = 3.0
+_UNUSUAL = 0.4  # each bar of a metre such as 5/8 that was not read
+_USUAL_LENGTHS = {eighths * EIGHTH for eighths in (3, 4, 6, 8, 9, 12)}
 _CANDIDATES = 6
 
 
@@ -24,21 +27,23 @@ def steady_metres(piece: Piece) -> None:
     printed = {bar: metre for bar in piece.bars if (metre := _printed(piece, bar))}
     voices = [
         [
-            max(m.voices, key=voice_length)
-            for m in piece.shown(bar).values()
-            if any(map(voice_length, m.voices))
+            voice
+            for measure in piece.shown(bar).values()
+            for voice in measure.voices[:1]
+            if voice_length(voice)
         ]
         for bar in piece.bars
     ]
-    common = Counter(voice_length(voice) for column in voices for voice in column).most_common(_CANDIDATES)
-    lengths = dict.fromkeys(
-        [*map(metre_length, printed.values()), *(n for n, _ in common if simple_metre(n))]
-    )
+    common = Counter(length for column in voices for voice in column for length in _lengths(voice))
+    usual = (length for length, _ in common.most_common(_CANDIDATES) if simple_metre(length))
+    known = {metre_length(metre) for metre in printed.values()}
+    lengths = dict.fromkeys([*sorted(known), *usual])
     if not lengths:
         return
     costs = [
         {
             length: _misfit(column, length)
+            + _UNUSUAL * (length not in known and length not in _USUAL_LENGTHS)
             + _OVERRULING * (bar in printed and metre_length(printed[bar]) != length)
             for length in lengths
         }
@@ -74,15 +79,29 @@ def _printed(piece: Piece, bar: int) -> Metre | None:
     return mode(metres)._replace(hidden=False) if 2 * len(metres) >= len(shown) else None
 
 
+def _lengths(voice: list[Event]) -> set[int]:
+    """As it was read, and without its tuplets."""
+    return {voice_length(voice), voice_length(plain(voice) if any(e.tuplets for e in voice) else voice)}
+
+
 def _misfit(voices: list[list[Event]], length: int) -> float:
     """The share of a bar's staves that cannot be this long."""
-    wrong = [voice_length(voice) != length and not unmarked_triplets(voice, length) for voice in voices]
+    wrong = [
+        0
+        if voice_length(v) == length
+        else 0.3
+        if length in _lengths(v) or unmarked_triplets(v, length)
+        else 1
+        for v in voices
+    ]
     return sum(wrong) / max(len(wrong), 1)
 
 
 def _inferred(length: int, voices: Iterable[list[Event]]) -> Metre | None:
     """Beams and long notes tell 6/8 from 3/4, and 6/4 from 3/2."""
     eighths, odd = divmod(length, EIGHTH)
+    if length == WHOLE:
+        return SYMBOL_METRES["common"]
     if odd or eighths not in (6, 12):
         return simple_metre(length)
     starts = Counter(onset for voice in voices for onset in _beats(voice))

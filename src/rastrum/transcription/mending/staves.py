@@ -23,9 +23,7 @@ def agree_on_grouping(systems: Sequence[Score]) -> None:
         if 2 * found > len(full) or (4 * found >= len(full) and first < last and not any(rivals)):
             symbols = [g.symbol for system in full for g in system.groups if g[1:] == (first, last)]
             groups.append(Group(mode(symbols), first, last))
-    groups = nested_groups(
-        [_plausible(group, full) for group in groups + _unbraced_piano(full, groups, through)]
-    )
+    groups = nested_groups([_plausible(group, full) for group in _with_piano(full, groups, through)])
     for system in full:
         system.groups = groups
         for staff, joined in zip(system.staves, through, strict=False):
@@ -34,7 +32,7 @@ def agree_on_grouping(systems: Sequence[Score]) -> None:
     for system in systems:
         if 0 < len(system.staves) < count:
             own = [staff.bars_through for staff in system.staves[:-1]]
-            system.groups = system.groups + _unbraced_piano([system], system.groups, own)
+            system.groups = _with_piano([system], system.groups, own)
 
 
 def _clefs(systems: Sequence[Score], index: int) -> Counter[str]:
@@ -48,13 +46,19 @@ def _plausible(group: Group, systems: Sequence[Score]) -> Group:
     return group._replace(symbol="bracket") if violas or len(staves) > _MOST_STAVES_OF_INSTRUMENT else group
 
 
-def _unbraced_piano(systems: Sequence[Score], groups: list[Group], through: list[bool]) -> list[Group]:
-    """The last two staves, barred together and apart from the rest, with a bass clef and no name on the lower."""
+def _with_piano(systems: Sequence[Score], groups: list[Group], through: list[bool]) -> list[Group]:
+    """A brace for the last two staves, if they are barred together and apart from the rest.
+
+    The lower must have a bass clef and no name. Old braces are easily missed, or taken for brackets.
+    """
     lower = len(through)
-    if through[-2:] not in ([True], [False, True]) or any(group.last >= lower - 1 for group in groups):
-        return []
-    named = 2 * sum(bool(system.staves[lower].name) for system in systems) > len(systems)
-    return [Group("brace", lower - 1, lower)] if _clefs(systems, lower)["F"] and not named else []
+    others = [group for group in groups if group.first < lower - 1]
+    if through[-2:] not in ([True], [False, True]) or any(group.last >= lower - 1 for group in others):
+        return groups
+    named = any(_is_name(system.staves[lower].name) and system.staves[lower - 1].name for system in systems)
+    return (
+        [*others, Group("brace", lower - 1, lower)] if _clefs(systems, lower)["F"] and not named else groups
+    )
 
 
 def agree_on_names(score: Score, systems: Sequence[PlacedSystem]) -> None:

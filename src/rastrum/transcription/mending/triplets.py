@@ -1,7 +1,10 @@
-"""Triplets that print no number. Editions mark the first few, and leave the rest to the player."""
+"""Triplets that were missed or imagined. Editions number the first few, and leave the rest to the player."""
+
+from dataclasses import replace
+from math import prod
 
 from rastrum.notation.durations import EIGHTH
-from rastrum.notation.model import Event, Measure, Tuplet
+from rastrum.notation.model import Event, Tuplet
 from rastrum.notation.rhythm import tuplet_nesting
 
 
@@ -38,20 +41,30 @@ def _is_group(events: list[Event], position: int, size: int, saved: int) -> bool
     )
 
 
-def make_triplets(measure: Measure, voice: list[Event], groups: list[list[Event]], moves_marks: bool) -> None:
+def as_triplets(voice: list[Event], groups: list[list[Event]]) -> list[Event]:
     spans = [(group[0].onset, 3 * group[0].value) for group in groups]
+    firsts = {id(group[0]) for group in groups}
 
     def moved(onset: int) -> int:
         return onset - sum(min(max(onset - start, 0), span) // 3 for start, span in spans)
 
-    for event in voice:
-        event.onset, event.duration = (
-            moved(event.onset),
-            moved(event.onset + event.duration) - moved(event.onset),
+    return [
+        replace(
+            event,
+            onset=moved(event.onset),
+            duration=moved(event.onset + event.duration) - moved(event.onset),
+            tuplets=(Tuplet(3, 2, 3, numbered=False),) if id(event) in firsts else event.tuplets,
         )
-    for group in groups:
-        group[0].tuplets = (Tuplet(3, 2, 3, numbered=False),)
-    if moves_marks:
-        for mark in measure.marks:
-            mark.onset = moved(mark.onset)
-        measure.clefs = [(moved(onset), clef) for onset, clef in measure.clefs]
+        for event in voice
+    ]
+
+
+def plain(voice: list[Event]) -> list[Event]:
+    """The voice with no tuplets. A fingering is easily taken for a triplet's number."""
+    events = []
+    onset = 0
+    for event, tuplets, _ in tuplet_nesting(voice):
+        duration = event.duration * prod(t.actual for t in tuplets) // prod(t.normal for t in tuplets)
+        events.append(replace(event, onset=onset, duration=duration, tuplets=()))
+        onset += duration
+    return events
