@@ -63,9 +63,10 @@ CASES = {
     "tune": Case(
         "{systems} systems",
         f"tune ../recogniser.npz encoded {_PARAMS} -o tuned",
-        ("build, 3 encodings", "export"),
+        ("build, 4 encodings", "export"),
     ),
     "detector": Case("{steps} steps", f"detector corpus {_PARAMS} -o detector", _CORPUS),
+    "lettering": Case("{steps} steps", "lettering corpus --steps {steps} -o reader.onnx", _CORPUS),
     "annotate serve": Case("", "annotate serve --port 0 --folder ../annotation"),
     "annotate push": Case(
         "{files} pages", "annotate push scans --folder ../annotation --project {name}", ("annotate serve",)
@@ -81,15 +82,15 @@ CASES = {
     "questions run": Case(
         "{questions} questions", f"questions run questions -o answers {_MODEL}", ("questions make",)
     ),
-    "ablate length": Case("{files} pages", f"ablate length corpus scores {_PARAMS} -o length", _CORPUS),
+    "ablate length": Case("{share} pages", f"ablate length corpus scores {_PARAMS} -o length", _CORPUS),
     "ablate boxes": Case("{share} pages", "ablate boxes corpus scores --pages {share} -o boxes", _CORPUS),
     "ablate density": Case("{scores} scores", "ablate density corpus -o density", _CORPUS),
     "ablate variant": Case("{steps} steps", f"ablate variant corpus staff {_PARAMS} -o variants", _CORPUS),
     "ablate compare": Case("", f"ablate compare {_PARAMS} -o variants", _VARIANT),
     "quartets scores": Case("", "quartets scores -o quartets"),
-    "build, 3 encodings": Case("{scores} scores", "build scores --params encodings.yaml -o encoded"),
+    "build, 4 encodings": Case("{scores} scores", "build scores --params encodings.yaml -o encoded"),
     "quartets pool": Case(
-        "{scores} scores", f"quartets pool encoded {_PARAMS} -o pool", ("build, 3 encodings",)
+        "{scores} scores", f"quartets pool encoded {_PARAMS} -o pool", ("build, 4 encodings",)
     ),
     "quartets run": Case("{steps} steps", f"quartets run pool {_PARAMS} -o runs", _POOL),
     "quartets table": Case("", f"quartets table pool runs {_PARAMS} -o table", ("quartets run",)),
@@ -131,14 +132,15 @@ def lay_out(folder: Path, size: Size, scans: Path, scores: Path) -> dict[str, ob
         "build": plain | {"sources": sources},
         "detector": {"pages": 8 * size.steps, "held_out_pages": 8, "epochs": 1},
         "tune": {"max_systems": size.systems, "grid": {"beam_size": [1, 2]}},
-        "length": {"lengths": [1], "documents": size.files},
+        "length": {"lengths": [1], "documents": values["share"]},
         "training": {"variants": {"staff": {}}, "train": brief, "test_pages": 1},
         "quartets": {"models": ["zeus-small"], "tokenizations": ["lmxe"], "folds": 3, "splits": 1}
         | {"train": brief, "max_systems": 2},
         "jazz": {"most_scores": values["tunes"], "train": brief, "most_regions": 2},
     }
     encodings = {
-        "build": plain | {"validation_share": 1, "rows": {"encodings": ["lmxe", "kern", "plain-abc"]}}
+        "build": plain
+        | {"validation_share": 1, "rows": {"encodings": ["lmxe", "lmxe-p", "kern", "plain-abc"]}}
     }
     for name, sections in ("params.yaml", params), ("encodings.yaml", encodings):
         (folder / name).write_text(json.dumps(sections))
