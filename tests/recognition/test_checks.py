@@ -47,14 +47,14 @@ class Wavering:
         self.rows = [self.rows[row] for row in rows]
 
 
-def read(*systems, inked_bars=None, **params):
+def read(*systems, barlines=(), **params):
     """Each system is a list of staves, and each staff its readings with their chances."""
     numbers = itertools.count()
     inputs = []
     for system in systems:
         image = np.vstack([np.full((96, 200), next(numbers), np.uint8) for _ in system])
         boxes = [(0, 96 * n + 36, 190, 96 * n + 60) for n in range(len(system))]
-        inputs.append(SystemInput(image, 6, boxes, inked_bars=inked_bars))
+        inputs.append(SystemInput(image, 6, boxes, barlines=barlines))
     engine = Wavering([own for system in systems for own in system])
     return Recogniser(engine, MODEL, BYTES).read(inputs, DecodeParams(**params))
 
@@ -92,7 +92,7 @@ def test_staves_that_agree_outvote_the_metre():
 def test_a_lost_bar_is_found_by_the_other_staves_or_by_the_ink():
     skipping, whole = {"Z | Z |": 0.95, "Z | Z | Z |": 0.05}, {"c4 | d4 | e4 |": 0.8, "c4 | d4 | e4 |]": 0.2}
     assert music(read([whole, skipping, whole])[0])[1] == "Z | Z | Z |"
-    assert music(read([skipping, whole], inked_bars=3)[0])[0] == "Z | Z | Z |"
+    assert music(read([skipping, whole], barlines=[110, 150, 190])[0])[0] == "Z | Z | Z |"
 
 
 def test_a_doubtful_key_gives_way_and_a_transposing_one_stays():

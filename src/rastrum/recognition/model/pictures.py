@@ -31,7 +31,7 @@ class SystemInput:
     staff_space: float
     staves: Sequence[Edges]
     heading: Edges | None = None
-    inked_bars: int | None = None  # as counted from its barlines, which settles a tie between staves
+    barlines: Sequence[float] = ()  # where the ink shows a bar to end, if that was looked for
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> Self:
@@ -48,6 +48,12 @@ def unit_pictures(system: SystemInput, model: ModelParams) -> list[Grey]:
     if model.tower:
         return [_tiled(picture, model.tile, model.max_tiles) for picture in pictures]
     return [_padded(picture, _SYSTEM_HEIGHT_STEP if model.unit == "system" else 1) for picture in pictures]
+
+
+def strip_barlines(system: SystemInput, staff: Edges, model: ModelParams) -> list[float]:
+    """The system's barlines in a staff's strip, in staff spaces of the model."""
+    space = _own_space(staff, system.staff_space)
+    return [x / max(space, staff[2] * model.staff_space / model.max_side) for x in system.barlines]
 
 
 def _scaled(system: SystemInput, model: ModelParams) -> list[Grey]:

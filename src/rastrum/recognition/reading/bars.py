@@ -42,6 +42,9 @@ class Speller:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._spellings = [tokenizer.decode([token]) for token in range(tokenizer.size)]
         self.barlines = [token for token, text in enumerate(self._spellings) if "|" in text]
+        self.last_barlines = [token for token in self.barlines if self._spellings[token].endswith("$")]
+        self.inner_barlines = [token for token in self.barlines if self._spellings[token].endswith(" ")]
+        self.line_ends = [token for token, text in enumerate(self._spellings) if not text.strip("\n$|]")]
 
     def after(self, spot: Spot, token: int) -> tuple[Spot, Bar | None]:
         """Also the bar that the token closes."""

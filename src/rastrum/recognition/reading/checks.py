@@ -1,5 +1,6 @@
 """Musical checks: bars add up, and a system's staves agree on their bars, key and metre."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -21,11 +22,14 @@ _PRINTED_METRE = 2.5
 _USUAL_LENGTH = 1.3  # two staves that agree outvote it, and one does not
 _USUAL_AT_SECTION_END = 0.4
 _LATER_VOICE = 0.5
-_INK = 0.9
+_INK = 0.6  # for each staff: it outvotes half of them, but not all
 _MEMORY = 0.5  # of earlier systems' bar lengths
 
+_LOST_BAR = 3.0  # faults; a bar too many or too few puts the staves out of step
 _KEY_FAULT = 0.4  # of a whole one, since instruments may transpose
-_UNLIKELY = -12  # nats; a barline below this is not worth checking
+_INSISTENCE = 4  # faults, for each token of a line that should have ended
+_WHOLE_HEADER = re.compile(r'V:[^"]*"(?:[^"]*"|[^"]{40})')
+_UNLIKELY = -9  # nats; a barline below this is not worth checking
 
 
 class Expected(NamedTuple):
@@ -39,25 +43,24 @@ class Consensus:
     """What most of a system's staves say."""
 
     bars: list[Expected]
+    has_signatures: bool = True  # not where only the ink knows the bars
 
     def fault(self, voice: int, number: int, bar: Bar) -> float:
-        """From 0, for a bar that passes, to about 1."""
+        """0 for a bar that passes."""
         if number >= len(self.bars):
-            return 1
+            return _LOST_BAR
         length, key, metre = self.bars[number]
         wrong = not bar.sound or (bar.length and length and bar.length != length)
-        if voice:
+        if voice or not self.has_signatures:
             return float(wrong)
         return float(wrong) + (bar.metre != metre) + _KEY_FAULT * (bar.key != key)
 
     def is_overfull(self, number: int, bar: Bar) -> bool:
-        if number >= len(self.bars):
-            return True
         # An unfinished tuplet is not sound, and counts as too long.
         return 0 < self.bars[number].length * (1 if bar.sound else 1.5) < bar.length
 
     def ending_fault(self, count: int) -> float:
-        return float(count < len(self.bars))
+        return _LOST_BAR * (count < len(self.bars))
 
     def faults(self, staff: Sequence[Written]) -> float:
         counts = {own.voice: own.number + own.bar.count for own in staff} or {0: 0}
@@ -70,7 +73,7 @@ class Consensus:
         chances = [0.0] * last
         for own in staff:
             chances[own.number] += own.chance - 2 * self.fault(own.voice, own.number, own.bar)
-        return [exp(chance - self.ending_fault(last)) for chance in chances]
+        return [exp(chance - bool(self.ending_fault(last))) for chance in chances]
 
 
 class Pulse:
@@ -79,14 +82,14 @@ class Pulse:
     def __init__(self) -> None:
         self._lengths: Counter[int] = Counter()
 
-    def consensus(self, staves: Sequence[Sequence[Written]], inked_bars: int | None = None) -> Consensus:
+    def consensus(self, staves: Sequence[Sequence[Written]], inked_bars: Sequence[int] = ()) -> Consensus:
         """Of the next system."""
         voices = [[own for own in staff if own.voice == voice] for staff in staves for voice in range(4)]
         voices = [voice for voice in voices if voice]
         sizes = [voice[-1].number + voice[-1].bar.count for voice in voices]
         votes = [(size, _mean(map(_vote, voice))) for size, voice in zip(sizes, voices, strict=True)]
-        if inked_bars and len(voices) > 1 and all(own.bar.count == 1 for own in voices[0]):
-            votes += [(inked_bars, _INK)] * (inked_bars in sizes)
+        if all(own.bar.count == 1 for staff in staves for own in staff):
+            votes += [(inked, _INK * len(staves)) for inked in inked_bars]
         count = _winner(votes, 0)
         columns: list[list[Written]] = [[] for _ in range(count)]
         for size, voice in zip(sizes, voices, strict=True):
@@ -104,7 +107,7 @@ class Pulse:
             weight = _USUAL_AT_SECTION_END if may_be_short else _USUAL_LENGTH
             length = _winner([*lengths[number], (usual, weight * bool(usual))], 0)
             bars.append(Expected(length, keys[number], metres[number]))
-        return Consensus(bars)
+        return Consensus(bars, any(firsts))
 
     def _usual(
         self, lengths: Sequence[Sequence[tuple[int, float]]], metres: Sequence[Metre | None]
@@ -134,19 +137,23 @@ class CheckGuide:
         self._best: dict[tuple[int, int, int], float] = {}
 
     def steer(self, chances: Floats) -> None:
-        barlines = self._speller.barlines
-        may_close = (chances[:, barlines].max(axis=1) > _UNLIKELY).tolist()
-        for row, (owner, spot) in enumerate(zip(self._owners, self._spots, strict=True)):
-            if (may_close[row] or spot.text.endswith(" ")) and (bar := closed_bar(spot)):
-                consensus = self._consensuses[owner]
-                closing = chances[row, barlines] - self._penalty * consensus.fault(spot.voice, spot.bar, bar)
-                # Or a row could dodge the charge by never closing its bar.
-                chances[row] -= self._penalty * consensus.is_overfull(spot.bar, bar)
-                chances[row, barlines] = closing
-        for row in np.flatnonzero(chances[:, NEWLINE] > _UNLIKELY):
-            if (spot := self._spots[row]).in_music:
-                fault = self._consensuses[self._owners[row]].ending_fault(spot.bar)
-                chances[row, NEWLINE] -= self._penalty * fault
+        speller, penalty = self._speller, self._penalty
+        may_close = (chances[:, speller.barlines].max(axis=1) > _UNLIKELY).tolist()
+        for own, owner, spot, closes in zip(chances, self._owners, self._spots, may_close, strict=True):
+            consensus = self._consensuses[owner]
+            bars_left = len(consensus.bars) - spot.bar
+            # Going on is charged at once. Or a row that puts off the end would always be ahead of one that pays.
+            if bars_left <= 0 if spot.in_music else _WHOLE_HEADER.match(spot.text):
+                ending = own[speller.line_ends]
+                own -= _INSISTENCE * penalty
+                own[speller.line_ends] = ending
+            elif (closes or spot.text.endswith(" ")) and (bar := closed_bar(spot)):
+                closing = own[speller.barlines] - penalty * consensus.fault(spot.voice, spot.bar, bar)
+                own -= penalty * consensus.is_overfull(spot.bar, bar)
+                own[speller.barlines] = closing
+                own[speller.last_barlines if bars_left > bar.count else speller.inner_barlines] -= penalty
+            if spot.in_music and bars_left > 0:
+                own[NEWLINE] -= penalty
 
     def follow(self, parents: Indices, tokens: Indices, scores: Floats) -> Flags:
         owners, spots, scores_at_barline = [], [], []

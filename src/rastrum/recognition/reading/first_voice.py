@@ -10,13 +10,32 @@ import numpy as np
 from rastrum.recognition.reading.decoding import Floats, Indices
 from rastrum.tokenization.tokenizer import NEWLINE, PAD
 
-_CANDIDATES = 6  # of the decoder's likeliest tokens
+_TOKENS_IN_STAFF = 96
 _NEVER = -1e4
-_WORST = -16  # for one token: a staff too crowded for the head must still be read
+_WORST = 1e-7  # for one token: a staff too crowded for the head must still be read
+_REACH = 1.5  # staff spaces between a barline and its token
+# Nats for a barline where the ink shows one, and elsewhere. The ink misses more of them than it invents.
+_AT_INK, _ELSEWHERE = 5.0, -2.0
+
+
+def anchored(
+    head: Floats, barlines: Sequence[int], places: Sequence[float], frames_per_space: float
+) -> Floats:
+    """The head's log-probabilities [frames, vocabulary], leaning to a barline token at each place, and no other."""
+    if not places:
+        return head
+    spaces = (np.arange(len(head)) + 0.5) / frames_per_space
+    near = np.abs(spaces - np.array(places)[:, None]) < _REACH  # [places, frames]
+    chances = np.exp(head[:, barlines]).sum(1)
+    lean = np.where(near.any(0), 0, _ELSEWHERE)
+    lean[(near * chances).argmax(1)] = _AT_INK
+    result = head - np.log1p(chances * np.expm1(lean), dtype=np.float32)[:, None]
+    result[:, barlines] += lean[:, None]
+    return result
 
 
 class FirstVoiceGuide:
-    """Shapes: R rows, and F frames after one that stands for the left edge."""
+    """Shapes: P pictures, R rows, K tokens, and F frames after one that stands for the left edge."""
 
     def __init__(self, heads: Sequence[Floats], are_staves: Sequence[bool], weight: float) -> None:
         self._weight = weight
@@ -24,6 +43,9 @@ class FirstVoiceGuide:
         self._heads[:, PAD] = 0  # past its end, a picture is blank
         for own, head in zip(self._heads, heads, strict=True):
             own[:, : len(head)] = head.T
+        # Most tokens are nowhere in a staff, so only the others are scored: [P, K] and [P, K, F].
+        self._seen = np.argsort(-self._heads.max(2))[:, :_TOKENS_IN_STAFF]
+        self._chances = np.exp(np.take_along_axis(self._heads, self._seen[..., None], 1))
         self._owners = np.arange(len(heads))
         self._lines = np.where(are_staves, 0, 2)  # the first voice is line 1
         self._last = np.full(len(heads), PAD)
@@ -32,19 +54,19 @@ class FirstVoiceGuide:
         self._on_token, self._on_blank = np.full_like(self._blanks, -np.inf), self._blanks.copy()
 
     def steer(self, chances: Floats) -> None:
-        rows = np.flatnonzero(self._lines == 1)[:, None]
+        rows = np.flatnonzero(self._lines == 1)
         if not len(rows):
             return
-        tokens = np.argpartition(chances[rows[:, 0]], -_CANDIDATES)[:, -_CANDIDATES:]
-        before = (
-            np.exp(self._on_blank[rows])
-            + np.exp(self._on_token[rows]) * (tokens != self._last[rows])[..., None]
-        )
-        going_on = (before[..., :-1] * np.exp(self._heads[self._owners[rows], tokens])).sum(-1)
-        votes = np.log(np.where(tokens == NEWLINE, before[..., -1], going_on).clip(np.exp(_WORST), 1))
-        steered = (1 - self._weight) * chances[rows, tokens] + self._weight * votes
-        chances[rows] += self._weight * _WORST
-        chances[rows, tokens] = steered
+        on_blank = np.exp(self._on_blank[rows], dtype=np.float32)
+        before = on_blank + np.exp(self._on_token[rows], dtype=np.float32)
+        votes = np.zeros((len(rows), chances.shape[1]), np.float32)
+        for own, owner, reached in zip(votes, self._owners[rows].tolist(), before, strict=True):
+            own[self._seen[owner]] = self._chances[owner] @ reached[:-1]
+        # A token is written twice only across a blank.
+        again = np.exp(self._heads[self._owners[rows], self._last[rows]])
+        votes[np.arange(len(rows)), self._last[rows]] = (again * on_blank[:, :-1]).sum(1)
+        votes[:, NEWLINE] = before[:, -1]
+        chances[rows] = (1 - self._weight) * chances[rows] + self._weight * np.log(votes.clip(_WORST, 1))
 
     def follow(self, parents: Indices, tokens: Indices, scores: Floats) -> bool:
         self._owners, self._last = self._owners[parents], self._last[parents]
@@ -67,7 +89,9 @@ class FirstVoiceGuide:
 
 
 def _running(head: Floats) -> Floats:
-    return np.pad(head, ((0, 0), (1, 0))).cumsum(1, dtype=np.float64)
+    running = np.zeros((len(head), head.shape[1] + 1))
+    head.cumsum(1, np.float64, running[:, 1:])
+    return running
 
 
 def _staying(before: Floats, running: Floats) -> Floats:

@@ -10,14 +10,16 @@ from rastrum.imaging.crops import Grey
 from rastrum.notation.encodings import as_abc
 from rastrum.notation.labels import join_staves
 from rastrum.recognition.model.context import History, Tokens
-from rastrum.recognition.model.pictures import SystemInput, unit_pictures
+from rastrum.recognition.model.pictures import SystemInput, strip_barlines, unit_pictures
 from rastrum.recognition.model.places import Places
-from rastrum.recognition.model.settings import ModelParams
+from rastrum.recognition.model.settings import COLUMN_WIDTH, ModelParams
 from rastrum.recognition.reading.bars import Speller, Written
 from rastrum.recognition.reading.checks import CheckGuide, Consensus, Pulse
 from rastrum.recognition.reading.decoding import Decoded, DecodeParams, Engine, Guide, decode
-from rastrum.recognition.reading.first_voice import FirstVoiceGuide
+from rastrum.recognition.reading.first_voice import FirstVoiceGuide, anchored
 from rastrum.tokenization.tokenizer import Tokenizer
+
+_SIGNATURES = 16  # staff spaces that clef, key and metre may take
 
 
 class SystemReading(NamedTuple):
@@ -42,6 +44,7 @@ class _Strip:
 
     picture: Grey
     context: Tokens
+    barlines: Sequence[float] = ()  # in staff spaces
     is_staff: bool = True
     decoded: Decoded = field(init=False)
     bars: list[Written] = field(default_factory=list)
@@ -52,7 +55,7 @@ class _System(NamedTuple):
     score: _Score
     heading: list[_Strip]  # one, or none
     tracks: list[_Strip]  # its staves, or the whole of it
-    inked_bars: int | None
+    inked_bars: Sequence[int]
 
 
 @dataclass(frozen=True)
@@ -113,18 +116,26 @@ class Recogniser:
         pictures = unit_pictures(given, self.model)
         contexts = score.history.contexts(1 if self.model.unit == "system" else len(given.staves))
         headings = len(pictures) - len(contexts)
-        heading = [_Strip(picture, [], False) for picture in pictures[:headings] if self._has_staves_in_abc]
-        return _System(score, heading, list(map(_Strip, pictures[headings:], contexts)), given.inked_bars)
+        heading = [
+            _Strip(picture, [], is_staff=False) for picture in pictures[:headings] if self._has_staves_in_abc
+        ]
+        tracks = list(map(_Strip, pictures[headings:], contexts))
+        # On a single staff, worn stems pass for barlines too often.
+        for strip, staff in zip(tracks, given.staves, strict=True) if len(tracks) > 1 else ():
+            strip.barlines = strip_barlines(given, staff, self.model)
+        return _System(score, heading, tracks, _inked_bars(given))
 
     def _decode(self, strips: Sequence[_Strip], params: DecodeParams, *guides: Guide) -> list[Decoded]:
         if not strips:
             return []
         steps = self.engine.begin([strip.picture for strip in strips])
         if params.ctc_weight and steps.first_voices and self._has_staves_in_abc:
-            guides = (
-                FirstVoiceGuide(steps.first_voices, [s.is_staff for s in strips], params.ctc_weight),
-                *guides,
-            )
+            frames = self.model.ctc_frames * self.model.staff_space / COLUMN_WIDTH
+            heads = [
+                anchored(head, self._speller.barlines, strip.barlines, frames)
+                for head, strip in zip(steps.first_voices, strips, strict=True)
+            ]
+            guides = FirstVoiceGuide(heads, [strip.is_staff for strip in strips], params.ctc_weight), *guides
         contexts = [strip.context for strip in strips]
         return decode(steps, contexts, self.model.target_tokens, self._places, params, guides)
 
@@ -151,12 +162,24 @@ class Recogniser:
                 strip.decoded, strip.bars = decoded, self._speller.bars(decoded.tokens, decoded.chances)
 
     def _joined(self, system: _System) -> SystemReading:
-        heading = "".join(self.tokenizer.decode(strip.decoded.tokens) for strip in system.heading)
+        # A heading that loops is dropped, and says nothing against the music.
+        heading = "".join(
+            self.tokenizer.decode(s.decoded.tokens) for s in system.heading if s.decoded.complete
+        )
         labels = [self.tokenizer.decode(strip.decoded.tokens) for strip in system.tracks]
         if self.tokenizer.encoding != "abc":
             abc = as_abc(self.tokenizer.encoding, labels)
         else:
             abc = join_staves(heading, labels) if self.model.unit == "staff" else labels[0]
-        complete = all(strip.decoded.complete for strip in system.heading + system.tracks)
+        complete = all(strip.decoded.complete for strip in system.tracks)
         confidences = [strip.consensus.confidences(strip.bars) for strip in system.tracks if strip.consensus]
         return SystemReading(abc, complete, labels, confidences)
+
+
+def _inked_bars(system: SystemInput) -> list[int]:
+    """How many bars the ink shows. A first barline just after the signatures may be only a repeat sign."""
+    if not system.barlines:
+        return []
+    count = len(system.barlines)
+    is_early = system.barlines[0] - system.staves[0][0] < _SIGNATURES * system.staff_space
+    return [count, count - 1] if is_early and count > 1 else [count]
