@@ -27,11 +27,9 @@ tokenizer: # docs/recogniser.md. A fine-tuned model keeps its own, whose setting
 
 train: # docs/recogniser.md lists every key
   start_from: shipped # or a checkpoint; null trains from scratch
-  preset: cpu # compact is for a GPU, small for a first try from scratch. A key given here replaces the preset's value.
+  preset: finetune # from scratch: small, cpu, or compact on a GPU. A key given here replaces the preset's value.
   minutes: 2
   steps: null # ends the run too. With minutes null, a run gives the same weights every time.
-  learning_rate: 0.0002 # gentle, for fine-tuning; from scratch, leave it out
-  validations: 2
   seed: 0
   model:
     unit: staff # or, from scratch, system, as in LEGATO 2

@@ -44,6 +44,7 @@ class Speller:
         self.barlines = [token for token, text in enumerate(self._spellings) if "|" in text]
         self.last_barlines = [token for token in self.barlines if self._spellings[token].endswith("$")]
         self.inner_barlines = [token for token in self.barlines if self._spellings[token].endswith(" ")]
+        self.phrase_ends = [token for token, text in enumerate(self._spellings) if text in ('"', '."')]
         self.line_ends = [token for token, text in enumerate(self._spellings) if not text.strip("\n$|]")]
 
     def after(self, spot: Spot, token: int) -> tuple[Spot, Bar | None]:

@@ -27,7 +27,8 @@ _MEMORY = 0.5  # of earlier systems' bar lengths
 
 _LOST_BAR = 3.0  # faults; a bar too many or too few puts the staves out of step
 _KEY_FAULT = 0.4  # of a whole one, since instruments may transpose
-_INSISTENCE = 4  # faults, for each token of a line that should have ended
+_INSISTENCE = 4  # faults, for each token of a line or phrase that should have ended
+_LONGEST_PHRASE = 30  # characters; in a faulty staff, a longer one is mostly a loop
 _WHOLE_HEADER = re.compile(r'V:[^"]*"(?:[^"]*"|[^"]{40})')
 _UNLIKELY = -9  # nats; a barline below this is not worth checking
 
@@ -144,9 +145,10 @@ class CheckGuide:
             bars_left = len(consensus.bars) - spot.bar
             # Going on is charged at once. Or a row that puts off the end would always be ahead of one that pays.
             if bars_left <= 0 if spot.in_music else _WHOLE_HEADER.match(spot.text):
-                ending = own[speller.line_ends]
-                own -= _INSISTENCE * penalty
-                own[speller.line_ends] = ending
+                _insist(own, speller.line_ends, penalty)
+            elif spot.text.count('"') % 2:
+                if len(spot.text.rpartition('"')[2]) > _LONGEST_PHRASE:
+                    _insist(own, speller.phrase_ends, penalty)
             elif (closes or spot.text.endswith(" ")) and (bar := closed_bar(spot)):
                 closing = own[speller.barlines] - penalty * consensus.fault(spot.voice, spot.bar, bar)
                 own -= penalty * consensus.is_overfull(spot.bar, bar)
@@ -169,6 +171,12 @@ class CheckGuide:
         rows = zip(owners, spots, scores_at_barline, strict=True)
         leading = [score >= self._best.get((owner, *spot[:2]), score) for owner, spot, score in rows]
         return np.logical_and(leading, scores > self._to_beat[owners])
+
+
+def _insist(chances: Floats, tokens: list[int], penalty: float) -> None:
+    kept = chances[tokens]
+    chances -= _INSISTENCE * penalty
+    chances[tokens] = kept
 
 
 def _vote(own: Written) -> float:

@@ -29,7 +29,7 @@ _CPU: Preset = {
     "batches_per_step": 4,
     "learning_rate": 4e-3,
     "warm_up": 0.015,
-    "thin_below": 60,
+    "thin_below": 110,
     "degradation": "strips",
     "pool_size": 320,
     "workers": 1,
