@@ -1,6 +1,6 @@
 """Pictures of systems to system-level ABC, each system conditioned on what was read before it."""
 
-import itertools
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -73,24 +73,13 @@ class Recogniser:
     ) -> Iterator[tuple[int, SystemReading]]:
         """Each system's reading, with the number of its score. A score's systems come in their order.
 
-        A system waits for the one before it, so a batch is filled with the next system of several scores.
+        With context a system waits for the one before it, so a batch holds the next system of several scores.
         """
         params = params or DecodeParams()
         limit = self.model.context_tokens if params.context else 0
         unopened = (_Score(number, iter(score), History(limit)) for number, score in enumerate(scores))
-        opened: list[_Score] = []
-        while True:
-            waiting = iter(opened)
-            batch: list[_System] = []
-            strips: list[_Strip] = []
-            for score in itertools.chain(waiting, unopened):
-                if (given := next(score.systems, None)) is not None:
-                    batch.append(self._system(score, given))
-                    strips += batch[-1].heading + batch[-1].tracks
-                    if len(strips) >= params.batch_size:
-                        break
-            if not batch:
-                return
+        for batch in self._batches(unopened, params.batch_size, in_turn=limit > 0):
+            strips = [strip for system in batch for strip in system.heading + system.tracks]
             for strip, decoded in zip(strips, self._decode(strips, params), strict=True):
                 strip.decoded = decoded
             if self._has_staves_in_abc:
@@ -98,7 +87,22 @@ class Recogniser:
             for system in batch:
                 system.score.history.add([strip.decoded.tokens for strip in system.tracks])
                 yield system.score.number, self._joined(system)
-            opened = [*(system.score for system in batch), *waiting]
+
+    def _batches(self, unopened: Iterator[_Score], size: int, in_turn: bool) -> Iterator[list[_System]]:
+        """`in_turn`, a score's next system joins a batch only after the one before it has been read."""
+        ready: deque[_Score] = deque()
+        while True:
+            batch: list[_System] = []
+            strips = 0
+            while strips < size and (score := ready.popleft() if ready else next(unopened, None)):
+                if (given := next(score.systems, None)) is not None:
+                    batch.append(self._system(score, given))
+                    strips += len(batch[-1].heading + batch[-1].tracks)
+                    ready.extend([] if in_turn else [score])
+            if not batch:
+                return
+            yield batch
+            ready.extend(system.score for system in batch if in_turn)
 
     @property
     def _has_staves_in_abc(self) -> bool:
