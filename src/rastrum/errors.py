@@ -1,7 +1,9 @@
-"""The one exception that users are meant to see."""
+"""The one exception that users are meant to see, and the ways of passing it on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+OnError = Callable[[Exception], object] | None
 
 
 class RastrumError(Exception):
@@ -15,3 +17,18 @@ def naming(name: str) -> Iterator[None]:
         yield
     except RastrumError as error:
         raise RastrumError(f"{name}: {error}") from error
+
+
+@contextmanager
+def handing_errors(on_error: OnError) -> Iterator[None]:
+    """One input's failure goes to `on_error`, if there is one."""
+    try:
+        yield
+    except (RastrumError, OSError) as error:
+        if on_error is None:
+            raise
+        on_error(error)
+
+
+def one_line(error: object, most: int = 500) -> str:
+    return " ".join(str(error).split())[:most]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rastrum.ablations.boxes import damaged
-from rastrum.ablations.corpora import masked, page_row, sampled_rows
+from rastrum.ablations.corpora import masked, page_row, sampled_rows, write_changed
 from rastrum.ablations.density import densities, without_outliers
 from rastrum.ablations.length import LengthParams
 from rastrum.ablations.variants import Variant, train_params
@@ -66,3 +66,12 @@ def test_larger_units_have_room_for_longer_labels():
 def test_lengths_must_cut_the_same_pages():
     with pytest.raises(RastrumError, match="must divide"):
         load_params(LengthParams, None, lengths=[1, 5, 12])
+
+
+def test_a_changed_corpus_has_the_changed_rows_and_no_empty_shard(tmp_path):
+    rows = toy_rows(2)
+    corpus = Corpus(write_corpus(tmp_path / "a", train=rows, validation=rows[:1], test=rows))
+    write_changed(corpus, lambda given: list(given)[1:], tmp_path / "b")
+    changed = Corpus(tmp_path / "b")
+    assert [row["abc"] for row in changed.rows()] == [row["abc"] for row in rows[1:]] != []
+    assert changed.shards() == changed.shards("train")

@@ -1,23 +1,21 @@
 """A corpus seen page by page, and the changed copies of it that some variants train on."""
 
-import hashlib
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from heapq import nsmallest
-from itertools import groupby, islice
+from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
-import cv2
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 from tqdm import tqdm
 
 from rastrum.corpus.schema import MANIFEST, SYSTEM_SCHEMA, Corpus, Row, read_rows
+from rastrum.corpus.shard_writer import ShardWriter
+from rastrum.corpus.storage import Folder
 from rastrum.errors import RastrumError
 from rastrum.imaging.crops import cut, shifted
+from rastrum.imaging.png import image_cell
 from rastrum.imaging.recipe_files import seeded
 from rastrum.recognition.model.pictures import SystemInput
 
@@ -63,7 +61,7 @@ def page_row(rows: Sequence[Row]) -> Row:
         staves += [staff | {"box": shifted(staff["box"], (0, -top, 0, 0))} for staff in row["staves"]]
         top += height
     return rows[0] | {
-        "image": {"bytes": cv2.imencode(".png", np.vstack(pictures))[1].tobytes(), "path": None},
+        "image": image_cell(np.vstack(pictures)),
         "abc": "".join(row["abc"] for row in rows),
         "system_index": rows[0]["page"],
         "staves": staves,
@@ -90,18 +88,12 @@ def masked_row(row: Row) -> Row:
 
 def write_changed(corpus: Corpus, change: Change, output: Path) -> None:
     """A corpus of the changed train and validation rows, with no more than training needs."""
-    (output / "data").mkdir(parents=True)
-    files = {}
+    folder, files = Folder(output), {}
     shards = [(split, shard) for split in ("train", "validation") for shard in corpus.shards(split)]
     for split, shard in tqdm(shards, "Rewriting", unit=" shards", leave=False, delay=1):
-        name, count = f"data/{shard.name}", 0
-        rows = iter(change(read_rows([shard])))
-        with pq.ParquetWriter(output / name, SYSTEM_SCHEMA) as writer:
-            while group := list(islice(rows, _ROW_GROUP)):
-                writer.write_table(pa.Table.from_pylist(group, SYSTEM_SCHEMA))
-                count += len(group)
-        if count:
-            digest = hashlib.sha256((output / name).read_bytes()).hexdigest()
-            files[name] = {"split": split, "rows": count, "sha256": digest}
-    manifest = {"format_version": corpus.manifest["format_version"], "files": files}
-    (output / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
+        with ShardWriter(folder, f"data/{shard.name}", SYSTEM_SCHEMA, _ROW_GROUP) as writer:
+            for row in change(read_rows([shard])):
+                writer.add([row])
+        if writer.count:
+            files[writer.name] = writer.describe(split)
+    folder.write_json(MANIFEST, {"format_version": corpus.manifest["format_version"], "files": files})

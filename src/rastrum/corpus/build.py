@@ -1,22 +1,18 @@
 """Scores to a corpus of shards. Run again after any interruption or change, it does only what is left."""
 
-import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from rastrum.corpus.card import render_card
 from rastrum.corpus.engine.running import SHARED_FOLDER, run_with_progress
 from rastrum.corpus.engine.workers import worker_processes
 from rastrum.corpus.ingest import Catalogue, ingest, prune_cache
 from rastrum.corpus.manifest import budget_fault, count_encodings, count_rows, over_budget
-from rastrum.corpus.output import RECEIPTS, WORK, check_replaceable, prune_shards
+from rastrum.corpus.output import RECEIPTS, WORK, check_replaceable, locked, prune_shards, write_rejects
 from rastrum.corpus.plan import plan_shards
 from rastrum.corpus.records import DELIBERATE, Rejected
 from rastrum.corpus.schema import CARD, FORMAT_VERSION, MANIFEST, REJECTS
@@ -82,19 +78,6 @@ def build_corpus(params: BuildParams, output: str | Path, cache: str | Path | No
         return _finish(corpus, tasks, catalogue.rejects + plan.rejects, manifest, params)
 
 
-@contextmanager
-def locked(corpus: Folder) -> Iterator[None]:
-    if not corpus.is_local:
-        yield
-        return
-    try:
-        lock = FileLock(corpus.path(f"{WORK}/lock")).acquire(blocking=False)
-    except Timeout as error:
-        raise RastrumError(f"{corpus}: another build is writing there") from error
-    with lock:
-        yield
-
-
 def _check_catalogue(catalogue: Catalogue, params: BuildParams, corpus: Folder) -> None:
     failed = [reject for reject in catalogue.rejects if reject.reason not in DELIBERATE]
     total = len(failed) + len(catalogue.entries)
@@ -132,9 +115,3 @@ def _finish(
     corpus.write(CARD, render_card(manifest).encode())
     corpus.write_json(MANIFEST, manifest, indent=1)
     return manifest
-
-
-def write_rejects(folder: Folder, rejects: Iterable[Rejected]) -> None:
-    with folder.writing(REJECTS) as file:
-        for reject in sorted(rejects, key=lambda reject: reject.source):
-            file.write(json.dumps(reject._asdict()).encode() + b"\n")

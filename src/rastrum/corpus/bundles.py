@@ -11,12 +11,12 @@ from typing import Any
 
 from rastrum.children import ChildError
 from rastrum.corpus.engine.workers import Workers, check_scratch_space, failure_reason
-from rastrum.corpus.records import Entry, Origin, Rejected, one_line
+from rastrum.corpus.records import Entry, Origin, Rejected
 from rastrum.corpus.sources.files import MUSESCORE_SUFFIXES, suffix
 from rastrum.corpus.splits.content import describe_content
 from rastrum.corpus.splits.names import work_keys
 from rastrum.corpus.storage import Folder, digest
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, one_line
 from rastrum.notation import model
 from rastrum.notation.files import parse_scores
 from rastrum.notation.printed import make_printed

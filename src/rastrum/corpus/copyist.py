@@ -14,6 +14,7 @@ import numpy as np
 from rastrum.corpus.schema import Row
 from rastrum.engraving.style import Style
 from rastrum.imaging.crops import Grey, PixelBox
+from rastrum.imaging.png import decode_grey
 from rastrum.imaging.recipe_files import seeded
 from rastrum.notation.labels import read_systems
 from rastrum.notation.signatures import Signatures
@@ -30,9 +31,8 @@ def copy_by_hand(rows: Sequence[Row], style: Style) -> Iterator[tuple[Row, Grey]
         return
     closing: dict[int, Signatures] = {}  # by system
     for row in (row for row in rows if len(row["staves"]) == 1):
-        image = cv2.imdecode(np.frombuffer(row["image"]["bytes"], np.uint8), cv2.IMREAD_GRAYSCALE)
         random = seeded(row["abc"], style.model_dump_json())
-        line = _Line(row, np.asarray(image, np.uint8), random)
+        line = _Line(row, decode_grey(row["image"]["bytes"]), random)
         if style.bare_lines:
             measures = read_systems([row["abc"]]).score.staves[0].measures
             opening = Signatures().opening(measures[0])

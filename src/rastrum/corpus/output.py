@@ -1,9 +1,14 @@
-"""Which files of a corpus folder are ours to replace or delete. All others are left alone."""
+"""Sharing a corpus folder: its lock, its rejects, and which of its files are ours to replace or delete."""
 
+import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 
+from filelock import FileLock, Timeout
+
+from rastrum.corpus.records import Rejected
 from rastrum.corpus.schema import CARD, MANIFEST, REJECTS, SPLITS, parse_manifest
 from rastrum.corpus.storage import Folder
 from rastrum.errors import RastrumError
@@ -46,3 +51,22 @@ def prune_shards(corpus: Folder, kept: Collection[str]) -> None:
         for name in corpus.names(inside):
             if is_stale(name, kept):
                 corpus.remove(name)
+
+
+@contextmanager
+def locked(corpus: Folder) -> Iterator[None]:
+    if not corpus.is_local:
+        yield
+        return
+    try:
+        lock = FileLock(corpus.path(f"{WORK}/lock")).acquire(blocking=False)
+    except Timeout as error:
+        raise RastrumError(f"{corpus}: another build is writing there") from error
+    with lock:
+        yield
+
+
+def write_rejects(folder: Folder, rejects: Iterable[Rejected]) -> None:
+    with folder.writing(REJECTS) as file:
+        for reject in sorted(rejects, key=lambda reject: reject.source):
+            file.write(json.dumps(reject._asdict()).encode() + b"\n")

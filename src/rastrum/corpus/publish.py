@@ -11,11 +11,10 @@ from tqdm import tqdm
 
 from rastrum.corpus.card import render_card
 from rastrum.corpus.output import CARD_MARK, check_replaceable, is_stale, prune_shards
-from rastrum.corpus.records import one_line
 from rastrum.corpus.schema import CARD, MANIFEST, REJECTS
 from rastrum.corpus.storage import Folder
 from rastrum.corpus.verify import verified_manifest
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, one_line
 
 _HUB = "hf://"
 _FILES_PER_COMMIT = 50

@@ -79,7 +79,3 @@ class Engraving(NamedTuple):
     def cost(self) -> int:
         """In notes. Even a short tune has a page to be laid out and drawn."""
         return self.notes + 200
-
-
-def one_line(error: object) -> str:
-    return " ".join(str(error).split())[:500]

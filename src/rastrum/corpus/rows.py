@@ -5,30 +5,23 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
 
-import cv2
 from pydantic import Field, field_validator
 
 from rastrum.corpus.audit.evidence import MismatchError
 from rastrum.corpus.audit.system import check_label, check_placing
 from rastrum.corpus.copyist import copy_by_hand
-from rastrum.corpus.records import one_line
 from rastrum.corpus.schema import Row
 from rastrum.engraving.drawing import Box, DrawnPage, DrawnSystem, EngravingError, Job
 from rastrum.engraving.engraver import engrave, resolve
 from rastrum.engraving.style import Style
+from rastrum.errors import one_line
 from rastrum.imaging.crops import Grey, PixelBox, cut, heading_box, shifted, system_crops
+from rastrum.imaging.png import image_cell
 from rastrum.notation.encodings import ENCODINGS, RoundTripError, encode_system
 from rastrum.notation.labels import SystemLabel, label_system, read_systems
 from rastrum.notation.model import Score
 from rastrum.notation.slicing import excerpt
 from rastrum.params import Params
-
-# Print is runs of white: run-length coding is as small as zlib's default here, and several times as fast.
-_PNG = (
-    *(cv2.IMWRITE_PNG_COMPRESSION, 1),
-    *(cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE),
-    *(cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP),
-)
 
 
 class RowParams(Params):
@@ -76,10 +69,10 @@ def engrave_rows(jobs: Sequence[RowJob], params: RowParams) -> Iterator[ScoreRow
         except EngravingError as error:
             result = ScoreRows(result.style, rejects=[Reject(error.reason, error.detail)])
         for row, copied in copy_by_hand(result.rows, job.style):
-            row["image"] = _png(copied)
+            row["image"] = image_cell(copied)
         result.pages.sort(key=lambda row: row["page"])
         for row in result.pages:
-            row["image"] = _png(row["image"])
+            row["image"] = image_cell(row["image"])
         yield result
 
 
@@ -184,7 +177,7 @@ def _picture_columns(
     space = round(system.staves[0].space * scale, 3)
     staves = [shifted(_scaled(staff.box, scale), crop) for staff in system.staves]
     return {
-        "image": _png(image),
+        "image": image_cell(image),
         "abc": label.text,
         "heading": label.heading,
         "heading_box": heading_box(image, staves[0], space) if label.heading else None,
@@ -195,10 +188,6 @@ def _picture_columns(
             for kind, name, x, y in system.symbols
         ],
     }
-
-
-def _png(image: Grey) -> Row:
-    return {"bytes": cv2.imencode(".png", image, _PNG)[1].tobytes(), "path": None}
 
 
 def _scaled(box: Box, scale: float) -> list[float]:

@@ -1,29 +1,24 @@
 """One task of a build: engraves its scores, writes their shard, and last of all a receipt."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
-
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from rastrum.children import ChildError
 from rastrum.corpus.bundles import load_score
 from rastrum.corpus.engine.workers import Workers, check_scratch_space, failure_reason
 from rastrum.corpus.output import RECEIPTS
-from rastrum.corpus.records import Engraving, Rejected, one_line
+from rastrum.corpus.records import Engraving, Rejected
 from rastrum.corpus.rows import RowJob, RowParams, ScoreRows, engrave_rows
 from rastrum.corpus.schema import PAGE_SCHEMA, Row, system_schema
+from rastrum.corpus.shard_writer import ROW_GROUP, ShardWriter
 from rastrum.corpus.storage import Folder, digest
 from rastrum.engraving.recipes import Recipes
 from rastrum.engraving.variants import make_variant
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, one_line
 
 _BATCH_NOTES = 40_000  # in memory at once, however large the shard
-ROW_GROUP = 100  # what a reader must hold at once, and what the Hugging Face viewer advises for pictures
 
 
 @dataclass(frozen=True)
@@ -150,33 +145,3 @@ def _batches(engravings: Sequence[Engraving]) -> Iterator[list[Engraving]]:
 
 def _rejected(engraving: Engraving, reason: str, detail: object, system: int | None = None) -> Rejected:
     return Rejected(engraving.score_id, reason, one_line(detail), engraving.variant, system)
-
-
-class ShardWriter(ExitStack):
-    """A Parquet file that comes to exist with its first row, since `datasets` cannot open an empty one."""
-
-    def __init__(self, folder: Folder, name: str, schema: Any, group: int) -> None:
-        super().__init__()
-        self.name = name
-        self.count = 0
-        self._folder, self._schema, self._group = folder, schema, group
-        self._waiting: list[Row] = []
-        self._parquet: Any = None
-
-    def add(self, rows: list[Row]) -> None:
-        if rows and self._parquet is None:
-            file = self.enter_context(self._folder.writing(self.name))
-            self._parquet = self.enter_context(pq.ParquetWriter(file, self._schema, compression="zstd"))
-            self.push(lambda failure, *_: None if failure else self._flush(1))
-        self.count += len(rows)
-        self._waiting += rows
-        self._flush(self._group)
-
-    def describe(self, split: str) -> dict[str, object]:
-        size = self._folder.system.size(self._folder.path(self.name))
-        return {"split": split, "rows": self.count, "bytes": size, "sha256": self._folder.sha256(self.name)}
-
-    def _flush(self, least: int) -> None:
-        while len(self._waiting) >= least:
-            self._parquet.write_table(pa.Table.from_pylist(self._waiting[: self._group], self._schema))
-            del self._waiting[: self._group]

@@ -16,7 +16,7 @@ from music21 import articulations, converter, layout, metadata, stream
 from musicdiff import AnnScore, Comparison, DetailLevel, Visualization
 
 from rastrum.children import ChildError
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, one_line
 from rastrum.evaluation.documents import Document, Source, load, scores_of
 from rastrum.evaluation.shortcuts import quick_annotation, quick_comparison
 from rastrum.notation.files import KERN_SUFFIXES, MUSICXML_SUFFIXES
@@ -48,7 +48,7 @@ def count(predicted: Source | None, truth: Source, ignore: Collection[str]) -> d
             total += edits
             operations += own
     except Exception as error:
-        raise ChildError(f"musicdiff failed: {_one_line(error)}") from None
+        raise ChildError(f"musicdiff failed: {_cause(error)}") from None
     return {
         "edits": total,
         "predicted_symbols": sum(score.notation_size() for score in ours),
@@ -73,7 +73,7 @@ def _annotate(document: Document, detail: int, ignore: Collection[str], mend: bo
     except RastrumError:
         raise
     except Exception as error:  # music21 raises anything at all, and not all of it can be pickled
-        raise RastrumError(f"{document.name}: musicdiff cannot read it: {_one_line(error)}") from None
+        raise RastrumError(f"{document.name}: musicdiff cannot read it: {_cause(error)}") from None
     return annotated
 
 
@@ -119,5 +119,5 @@ def _places(scores: list[Any], edited: set[int]) -> list[tuple[int, int]]:
     return [place for score in scores for place in places(score)]
 
 
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())[:200] or type(error).__name__
+def _cause(error: Exception) -> str:
+    return one_line(error, 200) or type(error).__name__

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 from pydantic import Field
 from tqdm import tqdm
 
@@ -18,6 +17,7 @@ from rastrum.engraving.recipes import load_recipes
 from rastrum.engraving.style_recipe import StyleRecipe
 from rastrum.errors import RastrumError
 from rastrum.imaging.crops import Grey
+from rastrum.imaging.png import encode_png
 from rastrum.imaging.recipe_files import seeded
 from rastrum.notation.files import read_scores
 from rastrum.notation.model import Measure, Score
@@ -69,7 +69,7 @@ def render_pages(works: Sequence[Work], output: Path, count: int, params: Render
     written = []
     for work, score, page in tqdm(sampled_pages(works, count, params), "Engraving", count, leave=False):
         path = output / f"{work.name}-p{page.number:03}.png"
-        path.write_bytes(cv2.imencode(".png", page.image)[1].tobytes())
+        path.write_bytes(encode_png(page.image))
         path.with_suffix(".musicxml").write_bytes(write_musicxml(music_on(score, [page])))
         written.append(path)
     return written

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ from rastrum.evaluation.omr_ned import Distance, Place, edits_by_kind, interval
 from rastrum.evaluation.outcomes import systems_by_error
 from rastrum.imaging.crops import rescale
 from rastrum.imaging.pages import read_pages
+from rastrum.imaging.png import decode_grey, encode_png
 from rastrum.notation.labels import label_system
 from rastrum.notation.model import Score
 from rastrum.notation.printed import make_printed
@@ -145,7 +145,7 @@ def _picture(picture: Path | Document | None) -> str | None:
     if picture is None:
         return None
     if isinstance(picture, Document):
-        return _data_url(np.asarray(cv2.imdecode(np.frombuffer(picture.data, np.uint8), 0), np.uint8))
+        return _data_url(decode_grey(picture.data, picture.name))
     try:
         image = next(read_pages(picture)).image
     except RastrumError:
@@ -157,4 +157,4 @@ def _data_url(image: NDArray[np.uint8]) -> str:
     inked = np.flatnonzero(image.reshape(len(image), -1).min(axis=1) < 128)
     if len(inked):
         image = image[max(0, inked[0] - _MARGIN) : inked[-1] + _MARGIN]
-    return "data:image/png;base64," + base64.b64encode(cv2.imencode(".png", image)[1].tobytes()).decode()
+    return "data:image/png;base64," + base64.b64encode(encode_png(image)).decode()

@@ -1,6 +1,6 @@
 """Lead sheets made from music in parts, for a machine that has none: the top line, under the chords that sound."""
 
-from rastrum.notation.chords import KIND_TONES, named_chord, pitch_name
+from rastrum.notation.chords import KIND_TONES, named_chord, note_name
 from rastrum.notation.durations import QUARTER
 from rastrum.notation.model import Harmony, Mark, MarkKind, Note, Score
 from rastrum.notation.settling import settle
@@ -32,8 +32,8 @@ def _chord(notes: list[Note]) -> Harmony | None:
     notes = sorted(notes, key=lambda note: note.step)
     for root in notes:
         tones = frozenset(_tone(root, note) for note in notes) - {(1, 0)}
-        if tones in KIND_TONES.values() and all(len(_name(note)) < 3 for note in (root, notes[0])):
-            return named_chord(_name(root), tones, "" if root is notes[0] else _name(notes[0]))
+        if tones in KIND_TONES.values() and all(len(note_name(note)) < 3 for note in (root, notes[0])):
+            return named_chord(note_name(root), tones, "" if root is notes[0] else note_name(notes[0]))
     return None
 
 
@@ -43,7 +43,3 @@ def _tone(root: Note, note: Note) -> tuple[int, int]:
         semitones_above_c0(root.step + steps) + note.alter - semitones_above_c0(root.step) - root.alter
     )
     return steps + 1, semitones - semitones_above_c0(steps)
-
-
-def _name(note: Note) -> str:
-    return pitch_name("CDEFGAB"[note.step % 7], note.alter)

@@ -4,11 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from random import Random
 
-import cv2
-import numpy as np
-
 from rastrum.corpus.schema import Corpus, Row
 from rastrum.imaging.crops import Grey
+from rastrum.imaging.png import decode_grey
 
 
 def count_pages(corpus: Corpus, split: str) -> int:
@@ -27,6 +25,4 @@ def sample_pages(corpus: Corpus, split: str, count: int, seed: int, repeat: bool
 
 
 def page_picture(row: Row) -> Grey:
-    return np.asarray(
-        cv2.imdecode(np.frombuffer(row["image"]["bytes"], np.uint8), cv2.IMREAD_GRAYSCALE), np.uint8
-    )
+    return decode_grey(row["image"]["bytes"], f"{row['score_id']}: the picture of page {row['page']}")

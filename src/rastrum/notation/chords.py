@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from rastrum.notation.model import Harmony
+from rastrum.notation.model import Harmony, Note
 
 Tones = frozenset[tuple[int, int]]  # (degree, semitones from the major scale's)
 Degree = tuple[str, int, int]
@@ -226,6 +226,11 @@ def _replace(tones: set[tuple[int, int]], degree: int, semitones: int) -> None:
 
 def pitch_name(letter: str, alter: int) -> str:
     return letter + _SIGNS[alter]
+
+
+def note_name(note: Note) -> str:
+    """Without its octave."""
+    return pitch_name("CDEFGAB"[note.step % 7], note.alter)
 
 
 def pitch_alter(name: str) -> int:

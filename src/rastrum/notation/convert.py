@@ -1,13 +1,12 @@
 """Score files from one format to another."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tqdm import tqdm
 
-from rastrum.errors import RastrumError, naming
+from rastrum.errors import OnError, RastrumError, handing_errors, naming
 from rastrum.notation.chord_styles import spell_chords
 from rastrum.notation.files import SUFFIXES, read_file
 from rastrum.notation.formats import FORMATS, Format, format_of
@@ -26,7 +25,7 @@ def convert(
     output: Path,
     to: str | None = None,
     lyrics: bool = True,
-    on_error: Callable[[Exception], None] | None = None,
+    on_error: OnError = None,
     chords: str | None = None,
 ) -> list[Converted]:
     """Convert files, and the scores in folders.
@@ -57,7 +56,7 @@ def convert_each(
     output: Path,
     to: str | None,
     lyrics: bool,
-    on_error: Callable[[Exception], None] | None,
+    on_error: OnError,
     chords: str | None,
 ) -> Iterator[Converted]:
     """As `convert`, giving each file as soon as it is written."""
@@ -84,17 +83,6 @@ def output_format(output: Path, to: str | None) -> Format:
     if to and output.exists() and not output.is_dir():
         raise RastrumError(f"{output}: it is a file, but with --to the output is a folder")
     return FORMATS[to] if to else format_of(output)
-
-
-@contextmanager
-def handing_errors(on_error: Callable[[Exception], None] | None) -> Iterator[None]:
-    """One input's failure goes to `on_error`, if there is one."""
-    try:
-        yield
-    except (RastrumError, OSError) as error:
-        if on_error is None:
-            raise
-        on_error(error)
 
 
 class OutputNames:

@@ -33,10 +33,6 @@ def _of_notes(name: str) -> Callable[[Measure], object]:
     )
 
 
-def _of_events(value: Callable[[Event], object]) -> Callable[[Measure], object]:
-    return lambda measure: sorted((e.onset, value(e)) for e in _shown(measure) if value(e))
-
-
 _ALWAYS: dict[str, Callable[[Measure], object]] = {
     "notes": _notes,
     "accidentals": _of_notes("accidental"),
@@ -48,13 +44,11 @@ _ALWAYS: dict[str, Callable[[Measure], object]] = {
 _FURTHER: dict[str, Callable[[Measure], object]] = {
     "barlines": lambda measure: (measure.repeat_start, measure.barline),
     "chord symbols": lambda measure: [(mark.onset, mark.harmony) for mark in measure.marks if mark.harmony],
-    "slurs": _of_events(lambda event: (len(event.slur_starts), len(event.slur_stops))),
-    "beams": _of_events(lambda event: event.beams),
 }
 
 
 def first_difference(score: Score, other: Score, further: Collection[str] = ()) -> str | None:
-    """As in "notes: staff 2, bar 3". `further` may name barlines, chord symbols, slurs and beams."""
+    """As in "notes: staff 2, bar 3". `further` may name barlines and chord symbols."""
     aspects = _ALWAYS | {name: _FURTHER[name] for name in further}
     for number, (ours, theirs) in enumerate(zip_longest(score.staves, other.staves), 1):
         if ours is None or theirs is None:

@@ -11,8 +11,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from tqdm import tqdm
@@ -24,6 +22,7 @@ from rastrum.corpus.splits.names import work_keys
 from rastrum.corpus.storage import digest, uniform
 from rastrum.errors import RastrumError, naming
 from rastrum.imaging.crops import Grey, PixelBox, cut
+from rastrum.imaging.png import decode_grey
 from rastrum.layout.detector import Detector
 from rastrum.notation.kern.reader import read_kern
 from rastrum.notation.model import Score
@@ -169,5 +168,6 @@ class _Pictures:
             self._rows, row = pq.ParquetFile(sheet.file).iter_batches(1, columns=["image"]), -1
         self._last = sheet.file, sheet.row
         image = next(islice(self._rows, sheet.row - row - 1, None))["image"][0].as_py() or {}
-        page = cv2.imdecode(np.frombuffer(image.get("bytes") or b" ", np.uint8), cv2.IMREAD_GRAYSCALE)
-        return None if page is None else np.asarray(page, np.uint8)
+        with suppress(RastrumError):
+            return decode_grey(image.get("bytes") or b"")
+        return None

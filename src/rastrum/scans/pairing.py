@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from rastrum.corpus.rows import Reject
 from rastrum.imaging.pages import Page
+from rastrum.imaging.png import decode_grey, encode_png
 from rastrum.layout.barlines import find_barlines
 from rastrum.layout.detector import Detector
 from rastrum.layout.model import Box
@@ -22,7 +22,7 @@ _UNBROKEN = 0.2  # added to the likeness of a page that goes on where the one be
 
 
 class _Found(NamedTuple):
-    png: cv2.typing.MatLike  # a whole scan waits in memory
+    png: bytes  # a whole scan waits in memory
     staves: list[Box]
     box: Box
     barlines: list[float]
@@ -54,7 +54,7 @@ def pair_pages(
         start = starts.get(index, start)
         if index in starts:
             for found, system in zip(sheet.systems, edition[start:], strict=False):
-                image = np.asarray(cv2.imdecode(found.png, cv2.IMREAD_GRAYSCALE), np.uint8)
+                image = decode_grey(found.png)
                 music = system.music(system.staves(len(found.staves)) or [])
                 yield Sample(SystemPicture(image, found.staves), music, sheet.page, system.index, found.box)
         else:
@@ -74,7 +74,7 @@ def _look(page: Page, index: int, detector: Detector) -> _Sheet:
         system_pictures(page.image, layout, STAFF_SPACE), layout.to_json()["systems"], strict=True
     ):
         barlines = find_barlines(picture)
-        png = cv2.imencode(".png", picture.image)[1]
+        png = encode_png(picture.image)
         systems.append(_Found(png, picture.staves, system["box"], barlines, inked(picture, barlines)))
     # The files of a folder all have a page 1.
     return _Sheet(f"{page.file.name}, page {page.number}", max(index, page.number - 1), systems)

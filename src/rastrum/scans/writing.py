@@ -7,18 +7,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import cv2
-
-from rastrum.corpus.build import locked, write_rejects
 from rastrum.corpus.card import render_card
 from rastrum.corpus.manifest import count_encodings, count_rows
-from rastrum.corpus.output import WORK, check_replaceable, prune_shards
-from rastrum.corpus.records import Engraving, Rejected, one_line
+from rastrum.corpus.output import RECEIPTS, WORK, check_replaceable, locked, prune_shards, write_rejects
+from rastrum.corpus.records import Engraving, Rejected
 from rastrum.corpus.rows import Reject, encoding_columns
 from rastrum.corpus.schema import CARD, FORMAT_VERSION, MANIFEST, REJECTS, SPLITS, Row, system_schema
-from rastrum.corpus.shards import ROW_GROUP, ShardWriter
+from rastrum.corpus.shard_writer import ROW_GROUP, ShardWriter
 from rastrum.corpus.storage import Folder
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, one_line
+from rastrum.imaging.png import image_cell
 from rastrum.notation.labels import label_system, read_systems
 from rastrum.notation.model import Score
 from rastrum.scans.samples import STAFF_SPACE, Piece, Sample
@@ -41,7 +39,7 @@ def write_corpus(
     """Write a folder or an fsspec URL, and return the manifest. An earlier corpus stays until this one is whole."""
     corpus, tally = Folder(output), _Tally()
     check_replaceable(corpus)
-    if corpus.exists(f"{WORK}/receipts") or "paired" not in (corpus.read_json(MANIFEST) or {"paired": True}):
+    if corpus.exists(RECEIPTS) or "paired" not in (corpus.read_json(MANIFEST) or {"paired": True}):
         raise RastrumError(f"{corpus}: an engraved corpus, which would be replaced; name another folder")
     pieces = list(pieces)
     _check_splits(pieces)
@@ -128,7 +126,7 @@ def _row(sample: Sample, encodings: Sequence[str]) -> Row | Reject:
     if repairs := read_systems([label.text]).repairs:
         return Reject("label", f"page {sample.page + 1}: {repairs[0]}", sample.system_index)
     row = {
-        "image": {"bytes": cv2.imencode(".png", sample.picture.image)[1].tobytes(), "path": None},
+        "image": image_cell(sample.picture.image),
         "abc": label.text,
         "heading": label.heading,
         "heading_box": None,

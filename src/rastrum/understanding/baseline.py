@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tqdm import tqdm
 
-from rastrum.errors import RastrumError
+from rastrum.errors import OnError, RastrumError
 from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
 from rastrum.notation.abc.writer import write_abc
 from rastrum.notation.convert import Converted, read_without_lyrics
@@ -29,7 +29,7 @@ def transcribe_by_model(
     params: BatchParams,
     examples: Sequence[tuple[Path, Path]] = (),
     pages: PageRange = ALL_PAGES,
-    on_error: Callable[[Exception], None] | None = None,
+    on_error: OnError = None,
 ) -> list[Converted]:
     """Each file or folder is a score, and gives `output/<stem>.abc`. Replies are cached in `output`.
 

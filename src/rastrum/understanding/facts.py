@@ -5,13 +5,12 @@ from random import Random
 from typing import NamedTuple
 
 from rastrum.notation.accidentals import KEY_ALTERS
+from rastrum.notation.chords import note_name
 from rastrum.notation.lines import LINES, line_spans
 from rastrum.notation.model import Key, Measure, Note, Score
 from rastrum.notation.signatures import Signatures
+from rastrum.notation.transposition import semitones_above_c0
 
-_STEPS = "CDEFGAB"
-_SEMITONES = (0, 2, 4, 5, 7, 9, 11)
-_ACCIDENTALS = {-2: "bb", -1: "b", 0: "", 1: "#", 2: "##"}
 _SIZES = ("unison", "second", "third", "fourth", "fifth", "sixth", "seventh", "octave")
 _PERFECT = {-1: "diminished", 0: "perfect", 1: "augmented"}
 _IMPERFECT = {-2: "diminished", -1: "minor", 0: "major", 1: "augmented"}
@@ -124,11 +123,11 @@ def _qualities(size: int) -> dict[int, str]:
 
 
 def _height(note: Note) -> int:
-    return 12 * (note.step // 7) + _SEMITONES[note.step % 7] + note.alter
+    return semitones_above_c0(note.step) + note.alter
 
 
 def _name(note: Note) -> str:
-    return f"{_STEPS[note.step % 7]}{_ACCIDENTALS[note.alter]}{note.step // 7}"
+    return f"{note_name(note)}{note.step // 7}"
 
 
 def _run_around(value: int, possible: range, random: Random) -> list[int]:

@@ -1,7 +1,7 @@
 """A model's accuracy on a set of questions, without and with our transcription (LEGATO 2, section 4.4)."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import PositiveInt
 from tqdm import tqdm
 
-from rastrum.errors import RastrumError
+from rastrum.errors import OnError, RastrumError
 from rastrum.understanding import prompts
 from rastrum.understanding.batches import BatchParams, run_each
 from rastrum.understanding.cache import Cache
@@ -44,9 +44,7 @@ class _Job(NamedTuple):
         return Outcome(asked.id, asked.kind, self.context, asked.text, asked.answer, answer, mark, remark)
 
 
-def run_questions(
-    source: Path, output: Path, params: RunParams, on_error: Callable[[Exception], None] | None = None
-) -> dict[str, Any]:
+def run_questions(source: Path, output: Path, params: RunParams, on_error: OnError = None) -> dict[str, Any]:
     """Ask, mark, write `results.json` and `answers.jsonl` in the folder `output`, and return the results.
 
     Replies are cached there, so a second run asks only what is new. A request that fails is marked `failed`, and

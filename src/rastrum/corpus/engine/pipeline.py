@@ -10,8 +10,7 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.runner import PipelineResult, PipelineRunner, PipelineState
 
 from rastrum.corpus.engine.workers import Workers, worker_processes
-from rastrum.corpus.records import one_line
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, one_line
 
 
 class Task(Protocol):

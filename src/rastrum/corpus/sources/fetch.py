@@ -8,9 +8,8 @@ from urllib.parse import urlsplit
 import requests
 from tqdm import tqdm
 
-from rastrum.corpus.records import one_line
 from rastrum.corpus.sources.terms import Terms, write_terms
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, one_line
 
 
 class Download(NamedTuple):

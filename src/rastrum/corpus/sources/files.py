@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from rastrum.corpus.records import Origin, Rejected, SourceFile, one_line
+from rastrum.corpus.records import Origin, Rejected, SourceFile
 from rastrum.corpus.settings import Limits
 from rastrum.corpus.sources.archives import DAMAGE, Member, archive_members, is_archive
 from rastrum.corpus.storage import resolve_url
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, one_line
 from rastrum.notation.files import SUFFIXES
 
 MUSESCORE_SUFFIXES = (".mscz", ".mscx")

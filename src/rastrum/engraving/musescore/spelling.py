@@ -14,8 +14,8 @@ from rastrum.engraving.smufl import ACCIDENTAL_GLYPHS
 from rastrum.notation.accidentals import ALTERS, KEY_ALTERS
 from rastrum.notation.lines import LINES, line_spans
 from rastrum.notation.model import Event, Note, Score
+from rastrum.notation.transposition import semitones_above_c0
 
-_SEMITONES = (0, 2, 4, 5, 7, 9, 11)
 _FIFTHS = (0, 2, 4, -1, 1, 3, 5)  # of each white key, from C
 _C_IN_MUSESCORE = 14
 
@@ -81,7 +81,7 @@ class _Speller:
             xml += _accidental("accidentalNatural", "<visible>0</visible>")
         else:
             alter = self._alters.get(step, self._key[step % 7])
-        pitch = 12 * (step // 7 + 1) + _SEMITONES[step % 7] + alter
+        pitch = 12 + semitones_above_c0(step) + alter
         return f"{xml}<pitch>{pitch}</pitch><tpc>{_C_IN_MUSESCORE + _FIFTHS[step % 7] + 7 * alter}</tpc>"
 
 

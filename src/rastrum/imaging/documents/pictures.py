@@ -14,7 +14,7 @@ import pillow_heif
 from PIL import Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, one_line
 from rastrum.imaging.crops import Grey, rescale
 from rastrum.imaging.documents.limits import MAX_PAGES, MAX_PIXELS, Document, check_limit, check_shape
 
@@ -79,8 +79,7 @@ def _decoding(path: Path) -> Iterator[None]:
     except Image.DecompressionBombError as error:
         raise RastrumError(f"{path}: more pixels than the limit of {MAX_PIXELS:,}") from error
     except (OSError, SyntaxError, ValueError, EOFError, TypeError, KeyError, RuntimeError) as error:
-        cause = " ".join(str(error).split())
-        raise RastrumError(f"{path}: the picture is damaged or cut off: {cause}") from error
+        raise RastrumError(f"{path}: the picture is damaged or cut off: {one_line(error)}") from error
 
 
 def _to_grey(picture: Image.Image) -> Grey:

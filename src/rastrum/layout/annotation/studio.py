@@ -10,7 +10,7 @@ import httpx
 from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
 
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, one_line
 from rastrum.layout.annotation.server import running_login
 from rastrum.text import read_text
 
@@ -90,11 +90,7 @@ def open_project(place: Place, create: bool = False) -> Iterator[Project]:
                 )
             yield Project(client, url, min(numbers) if numbers else _create(client, place.project))
         except ApiError as error:
-            cause = (
-                "the token was refused"
-                if error.status_code == 401
-                else " ".join(str(error.body).split())[:200]
-            )
+            cause = "the token was refused" if error.status_code == 401 else one_line(error.body, 200)
             raise RastrumError(f"{url}: Label Studio answered {error.status_code}: {cause}") from error
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise RastrumError(f"{url}: cannot reach Label Studio: {error}") from error

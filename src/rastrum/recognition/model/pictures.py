@@ -7,9 +7,9 @@ from typing import Any, Self
 import cv2
 import numpy as np
 
-from rastrum.errors import RastrumError
 from rastrum.imaging import crops
 from rastrum.imaging.crops import Edges, Grey
+from rastrum.imaging.png import decode_grey
 from rastrum.recognition.model.settings import ModelParams
 
 LABEL_COLUMNS = ["score_id", "variant", "system_index", "abc", "heading", "heading_box", "staves"]
@@ -35,11 +35,9 @@ class SystemInput:
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> Self:
-        image = cv2.imdecode(np.frombuffer(row["image"]["bytes"], np.uint8), cv2.IMREAD_GRAYSCALE)
-        if image is None:
-            raise RastrumError(f"{row['score_id']}: the picture of system {row['system_index']} is damaged")
+        name = f"{row.get('score_id')}: the picture of system {row.get('system_index')}"
         staves = [staff["box"] for staff in row["staves"]]
-        return cls(np.asarray(image, np.uint8), row["staff_space"], staves, row["heading_box"])
+        return cls(decode_grey(row["image"]["bytes"], name), row["staff_space"], staves, row["heading_box"])
 
 
 def unit_pictures(system: SystemInput, model: ModelParams) -> list[Grey]:

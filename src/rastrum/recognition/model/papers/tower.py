@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, one_line
 from rastrum.recognition.model.settings import ModelParams
 
 _LLAMA = "mllama_vision_model"
@@ -124,5 +124,4 @@ def _named_errors(name: str) -> Iterator[None]:
     except ImportError as error:
         raise RastrumError(f"{name}: a tower needs more libraries: pip install 'rastrum[tower]'") from error
     except (OSError, ValueError, KeyError, AttributeError, AssertionError) as error:
-        cause = " ".join(str(error).split())
-        raise RastrumError(f"{name}: cannot be used as model.tower: {cause}") from error
+        raise RastrumError(f"{name}: cannot be used as model.tower: {one_line(error)}") from error
