@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-_corpus = click.argument("corpus", type=_FOLDER)
+from rastrum.cli._options import FOLDER
+
+_corpus = click.argument("corpus", type=FOLDER)
 _output = click.option(
     "-o", "--output", type=Path, default="outputs/ablations", show_default=True, help="Folder to write."
 )
@@ -15,7 +16,7 @@ _params = click.option("--params", type=Path, help="A params.yaml; the experimen
 
 
 def _reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    works = click.argument("works", metavar="WORKS...", nargs=-1, required=True, type=_FOLDER)
+    works = click.argument("works", metavar="WORKS...", nargs=-1, required=True, type=FOLDER)
     model = click.option("--model", type=Path, help="A recogniser, in place of the shipped one.")
     return _corpus(works(model(_output(_params(command)))))
 

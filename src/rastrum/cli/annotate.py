@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from rastrum.cli._options import detector_option
 from rastrum.errors import RastrumError
 
 _folder = click.option(
@@ -56,9 +57,7 @@ def serve(folder: Path, port: int) -> None:
 
 @command.command()
 @click.argument("inputs", metavar="IN...", nargs=-1, required=True, type=Path)
-@click.option(
-    "--detector", type=Path, help="A detector.onnx of `rastrum detector`, in place of the shipped one."
-)
+@detector_option
 @click.option(
     "--sample", type=click.IntRange(1), default=20, show_default=True, help="Pages to take from a corpus."
 )

@@ -5,16 +5,17 @@ from pathlib import Path
 import click
 
 from rastrum.cli._decoding import decoding_option
+from rastrum.cli._options import FOLDER, SPLIT
 
 
 @click.command()
 @click.argument("checkpoint", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("corpus", type=FOLDER)
 @click.option(
     "-o", "--output", type=Path, default="outputs/evaluation", show_default=True, help="Folder to write."
 )
 @click.option("--params", type=Path, help="A params.yaml; its `assess` section is read.")
-@click.option("--split", type=click.Choice(["train", "validation", "test"]), help="[default: test]")
+@click.option("--split", type=SPLIT, help="[default: test]")
 @click.option("--max-systems", type=int, help="Read a fixed sample of this size.  [default: all]")
 @decoding_option
 @click.option("--beam-size", type=int, help="[default: 1]")

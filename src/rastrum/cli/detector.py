@@ -4,17 +4,15 @@ from pathlib import Path
 
 import click
 
+from rastrum.cli._options import FOLDER
+
 
 @click.command()
-@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("corpus", type=FOLDER)
 @click.option(
     "-o", "--output", type=Path, default="outputs/detector", show_default=True, help="Folder to write."
 )
-@click.option(
-    "--labels",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Pulled labels, such as annotation/labels.",
-)
+@click.option("--labels", type=FOLDER, help="Pulled labels, such as annotation/labels.")
 @click.option("--params", type=Path, help="A params.yaml; its `detector` section is read.")
 @click.option("--preset", type=click.Choice(["finetune", "scratch", "legato2"]), help="[default: finetune]")
 @click.option(

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rastrum.cli._options import FOLDER, SPLIT
+
 if TYPE_CHECKING:
     from rastrum.jazz.corpora import CorpusName
     from rastrum.jazz.settings import JazzParams
-
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 def _stage(output: str) -> Callable[[Callable[..., None]], click.Command]:
@@ -59,7 +59,7 @@ def corpus(name: "CorpusName", scores: Path, output: Path | None, **settings: An
 
 
 @_stage("outputs")
-@click.argument("corpora", type=_FOLDER)
+@click.argument("corpora", type=FOLDER)
 @click.option(
     "--only", multiple=True, metavar="PATTERN", help="Names of runs, such as 'pretrained+*_medium'."
 )
@@ -71,14 +71,12 @@ def run(corpora: Path, output: Path | None, only: tuple[str, ...], **settings: A
 
 
 @command.command()
-@click.argument("corpus", type=_FOLDER)
+@click.argument("corpus", type=FOLDER)
 @click.option(
     "-o", "--output", type=Path, default="outputs/lead-sheets", show_default=True, help="Folder to write."
 )
 @click.option("--model", type=Path, help="A recogniser of any encoding.  [default: the shipped one]")
-@click.option(
-    "--split", type=click.Choice(["train", "validation", "test"]), default="test", show_default=True
-)
+@click.option("--split", type=SPLIT, default="test", show_default=True)
 def assess(corpus: Path, output: Path, model: Path | None, split: str) -> None:
     """Give a recogniser's CER, WER and LER on a corpus that has the jazz-kern encoding."""
     from rastrum.evaluation.lead_sheets import score_lead_sheets

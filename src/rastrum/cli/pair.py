@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from rastrum.cli._failures import failures_at_end
+from rastrum.cli._options import SPLIT, detector_option
 from rastrum.cli._pages import pages_option
 from rastrum.imaging.page_ranges import PageRange
 
@@ -15,18 +16,12 @@ from rastrum.imaging.page_ranges import PageRange
 @click.option("--params", type=Path, help="A YAML file with a `pair` section.")
 @click.option("--test", multiple=True, metavar="NAME", help="A scan, or a pattern, for the test split.")
 @click.option("--validation", multiple=True, metavar="NAME", help="The same, for the validation split.")
-@click.option(
-    "--split",
-    type=click.Choice(["train", "validation", "test"]),
-    help="Of all other scans.  [default: by work, as in `build`]",
-)
+@click.option("--split", type=SPLIT, help="Of all other scans.  [default: by work, as in `build`]")
 @pages_option
 @click.option("--encoding", "encodings", multiple=True, metavar="NAME", help="A further label, such as lmxe.")
 @click.option("--licence", help="Of the pictures and labels.")
 @click.option("--credit")
-@click.option(
-    "--detector", type=Path, help="A detector.onnx of `rastrum detector`, in place of the shipped one."
-)
+@detector_option
 def command(
     inputs: tuple[Path, ...],
     output: str,

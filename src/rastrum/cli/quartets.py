@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rastrum.cli._options import FOLDER
+
 if TYPE_CHECKING:
     from rastrum.quartets.settings import QuartetParams
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _params = click.option("--params", type=Path, help="A params.yaml; its `quartets` section is read.")
 _size = click.option("--size", type=click.Choice(["small", "paper"]), help="[default: small]")
 
@@ -38,8 +39,8 @@ def scores(output: Path, params: Path | None, size: str | None) -> None:
 
 
 @command.command()
-@click.argument("corpus", type=_FOLDER)
-@click.option("--scanned", type=_FOLDER, multiple=True, help="A corpus of scans, from `rastrum pair`.")
+@click.argument("corpus", type=FOLDER)
+@click.option("--scanned", type=FOLDER, multiple=True, help="A corpus of scans, from `rastrum pair`.")
 @click.option("-o", "--output", type=Path, default="data/pool", show_default=True, help="Folder to write.")
 @_params
 @_size
@@ -58,7 +59,7 @@ def pool(
 
 
 @command.command()
-@click.argument("pool", type=_FOLDER)
+@click.argument("pool", type=FOLDER)
 @click.option("-o", "--output", type=Path, default="outputs/runs", show_default=True, help="Folder to write.")
 @click.option("--only", multiple=True, metavar="PATTERN", help="Names of runs, such as 'zeus_staff_*_1'.")
 @_params
@@ -72,8 +73,8 @@ def run(pool: Path, output: Path, only: tuple[str, ...], params: Path | None, si
 
 
 @command.command()
-@click.argument("pool", type=_FOLDER)
-@click.argument("runs", type=_FOLDER)
+@click.argument("pool", type=FOLDER)
+@click.argument("runs", type=FOLDER)
 @click.option("-o", "--output", type=Path, default="outputs", show_default=True, help="Folder to write.")
 @_params
 @_size

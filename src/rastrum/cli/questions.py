@@ -6,6 +6,7 @@ import click
 
 from rastrum.cli._failures import failures_at_end
 from rastrum.cli._models import model_options, recogniser_option, workers_option
+from rastrum.cli._options import SPLIT
 
 
 @click.group()
@@ -16,7 +17,7 @@ def command() -> None:
 @command.command()
 @click.argument("corpus", type=Path)
 @click.option("-o", "--output", required=True, type=Path, help="Folder to write.")
-@click.option("--split", type=click.Choice(["train", "validation", "test"]), help="[default: test]")
+@click.option("--split", type=SPLIT, help="[default: test]")
 @click.option("--count", type=int, help="[default: 200]")
 @click.option("--seed", type=int, help="[default: 0]")
 @click.option("--open-ended", is_flag=True, help="Give no choices, so that a judge marks the answers.")
@@ -25,7 +26,7 @@ def make(corpus: Path, output: Path, **settings: object) -> None:
     from rastrum.params import load_params
     from rastrum.understanding.generation import MakeParams, make_questions
 
-    made = make_questions(corpus, output, load_params(MakeParams, None, None, **settings))
+    made = make_questions(corpus, output, load_params(MakeParams, None, **settings))
     kinds = ", ".join(f"{kind} {count}" for kind, count in made.items())
     click.echo(f"{output}: {sum(made.values())} questions ({kinds})")
 
@@ -52,7 +53,7 @@ def run(source: Path, output: Path, **settings: object) -> None:
     from rastrum.understanding.runner import RunParams, run_questions
 
     with failures_at_end() as report:
-        results = run_questions(source, output, load_params(RunParams, None, None, **settings), report)
+        results = run_questions(source, output, load_params(RunParams, None, **settings), report)
         click.echo(table(results))
         if unread := results["pictures_not_transcribed"]:
             click.echo(f"Pictures sent without a transcription, as no music was found in them: {unread}.")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from rastrum.cli._options import detector_option
 from rastrum.cli._pages import pages_option
 from rastrum.imaging.page_ranges import PageRange
 
@@ -13,9 +14,7 @@ from rastrum.imaging.page_ranges import PageRange
 @click.argument("inputs", metavar="IN...", nargs=-1, required=True, type=Path)
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each page.")
 @click.option("--overlay", type=Path, metavar="DIR", help="Also draw what was found on each page, into DIR.")
-@click.option(
-    "--detector", type=Path, help="A detector.onnx of `rastrum detector`, in place of the shipped one."
-)
+@detector_option
 @pages_option
 def command(
     inputs: tuple[Path, ...], pages: PageRange, as_json: bool, overlay: Path | None, detector: Path | None

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import click
 
+from rastrum.cli._options import FOLDER
 from rastrum.tokenization.schemes import SCHEMES
 
 
 @click.command()
-@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("corpus", type=FOLDER)
 @click.option(
     "-o", "--output", type=Path, default="outputs/tokenizer", show_default=True, help="Folder to write."
 )

@@ -4,13 +4,12 @@ from pathlib import Path
 
 import click
 
+from rastrum.cli._options import FOLDER
 from rastrum.recognition.training.presets import PRESETS
 
 
 @click.command()
-@click.argument(
-    "corpus", nargs=-1, required=True, type=click.Path(exists=True, file_okay=False, path_type=Path)
-)
+@click.argument("corpus", nargs=-1, required=True, type=FOLDER)
 @click.option(
     "-o", "--output", type=Path, default="outputs/recogniser", show_default=True, help="Folder to write."
 )

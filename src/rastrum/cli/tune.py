@@ -4,10 +4,12 @@ from pathlib import Path
 
 import click
 
+from rastrum.cli._options import FOLDER
+
 
 @click.command()
 @click.argument("model", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.argument("corpus", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("corpus", type=FOLDER)
 @click.option(
     "-o", "--output", type=Path, default="outputs/tuning", show_default=True, help="Folder to write."
 )

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,7 +12,8 @@ import pyarrow.parquet as pq
 from rastrum.errors import RastrumError
 
 FORMAT_VERSION = 1
-SPLITS = ("train", "validation", "test")
+Split = Literal["train", "validation", "test"]
+SPLITS: tuple[str, ...] = get_args(Split)
 MANIFEST = "manifest.json"
 REJECTS = "rejects.jsonl"
 CARD = "README.md"

@@ -8,13 +8,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from random import Random
-from typing import Literal
 
 import numpy as np
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from tqdm import tqdm
 
-from rastrum.corpus.schema import Corpus, Row
+from rastrum.corpus.schema import Corpus, Row, Split
 from rastrum.errors import RastrumError
 from rastrum.evaluation.documents import Document
 from rastrum.evaluation.omr_ned import Pair, compare_pairs, edits_by_kind
@@ -24,6 +23,7 @@ from rastrum.notation.labels import read_systems
 from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.recognition.model.context import follows
 from rastrum.recognition.model.pictures import PICTURE_COLUMNS, SystemInput
+from rastrum.recognition.model.settings import Device
 from rastrum.recognition.reading.decoding import DecodeParams
 from rastrum.recognition.reading.engines import load_recogniser
 from rastrum.recognition.reading.recogniser import Recogniser, SystemReading
@@ -33,11 +33,11 @@ _SYSTEMS_IN_EXCERPT = 4
 
 
 class AssessParams(DecodeParams):
-    split: Literal["train", "validation", "test"] = "test"
+    split: Split = "test"
     max_systems: PositiveInt | None = None  # a larger split is sampled, always the same way
     examples: NonNegativeInt = 24  # systems that the report shows
     seconds: PositiveFloat = 30  # for musicdiff to compare one system
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: Device = "auto"
 
 
 def assess(

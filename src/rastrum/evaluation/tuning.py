@@ -4,7 +4,7 @@ import json
 import time
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 from ruamel.yaml import YAML
@@ -13,6 +13,7 @@ from rastrum.corpus.schema import Corpus
 from rastrum.evaluation.assessment import AssessParams, read_split
 from rastrum.evaluation.omr_ned import pooled
 from rastrum.params import Params
+from rastrum.recognition.model.settings import Device
 from rastrum.recognition.reading.decoding import DecodeParams
 from rastrum.recognition.reading.engines import load_recogniser
 
@@ -26,7 +27,7 @@ class TuneParams(Params):
     grid: Grid = Field(default={"beam_size": [1, 2, 4], "repetition_penalty": [1, 1.1]})
     max_systems: PositiveInt | None = 200
     tolerance: NonNegativeFloat = 0.2  # of OMR-NED; a setting that gains less is not worth its time
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: Device = "auto"
 
     @field_validator("grid")
     @classmethod

@@ -1,7 +1,6 @@
 """The `pair` section of params.yaml."""
 
-from typing import Literal
-
+from rastrum.corpus.schema import Split
 from rastrum.corpus.settings import BuildParams, Share
 from rastrum.params import Params
 from rastrum.scans.ossq import Kind
@@ -14,7 +13,7 @@ class PairParams(Params):
     test: tuple[str, ...] = ()
     validation: tuple[str, ...] = ()
     # Of all other scans. Without it they are dealt out as `build` does, so a work has one split in both.
-    split: Literal["train", "validation", "test"] | None = None
+    split: Split | None = None
     validation_share: Share = _BUILD.validation_share
     test_share: Share = _BUILD.test_share
     split_seed: int = _BUILD.split_seed

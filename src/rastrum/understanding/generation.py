@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from random import Random
-from typing import Literal
 
 from pydantic import PositiveInt
 from tqdm import tqdm
 
-from rastrum.corpus.schema import Corpus
+from rastrum.corpus.schema import Corpus, Split
 from rastrum.errors import RastrumError
 from rastrum.notation.labels import read_systems
 from rastrum.params import Params
@@ -22,7 +21,7 @@ _TERMS = ("score_id", "licence", "credit")
 
 
 class MakeParams(Params):
-    split: Literal["train", "validation", "test"] = "test"
+    split: Split = "test"
     count: PositiveInt = 200  # shared evenly among the kinds
     seed: int = 0
     open_ended: bool = False  # no choices, so a judge marks the answers

@@ -10,7 +10,7 @@ from statistics import fmean
 import torch
 from tqdm import tqdm
 
-from rastrum.corpus.schema import Corpus
+from rastrum.corpus.schema import SPLITS, Corpus
 from rastrum.errors import RastrumError
 from rastrum.imaging.scan_recipe import load_scan_recipe
 from rastrum.layout.detector import SHIPPED, Detector
@@ -42,7 +42,7 @@ def train_detector(
     network = yolo.load_network(params.start)
     before = (Path(params.start) if params.start.endswith(".onnx") else SHIPPED).read_bytes()
     for_training, held_out = _split(labels, params.held_out_share)
-    sizes = {split: count_pages(corpus, split) for split in ("train", "validation", "test")}
+    sizes = {split: count_pages(corpus, split) for split in SPLITS}
     if not sizes["train"] and not for_training:
         raise RastrumError(
             f"{corpus_folder}: there are no whole pages to train on, and no annotated ones either"

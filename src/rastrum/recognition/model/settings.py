@@ -6,6 +6,8 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 
 from rastrum.params import Params
 
+Device = Literal["auto", "cpu", "cuda"]
+
 # Pixels of the picture to one feature of the encoder.
 COLUMN_WIDTH = 8
 ROW_HEIGHT = 16

@@ -7,9 +7,11 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from rastrum.params import Params
 from rastrum.recognition.model.exported import SHIPPED
-from rastrum.recognition.model.settings import ModelParams
+from rastrum.recognition.model.settings import Device, ModelParams
 from rastrum.recognition.training.presets import PRESETS, merged
 
+# These change how fast a run is, and not what it learns.
+SPEED_KEYS = {"workers", "save_seconds", "compile", "device"}
 _ENDS = "steps", "minutes", "epochs"
 
 
@@ -47,7 +49,7 @@ class TrainParams(Params):
     validation_systems: PositiveInt = 48
     keep_best: bool = False  # end with the weights of the best validation, not the last ones
 
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: Device = "auto"
     precision: Literal["auto", "bfloat16", "float32"] = "auto"
     compile: bool = False
     workers: NonNegativeInt = 0  # processes that prepare batches
