@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rastrum.evaluation.scoring import Scored, summarise
+from rastrum.evaluation.tables import markdown_table
 
 Table = list[dict[str, Any]]
 
@@ -24,8 +25,7 @@ def error_columns(scored: Sequence[Scored]) -> dict[str, Any]:
 
 def markdown(table: Table) -> str:
     cells = (["" if value is None else str(value) for value in row.values()] for row in table)
-    lines = [list(table[0]), ["---"] * len(table[0]), *cells]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return markdown_table(list(table[0]), cells)
 
 
 def write_table(output: Path, name: str, table: Table) -> Table:

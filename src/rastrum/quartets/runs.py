@@ -1,7 +1,6 @@
 """The grid of runs. Each learns a tokenizer, trains and is scored; started again, it does only what is left."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tqdm import tqdm
@@ -9,6 +8,7 @@ from tqdm import tqdm
 from rastrum.corpus.schema import Corpus
 from rastrum.corpus.storage import Folder, digest
 from rastrum.errors import RastrumError
+from rastrum.evaluation.experiments import METRICS, RECORD, TABLE, chosen_runs, train_once, training_key
 from rastrum.params import parse_params
 from rastrum.quartets.pool import split_folder
 from rastrum.quartets.scoring import score_run
@@ -17,23 +17,13 @@ from rastrum.quartets.tables import Results, by_cell, results_table, spread
 from rastrum.quartets.tokenizations import TOKENIZATIONS
 from rastrum.recognition.reading.engines import load_recogniser
 from rastrum.recognition.training.settings import TrainParams
-from rastrum.recognition.training.stage import CHECKPOINT, train_recogniser
-from rastrum.tokenization.training import TOKENIZER, train_tokenizer
-
-TABLE = "table.md"
-METRICS = "metrics.json"
-_RECORD = "run.json"
-# These change how fast a run is, and not what it learns.
-_PRACTICAL = {"workers", "save_seconds", "compile", "device"}
+from rastrum.recognition.training.stage import CHECKPOINT
 
 
 def run_grid(pool: Path, output: Path, params: QuartetParams, only: Sequence[str] = ()) -> Results:
     """Do the runs, or those whose names match a pattern of `only`. Each has a folder in `output`."""
-    runs = [run for run in params.runs() if not only or any(fnmatchcase(run.name, name) for name in only)]
-    if not runs:
-        raise RastrumError(f"no run is called {' or '.join(only)}; the first is {params.runs()[0].name}")
     # All settings are checked before the first run, which may take hours.
-    jobs = [_Job(run, pool, output, params) for run in runs]
+    jobs = [_Job(run, pool, output, params) for run in chosen_runs(params.runs(), only)]
     results = {}
     for number, job in enumerate(jobs, 1):
         tqdm.write(f"Run {number} of {len(jobs)}: {job.run.name}")
@@ -75,23 +65,17 @@ class _Job:
         self.run, self._params, self._folder = run, params, output / run.name
         self._train = train_params(run, params)
         self._corpus = Corpus(split_folder(pool, run.split))
-        settings = self._train.model_dump(mode="json", exclude=_PRACTICAL)
-        self._trained = digest(settings, self._corpus.manifest["files"])
-        self._scored = digest(self._trained, params.max_systems, params.seconds)
-        self._record = Folder(self._folder).read_json(_RECORD) or {}
+        trained = training_key([self._corpus.folder], self._train)
+        self._scored = digest(trained, params.max_systems, params.seconds)
+        self._record = Folder(self._folder).read_json(RECORD) or {}
 
     def result(self) -> dict[str, float] | None:
         return self._record["omr_ned"] if self._record.get("scored") == self._scored else None
 
     def finish(self) -> dict[str, float]:
-        folder, corpus = self._folder, self._corpus.folder
-        record = {"trained": self._trained}
-        if self._record.get("trained") != self._trained or not (folder / CHECKPOINT).is_file():
-            Folder(folder).remove(_RECORD)
-            train_tokenizer(corpus, folder, TOKENIZATIONS[self.run.tokenization].params)
-            train_recogniser(corpus, folder, self._train, folder / TOKENIZER)
-        Folder(folder).write_json(_RECORD, record)
+        folder, tokenizer = self._folder, TOKENIZATIONS[self.run.tokenization].params
+        record = train_once([self._corpus.folder], folder, tokenizer, self._train)
         recogniser = load_recogniser(folder / CHECKPOINT, self._train.device)
         result = score_run(recogniser, self._corpus, folder, self._params)
-        Folder(folder).write_json(_RECORD, record | {"scored": self._scored, "omr_ned": result}, indent=1)
+        Folder(folder).write_json(RECORD, record | {"scored": self._scored, "omr_ned": result}, indent=1)
         return result

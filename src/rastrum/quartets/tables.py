@@ -1,11 +1,12 @@
 """The benchmark's tables, in Markdown and in the form of the paper's Tables 2, 3 and 4."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from statistics import mean, stdev
 from typing import NamedTuple
 
 from rastrum.corpus.schema import SPLITS
+from rastrum.evaluation.tables import markdown_table
 from rastrum.quartets.filters import KINDS, Candidate, lost_in
 from rastrum.quartets.settings import Run
 from rastrum.quartets.tokenizations import ENCODINGS, TOKENIZATIONS
@@ -64,7 +65,7 @@ def results_table(results: Results) -> str:
     return (
         f"OMR-NED in per cent: mean (standard deviation) over {splits} splits. Lower is better. In each column, "
         f"each format's best is bold and the best of all is underlined.\n\n"
-        f"{_table(['Format', 'Tokenization', *heads], rows)}"
+        f"{markdown_table(['Format', 'Tokenization', *heads], rows)}"
     )
 
 
@@ -93,11 +94,7 @@ def pool_report(candidates: Sequence[Candidate], splits: Sequence[dict[str, str]
     ]
     return (
         f"Systems, and why some are left out. One may be counted under several reasons.\n\n"
-        f"{_table(['Systems', *kinds], filters)}\n"
+        f"{markdown_table(['Systems', *kinds], filters)}\n"
         f"Systems in a split: mean (standard deviation) over {len(splits)} splits of {len(splits[0])} works.\n\n"
-        f"{_table(['Part', *kinds], sizes)}"
+        f"{markdown_table(['Part', *kinds], sizes)}"
     )
-
-
-def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in (heads, ["---"] * len(heads), *rows))

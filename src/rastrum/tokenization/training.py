@@ -1,6 +1,6 @@
 """The tokenizer stage."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tqdm import tqdm
@@ -13,19 +13,23 @@ from rastrum.tokenization.tokenizer import Tokenizer, TokenizerParams
 TOKENIZER = "tokenizer.json"
 
 
-def train_tokenizer(corpus: Path, output: Path, params: TokenizerParams | None = None) -> Tokenizer:
+def train_tokenizer(
+    corpus: Path | Sequence[Path], output: Path, params: TokenizerParams | None = None
+) -> Tokenizer:
     """Learn a tokenizer from the labels of the training split alone, and write it in the folder `output`."""
-    shards = Corpus(corpus)
-    if not shards.shards("train"):
-        raise RastrumError(f"{corpus}: the train split is empty")
     params = params or TokenizerParams()
     encoding = SCHEMES[params.scheme].encoding
-    shards.require(encoding)
+    corpora = [Corpus(folder) for folder in ([corpus] if isinstance(corpus, Path) else corpus)]
+    for each in corpora:
+        if not each.shards("train"):
+            raise RastrumError(f"{each.folder}: the train split is empty")
+        each.require(encoding)
     # A staff's label has words that its system's lacks, such as LMXE's `single`.
     units = ["system", "staff"] if SCHEMES[params.scheme].split else ["system"]
 
     def labels() -> Iterator[str]:
-        rows = shards.rows("train", [encoding, *["staves"] * ("staff" in units)])
+        columns = [encoding, *["staves"] * ("staff" in units)]
+        rows = (row for each in corpora for row in each.rows("train", columns))
         for row in tqdm(rows, "Reading labels", unit=" systems"):
             for unit in units:
                 yield from row_labels(row, encoding, unit) or ()

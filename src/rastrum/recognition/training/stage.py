@@ -23,7 +23,7 @@ from rastrum.recognition.training.curves import Curves
 from rastrum.recognition.training.examples import list_slices
 from rastrum.recognition.training.learner import Learner
 from rastrum.recognition.training.loop import Run, train_to_end
-from rastrum.recognition.training.settings import TrainParams
+from rastrum.recognition.training.settings import SPEED_KEYS, TrainParams
 from rastrum.tokenization.tokenizer import Tokenizer, TokenizerParams
 
 CHECKPOINT = "model.pt"
@@ -147,7 +147,7 @@ def _fingerprint(
     corpora: list[Corpus], tokenizer: Tokenizer, recipe: ScanRecipe | None, params: TrainParams, size: int
 ) -> str:
     """Names all that decides a run's result, so that it never goes on from another run's state."""
-    incidental = {"workers", "save_seconds", "compile", "device", "saved_bits", "part_mib", "dvclive"}
+    incidental = SPEED_KEYS | {"saved_bits", "part_mib", "dvclive"}
     settings = params.model_dump(mode="json", exclude=incidental)
     parts = [
         settings,
