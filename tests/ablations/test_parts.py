@@ -75,3 +75,11 @@ def test_a_changed_corpus_has_the_changed_rows_and_no_empty_shard(tmp_path):
     changed = Corpus(tmp_path / "b")
     assert [row["abc"] for row in changed.rows()] == [row["abc"] for row in rows[1:]] != []
     assert changed.shards() == changed.shards("train")
+
+
+def test_training_settings_are_taken_as_written():
+    train = {"preset": "cpu", "model": None, "degradation": None}
+    assert train_params(Variant(), train).degradation is None
+    for faulty in {"path": 1}, {"model": 3}:
+        with pytest.raises(RastrumError, match=rf"training\.train\.{next(iter(faulty))}"):
+            train_params(Variant(), faulty)

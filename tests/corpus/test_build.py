@@ -157,3 +157,10 @@ def test_a_manifest_that_cannot_be_trusted_is_refused(change, message, corpus):
     (corpus / "manifest.json").write_text(json.dumps(Corpus(corpus).manifest | change))
     with pytest.raises(RastrumError, match=message):
         Corpus(corpus)
+
+
+def test_a_corpus_of_scans_is_not_replaced(tunes, tmp_path):
+    (tmp_path / "manifest.json").write_text('{"format_version": 1, "paired": true, "files": {}}')
+    with pytest.raises(RastrumError, match="a corpus of scans"):
+        build(tmp_path, tunes)
+    assert Corpus(tmp_path).manifest["paired"]

@@ -145,3 +145,11 @@ def test_pairing_by_name(predictions, truths, expected):
 def test_a_doubtful_pairing_is_an_error():
     with pytest.raises(RastrumError, match="both old/x and new/x"):
         pair_up([Sample("old/x", b""), Sample("new/x", b"")], [Sample("x", b"")])
+
+
+def test_a_list_of_predictions_is_not_replaced_by_the_results(tmp_path):
+    listed = json.dumps([SONG]).encode()
+    write(tmp_path, {"results.json": listed, "truth.json": listed})
+    with pytest.raises(RastrumError, match="it is an input"):
+        evaluate(tmp_path / "results.json", tmp_path / "truth.json", tmp_path)
+    assert (tmp_path / "results.json").read_bytes() == listed

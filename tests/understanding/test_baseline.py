@@ -69,3 +69,12 @@ def test_no_other_file_is_overwritten(server, scans, tmp_path):
     twins = [scans[0], scans[0].with_suffix(".pdf")]
     assert "another input" in run("baseline", *twins, "-o", tmp_path / "read", *server.options).stderr
     assert ((tmp_path / "truth/a.abc").read_text(), server.requests) == (TUNE, [])
+
+
+def test_a_folder_that_a_model_has_written_in_keeps_its_other_scores(server, scans, tmp_path):
+    (tmp_path / "truth/a.abc").unlink()
+    server.script = [completion(TUNE.replace("Air", "Reel"))]
+    options = ["-o", tmp_path / "truth", *server.options]
+    assert run("baseline", scans[0], *options).exit_code == 0
+    assert "not overwritten" in run("baseline", scans[1], *options).stderr
+    assert (tmp_path / "truth/b.abc").read_text() == TUNE

@@ -17,7 +17,7 @@ from rastrum.evaluation.omr_ned import Pair
 from rastrum.evaluation.scoring import ScoringParams, score_pairs
 from rastrum.notation.labels import read_systems, split_systems
 from rastrum.notation.musicxml.writer import write_musicxml
-from rastrum.params import Params, load_params
+from rastrum.params import Params, parse_params
 from rastrum.recognition.model.pictures import PICTURE_COLUMNS, SystemInput
 from rastrum.recognition.reading.engines import load_recogniser
 from rastrum.recognition.reading.recogniser import Recogniser
@@ -87,9 +87,9 @@ def train_params(variant: Variant, train: dict[str, Any]) -> TrainParams:
     """A page is to the network one tall system with no context."""
 
     def with_model(**model: object) -> TrainParams:
-        return load_params(
-            TrainParams, None, "training.train", **train | {"model": train.get("model", {}) | model}
-        )
+        given = train.get("model") or {}
+        values = train | {"model": given | model if isinstance(given, dict) else given}
+        return parse_params(TrainParams, values, "settings", "training.train")
 
     if variant.unit != "page":
         return with_model(unit=variant.unit)

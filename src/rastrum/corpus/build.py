@@ -38,6 +38,8 @@ def build_corpus(params: BuildParams, output: str | Path, cache: str | Path | No
         for name, source in params.sources.items()
     }
     check_replaceable(corpus)
+    if "paired" in (corpus.read_json(MANIFEST) or ()):
+        raise RastrumError(f"{corpus}: a corpus of scans, which would be replaced; name another folder")
     with locked(corpus), worker_processes(), ThreadPoolExecutor(4) as pool:
         engravers = pool.submit(versions)
         catalogue = ingest(params, parsed)

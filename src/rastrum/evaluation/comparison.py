@@ -13,6 +13,7 @@ from rastrum.evaluation.paper_sets import SetParams, truth_samples
 from rastrum.evaluation.report import REPORT, Example, write_report
 from rastrum.evaluation.samples import Sample, file_samples, pair_up
 from rastrum.evaluation.scoring import Scored, ScoringParams, score_pairs, summarise
+from rastrum.notation.convert import OutputNames
 
 RESULTS = "results.json"
 
@@ -67,6 +68,7 @@ def evaluate(
     predictions = file_samples(predicted)
     paired = _paired(predicted, predictions, truth, truths, params)
     if output:
+        OutputNames([predicted, truth]).claim(output / RESULTS)
         output.mkdir(parents=True, exist_ok=True)
     pairs: list[Pair] = [(ours and ours.score, true.score) for ours, true in zip(paired, truths, strict=True)]
     scored = score_pairs(pairs, len(pairs), params)

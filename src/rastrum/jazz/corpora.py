@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from rastrum.corpus.settings import BuildParams, Source
 from rastrum.corpus.sources.starter import copy_starter
 from rastrum.corpus.sources.terms import TERMS_FILE, Terms, folder_terms, write_terms
 from rastrum.corpus.storage import Folder, uniform
+from rastrum.errors import RastrumError
 from rastrum.evaluation.lead_sheets import ENCODING
 from rastrum.jazz.chorales import lead_sheet
 from rastrum.jazz.settings import JazzParams
@@ -30,6 +31,12 @@ _TUNES_FOR_EACH_OTHER = 5
 
 def gather_scores(output: Path, params: JazzParams) -> None:
     """Write the lead sheets to engrave in `output/tunes`, and the music to pretrain on in `output/other`."""
+    for source, name in product(filter(None, (params.tunes, params.other_music)), (_TUNES, _OTHER)):
+        given, written = source.resolve(), (output / name).resolve()
+        if given.is_relative_to(written) or written.is_relative_to(given):
+            raise RastrumError(
+                f"{source}: it is an input, and overlaps {output / name}, which is written anew"
+            )
     most = params.most_scores
     with tempfile.TemporaryDirectory() as scratch:
         starter = Path(scratch)

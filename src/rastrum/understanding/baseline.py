@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from rastrum.errors import OnError, RastrumError
+from rastrum.errors import OnError, RastrumError, handing_errors, naming
 from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
 from rastrum.notation.abc.writer import write_abc
 from rastrum.notation.convert import Converted, read_without_lyrics
@@ -46,31 +46,25 @@ def transcribe_by_model(
             for picture, score in examples
         ]
 
-        def fail(error: RastrumError) -> None:
-            if on_error is None:
-                raise error
-            on_error(error)
-
         def jobs() -> Iterator[tuple[Path, list[Message]]]:
             for source, target in targets.items():
                 # Or a failure would leave another model's reading to be scored as this one's.
                 target.unlink(missing_ok=True)
-                try:
+                with handing_errors(on_error):
                     yield source, prompts.copying(pictures_of(read_request_pages([source], pages)), shown)
-                except RastrumError as error:
-                    fail(error)
 
         written = []
         with Cache(output) as cache:
             done = run_each(lambda job: cache.reply(client, job[1]), jobs(), params.workers)
             for (source, _), reply in tqdm(done, "Asking", len(targets), unit=" scores"):
-                if isinstance(reply, RastrumError):
-                    fail(RastrumError(f"{source}: {reply}"))
-                    continue
-                abc = abc_in(reply.text)
-                targets[source].write_text(abc, encoding="utf-8")
-                remark = reply.fault or ("" if abc else "the answer holds no ABC")
-                written.append(Converted(source, targets[source], [remark] if remark else []))
+                with handing_errors(on_error), naming(str(source)):
+                    if isinstance(reply, RastrumError):
+                        raise reply
+                    abc = abc_in(reply.text)
+                    cache.get(_written(abc.encode()), lambda: True)
+                    targets[source].write_bytes(abc.encode())
+                    remark = reply.fault or ("" if abc else "the answer holds no ABC")
+                    written.append(Converted(source, targets[source], [remark] if remark else []))
     return written
 
 
@@ -91,6 +85,18 @@ def _targets(inputs: Sequence[Path], output: Path) -> dict[Path, Path]:
         if uses[target.name.casefold()] > 1:
             raise RastrumError(f"{source}: another input would also be written to {target}")
         # Such as the true scores, which have the same names.
-        if target.exists() and not (output / FILE).exists():
+        if target.exists() and not _is_a_reply(target):
             raise RastrumError(f"{target}: no model wrote it, so it is not overwritten; name another folder")
     return targets
+
+
+def _is_a_reply(file: Path) -> bool:
+    if not (file.parent / FILE).exists():
+        return False
+    with Cache(file.parent) as cache:
+        return _written(file.read_bytes()) in cache
+
+
+def _written(data: bytes) -> list[str]:
+    """How the cache knows a file that was written from a reply."""
+    return ["written", data.hex()]

@@ -46,8 +46,11 @@ class Cache:
         with self._lock:
             self._database.close()
 
+    def __contains__(self, identity: object) -> bool:
+        return self._execute("SELECT 1 FROM entries WHERE key = ?", _key(identity)) is not None
+
     def get(self, identity: object, make: Callable[[], T]) -> T:
-        key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+        key = _key(identity)
         with self._lock:
             making = self._making[key]
         # Two equal requests get one reply, or chance alone would tell them apart.
@@ -68,3 +71,7 @@ class Cache:
                 return self._database.execute(statement, values).fetchone()
         except sqlite3.Error as error:
             raise RastrumError(f"{self._path}: {error}") from error
+
+
+def _key(identity: object) -> str:
+    return hashlib.sha256(json.dumps(identity).encode()).hexdigest()
