@@ -95,6 +95,11 @@ def test_a_lost_bar_is_found_by_the_other_staves_or_by_the_ink():
     assert music(read([skipping, whole], barlines=[110, 150, 190])[0])[0] == "Z | Z | Z |"
 
 
+def test_a_staff_cannot_escape_its_faults_by_being_empty():
+    plain, faulty = {"c4 | c4 | c4 | c4 | c4 | c4 |": 1}, "c3 | c3 | c3 | c3 | c3 | c3 |"
+    assert music(read([plain, plain, {faulty: 1}], fault_penalty=9)[0])[2].count("|") == 6
+
+
 def test_a_doubtful_key_gives_way_and_a_transposing_one_stays():
     plain = {"[K:D]c4 |": 1}
     doubtful, sure = {"[K:A]c4 |": 0.6, "[K:D]c4 |": 0.4}, {"[K:E]c4 |": 0.999, "[K:D]c4 |": 0.001}

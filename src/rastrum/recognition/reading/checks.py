@@ -13,7 +13,7 @@ from rastrum.notation.durations import metre_length
 from rastrum.notation.model import Key, Metre
 from rastrum.recognition.reading.bars import Bar, Speller, Spot, Written, closed_bar
 from rastrum.recognition.reading.decoding import Flags, Floats, Indices
-from rastrum.tokenization.tokenizer import NEWLINE
+from rastrum.tokenization.tokenizer import EOS, NEWLINE
 
 T = TypeVar("T", bound=Hashable)
 
@@ -155,7 +155,11 @@ class CheckGuide:
                 own[speller.barlines] = closing
                 own[speller.last_barlines if bars_left > bar.count else speller.inner_barlines] -= penalty
             if spot.in_music and bars_left > 0:
-                own[NEWLINE] -= penalty
+                own[NEWLINE] -= _LOST_BAR * penalty
+            if (
+                spot.voice < 0 or spot.in_music
+            ):  # or saying nothing would be the cheapest way to have no faults
+                own[EOS] = -np.inf
 
     def follow(self, parents: Indices, tokens: Indices, scores: Floats) -> Flags:
         owners, spots, scores_at_barline = [], [], []
