@@ -51,6 +51,17 @@ def test_a_true_change_of_key_stays(systems):
     assert stated(assembled(*(solo(*system) for system in systems)), "key") == {0: Key(1), 2: Key(-1)}
 
 
+def test_a_clef_of_one_system_alone_is_overruled_with_its_notes():
+    treble, bass = solo("B8 |"), solo("D,8 |", clef="bass")
+    result = assembled(treble, treble, bass, treble)
+    assert (pitches(result.score), list(stated(result, "clefs")), list(reasons(result))) == (
+        "B4 B4 B4 B4",
+        [0],
+        [(2, 0)],
+    )
+    assert pitches(assembled(treble, bass, treble, treble, bass).score) == "B4 D3 B4 B4 D3"
+
+
 def test_lines_that_restate_nothing_keep_the_key():
     result = assembled(solo("[M:C]f8 |", "G"), "V:1\nf8 |$\n%%score 1\n")
     assert (pitches(result.score), result.doubts) == ("F#5 F#5", [])
@@ -258,10 +269,10 @@ def test_confidences_follow_their_bars():
     result = assembled(
         join_staves("", hands),
         join_staves("", [staff("a8 |"), *(hand.replace("Z2 | ", "") for hand in hands)]),
-        confidences=[[[0.9, 0.9, 0.1], [0.8, 0.8, 0.7]], [[0.2], [0.6], [0.99]]],
+        confidences=[[[0.9, 0.9, 0.1], [0.8, 0.8, 0.7]], [[0.05], [0.6], [0.99]]],
     )
-    assert result.confidences == [[1, 1, 1, 0.2], [0.9, 0.9, 0.1, 0.6], [0.8, 0.8, 0.7, 0.99]]
-    assert [doubt[:3] for doubt in result.doubts] == [(2, 1, 0.1), (3, 0, 0.2)]
+    assert result.confidences == [[1, 1, 1, 0.05], [0.9, 0.9, 0.1, 0.6], [0.8, 0.8, 0.7, 0.99]]
+    assert [doubt[:3] for doubt in result.doubts] == [(2, 1, 0.1), (3, 0, 0.05)]
 
 
 def test_remarks_stay_few():

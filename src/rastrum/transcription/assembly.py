@@ -10,6 +10,7 @@ from rastrum.notation.model import Mark, MarkKind, Measure, Score, Staff
 from rastrum.notation.settling import settle
 from rastrum.transcription.doubts import bar_confidences, find_doubts, reader_findings
 from rastrum.transcription.mending.bars import agree_on_barlines, fit_bars
+from rastrum.transcription.mending.clefs import steady_clefs
 from rastrum.transcription.mending.keys import steady_keys
 from rastrum.transcription.mending.lines import mend_lines
 from rastrum.transcription.mending.metres import steady_metres
@@ -35,6 +36,7 @@ def assemble(systems: Sequence[ReadSystem], notes: PageNotes) -> Transcription:
     ]
     for piece in pieces:
         agree_on_barlines(piece)
+        steady_clefs(piece)
         steady_keys(piece)
         steady_metres(piece)
         fit_bars(piece)

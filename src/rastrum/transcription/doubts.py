@@ -8,8 +8,9 @@ from rastrum.notation.model import Score
 from rastrum.transcription.mending.piece import Findings
 from rastrum.transcription.results import Doubt, PlacedSystem
 
-DOUBTFUL = 0.5  # a bar below this is worth a look
-_AFTER_FINDING = 0.25  # what is left of a bar's confidence; under DOUBTFUL, so that every finding is shown
+DOUBTFUL = 0.2  # a bar below this is worth a look
+LIKELY_WRONG = 0.03
+_WITH_FINDING = 0.1  # at most; under DOUBTFUL, so that every finding is shown
 _REPAIR = re.compile(r"bar (\d+), voice (\S+): (.*)")
 
 
@@ -38,7 +39,7 @@ def bar_confidences(score: Score, systems: Sequence[PlacedSystem], findings: Fin
             for place in places or range(len(score.staves)):
                 confidences[place][bars.start : bars.stop] = [0.0] * len(bars)
     for bar, staff in findings:
-        confidences[staff][bar] *= _AFTER_FINDING
+        confidences[staff][bar] = min(confidences[staff][bar], _WITH_FINDING)
     return confidences
 
 

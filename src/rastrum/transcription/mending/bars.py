@@ -33,8 +33,10 @@ def fit_bars(piece: Piece) -> None:
         edge = bar in (piece.bars[0], piece.bars[-1]) or any(map(piece.after_double_bar, (bar, bar + 1)))
         longest = max(lengths, default=0)
         partial = edge and longest < length and (len(lengths) == 1 or 2 * longest <= length)
+        # Three staves are not misread alike: such a bar is printed so.
+        unanimous = len(lengths) == 1 and sum(measure.length > 0 for measure in shown.values()) >= 3
         for index, measure in shown.items():
-            if metre and not partial:
+            if metre and not partial and (not unanimous or longest >= length):
                 for change in _fit(measure, metre):
                     piece.report(bar, index, change)
             if not any(not event.hidden for event in measure.events()):

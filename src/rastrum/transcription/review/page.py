@@ -12,7 +12,7 @@ from rastrum.engraving.verovio.options import SPACE
 from rastrum.errors import RastrumError
 from rastrum.notation.formats import FORMATS
 from rastrum.notation.model import Score
-from rastrum.transcription.doubts import DOUBTFUL
+from rastrum.transcription.doubts import LIKELY_WRONG
 from rastrum.transcription.remarks import plain_text
 from rastrum.transcription.results import Doubt, PlacedSystem, Scan, Transcription
 from rastrum.transcription.review.engraving import Engraved, engrave_systems
@@ -114,7 +114,7 @@ def review_page(result: Transcription, name: str) -> Iterator[str]:
         staff_names=_staff_names(score),
         downloads=_downloads(score),
         scan_view=_scan_view,
-        very_doubtful=DOUBTFUL / 2,
+        very_doubtful=LIKELY_WRONG,
         nonce=secrets.token_urlsafe(),
     )
 
