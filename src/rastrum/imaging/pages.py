@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from natsort import natsorted, ns
 
-from rastrum.errors import RastrumError
+from rastrum.errors import OnError, RastrumError, handing_errors
 from rastrum.imaging.crops import Grey
 from rastrum.imaging.documents.limits import MAX_BYTES, Document, check_limit
 from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
@@ -26,8 +26,6 @@ SUFFIXES = (
 PAGE_PIXELS = 5_000_000
 LARGEST_PAGE = 16_000_000
 _LEAST_SPACE, _AMPLE_SPACE = 9.0, 11.0  # pixels between two staff lines
-
-OnError = Callable[[RastrumError], object] | None
 
 
 @dataclass(frozen=True)
@@ -45,9 +43,9 @@ def read_inputs(
     `pages` are those of each input; a folder's are counted on from file to file.
     """
     for given, files in _grouped(inputs):
-        with reported(on_error):
+        with handing_errors(on_error):
             for file, before in _chosen(given, files, pages):
-                with reported(on_error):
+                with handing_errors(on_error):
                     yield from _read(file, pages, before)
 
 
@@ -122,17 +120,6 @@ def _files_under(folder: Path) -> list[Path]:
         and file.is_file()
         and not any(part.startswith(".") for part in file.relative_to(folder).parts)
     ]
-
-
-@contextmanager
-def reported(on_error: OnError) -> Iterator[None]:
-    """Hands a failure to `on_error`, if there is one."""
-    try:
-        yield
-    except RastrumError as error:
-        if on_error is None:
-            raise
-        on_error(error)
 
 
 def _length(path: Path) -> int:

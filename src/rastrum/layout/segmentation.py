@@ -6,9 +6,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from rastrum.errors import OnError
 from rastrum.imaging.crops import Grey
 from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
-from rastrum.imaging.pages import OnError, Page, count_pages, read_inputs
+from rastrum.imaging.pages import Page, count_pages, read_inputs
 from rastrum.layout.asides import split_asides
 from rastrum.layout.detector import Detection, Detector, Kind
 from rastrum.layout.levelling import LevelPage, level_page

@@ -12,9 +12,8 @@ from rastrum.corpus.records import Entry, Origin
 from rastrum.corpus.rows import Reject, RowParams
 from rastrum.corpus.settings import BuildParams, Source
 from rastrum.corpus.splits.works import find_works
-from rastrum.errors import RastrumError
+from rastrum.errors import OnError, RastrumError, handing_errors
 from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
-from rastrum.imaging.pages import OnError, reported
 from rastrum.layout.detector import Detector
 from rastrum.notation.files import read_scores
 from rastrum.params import load_params
@@ -44,7 +43,7 @@ def pair_scans(
     for scan in tqdm(
         list(find_scans(inputs, pages, params.ossq_pictures)), "Reading scores", leave=False, delay=2
     ):
-        with reported(on_error):
+        with handing_errors(on_error):
             if isinstance(scan, RastrumError):
                 raise scan
             if scan.name in scans:
@@ -64,7 +63,7 @@ def pair_scans(
                     )
                 yield sample
         except RastrumError as error:
-            with reported(on_error):
+            with handing_errors(on_error):
                 raise
             yield Reject("unreadable", str(error))
         progress.update()

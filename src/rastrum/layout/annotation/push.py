@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 from tqdm import tqdm
 
 from rastrum.corpus.schema import MANIFEST, Corpus
-from rastrum.errors import RastrumError
+from rastrum.errors import OnError
 from rastrum.imaging.crops import Grey
 from rastrum.imaging.pages import read_inputs
 from rastrum.layout.annotation.regions import to_regions
@@ -58,7 +58,7 @@ def push(
     sample: int = 20,
     limit: int | None = None,
     annotators: int | None = None,
-    on_error: Callable[[RastrumError], object] | None = None,
+    on_error: OnError = None,
 ) -> Pushed:
     """Add the pages of PDFs, pictures and folders, and `sample` engraved pages of any corpus among them.
 
@@ -88,9 +88,7 @@ def push(
         return Pushed(len(chosen), known, project.url)
 
 
-def _offers(
-    inputs: Sequence[Path], sample: int, on_error: Callable[[RastrumError], object] | None
-) -> Iterator[_Offer]:
+def _offers(inputs: Sequence[Path], sample: int, on_error: OnError) -> Iterator[_Offer]:
     @cache
     def digest(path: Path) -> str:
         with path.open("rb") as file:
