@@ -10,24 +10,20 @@ import argparse
 from pathlib import Path
 
 from rastrum.corpus.rows import RowJob, RowParams, engrave_rows
-from rastrum.corpus.schema import Corpus
 from rastrum.engraving.recipes import load_recipes
 from rastrum.engraving.typefaces import is_installed
 from rastrum.engraving.variants import make_variant
 from rastrum.evaluation.lead_sheets import ENCODING, read_sheets
+from rastrum.evaluation.rendering import held_out_works
 from rastrum.evaluation.sequence_rates import sequence_rates
 from rastrum.imaging.recipe_files import shipped_recipes
 from rastrum.jazz.corpora import make_bare
+from rastrum.lettering.letterer import Letterer
 from rastrum.notation.files import read_scores
 from rastrum.notation.printed import make_printed
 from rastrum.recognition.reading.engines import load_recogniser
 
 NO_HABITS = {"chord_shift": 0.0, "strike_throughs": 0.0, "bare_lines": False}
-
-
-def held_out(tunes: Path, corpus: Path, split: str) -> list[Path]:
-    names = {row["score_id"].partition("/")[2] for row in Corpus(corpus).rows(split, ["score_id"])}
-    return sorted(path for name in names if (path := tunes / name).is_file())
 
 
 def engraved(files: list[Path], changes: dict[str, object]) -> list[dict]:
@@ -55,16 +51,17 @@ def main() -> None:
     parser.add_argument("--model", type=Path, help="default: the shipped one")
     parser.add_argument("--unseen-font", default="Rufscript", help="Debian has it in fonts-rufscript")
     parser.add_argument("--most", type=int, help="tunes")
+    parser.add_argument("--no-lettering", action="store_true", help="the recogniser's own chord symbols")
     arguments = parser.parse_args()
     font = arguments.unseen_font
     if not is_installed(font):
         parser.error(f"the font {font} is not installed")
     if any(font in recipe.read_text() for recipe in (shipped_recipes() / "styles").glob("*.yaml")):
         parser.error(f"training has seen {font}")
-    files = held_out(arguments.tunes, arguments.corpus, arguments.split)[: arguments.most]
-    if not files:
-        parser.error(f"{arguments.tunes} has no tune of the {arguments.split} split")
+    works = held_out_works(arguments.corpus, arguments.tunes, arguments.split)
+    files = [work.path for work in works[: arguments.most]]
     recogniser = load_recogniser(arguments.model)
+    letterer = None if arguments.no_lettering else Letterer()
     # MuseScore sets the chords of MuseJazz in its own font, so only Verovio can show another.
     settings = {
         "training's fonts": NO_HABITS,
@@ -73,7 +70,7 @@ def main() -> None:
         "training's fonts, with a copyist's habits": {},
     }
     for name, changes in settings.items():
-        regions = read_sheets(recogniser, engraved(files, changes))
+        regions = read_sheets(recogniser, engraved(files, changes), letterer)
         rates = sequence_rates([(region["prediction"], region["truth"]) for region in regions])
         print(f"{name}: {rates} ({len(files)} tunes, {len(regions)} regions)", flush=True)
 

@@ -13,6 +13,7 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from glob import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -115,6 +116,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1, help="of the styles, and of the choice of pages")
     parser.add_argument("--pages", type=int, help="so many of each folder, evenly spread")
     parser.add_argument("-o", "--output", type=Path, default=Path("outputs/whole-pages"), metavar="DIR")
+    parser.add_argument("--no-lettering", action="store_true", help="text as the recogniser wrote it")
     options = parser.parse_args()
     if bool(options.corpus) != bool(options.works):
         parser.error("--corpus and --works go together")
@@ -125,6 +127,8 @@ def main() -> None:
     ]
     decoding = load_params(DecodeParams, options.params) if options.params else None
     transcriber = load_transcriber(options.model, params=decoding)
+    if options.no_lettering:
+        transcriber = replace(transcriber, letterer=None)
     print(
         "set | pages | OMR-NED | 95% interval | CER of title / composer / words / all"
         " | open in MuseScore | CPU s a page | commonest edits"

@@ -63,6 +63,16 @@ stages:
     outs:
       - outputs/recogniser.npz
 
+  lettering:
+    desc: The reader of text lines. Copy it to src/rastrum/lettering/ when it is clearly better.
+    cmd: rastrum lettering data/corpus -o outputs/reader.onnx
+    deps:
+      - data/corpus/data
+      - ../../transforms/degradations/strips.yaml
+      - ../../transforms/variations/varied.yaml
+    outs:
+      - outputs/reader.onnx
+
   tune:
     cmd: rastrum tune outputs/recogniser.npz data/corpus -o outputs/tuning --params params.yaml
     deps:

@@ -7,7 +7,7 @@ from importlib.metadata import requires
 COMMANDS_OF_EXTRA = {
     "corpus": ("build", "fetch", "ingest", "inspect", "pair", "publish", "starter", "tokenizer"),
     "evaluate": ("assess", "evaluate", "testset", "tune"),
-    "train": ("export", "train"),
+    "train": ("export", "lettering", "train"),
     "tower": (),
     "detector": ("detector",),
     "annotate": ("annotate",),

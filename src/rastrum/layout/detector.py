@@ -6,14 +6,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
-from onnxruntime.capi import onnxruntime_pybind11_state as failures
 
-from rastrum.errors import RastrumError
 from rastrum.imaging.crops import Grey
 from rastrum.imaging.sightings import Floats
 from rastrum.layout.levelling import USUAL_HEIGHT
 from rastrum.layout.model import Box
+from rastrum.layout.sessions import open_network
 
 FORMAT_VERSION = 1
 VERSION_KEY = "rastrum_detector_format"
@@ -49,22 +47,7 @@ def network_picture(ink: Grey, size: tuple[int, int]) -> tuple[Grey, Floats]:
 
 class Detector:
     def __init__(self, weights: Path | None = None) -> None:
-        path = weights or SHIPPED
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # a network this small loses more to idle threads than it gains
-        options.log_severity_level = 4
-        try:
-            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
-        except (
-            failures.Fail,
-            failures.InvalidArgument,
-            failures.InvalidGraph,
-            failures.InvalidProtobuf,
-        ) as error:
-            raise RastrumError(f"{path}: not an ONNX file; `rastrum detector` makes one") from error
-        version = self._session.get_modelmeta().custom_metadata_map.get(VERSION_KEY)
-        if version != str(FORMAT_VERSION):
-            raise RastrumError(f"{path}: detector format {version}, but this Rastrum reads {FORMAT_VERSION}")
+        self._session = open_network(weights or SHIPPED, "detector", VERSION_KEY, FORMAT_VERSION)
         height, width = self._session.get_inputs()[0].shape[2:]
         self.size: tuple[int, int] = width, height
 

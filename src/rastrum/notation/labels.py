@@ -1,7 +1,7 @@
 """System-level ABC: one system's music on its own, whole or staff by staff."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -112,13 +112,18 @@ def write_system_abc(score: Score) -> str:
     return "".join(systems)
 
 
-def read_systems(labels: Sequence[str]) -> Reading:
-    """Join systems into a score. A fault costs the bar that it is in, or at worst its system, and is reported."""
+def read_systems(labels: Sequence[str], revise: Callable[[int, Score], None] | None = None) -> Reading:
+    """Join systems into a score. A fault costs the bar that it is in, or at worst its system, and is reported.
+
+    `revise` may change each system, which it gets with its index, before they are joined.
+    """
     drafts: list[Draft] = []
     repairs = []
     for number, label in enumerate(labels, 1):
         draft = draft_system(label, drafts[0].unit if drafts else None)
         drafts.append(draft)
+        if revise:
+            revise(number - 1, draft.score)
         unreadable = [] if draft.staves else ["nothing could be read, so one empty bar stands for it"]
         repairs += [f"system {number}, {repair}" for repair in draft.repairs + unreadable]
     score = join_systems([System(draft.score, draft.staves) for draft in drafts]).score

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from rastrum.errors import RastrumError
+from rastrum.errors import OnError, handing_errors
 from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
 from rastrum.imaging.pages import Page, count_pages, list_files, read_inputs
 from rastrum.layout.detector import Detector
+from rastrum.lettering.letterer import Letterer
 from rastrum.notation.chord_styles import spell_chords
-from rastrum.notation.convert import Converted, OutputNames, handing_errors, output_format, write_book
+from rastrum.notation.convert import Converted, OutputNames, output_format, write_book
 from rastrum.notation.model import Reading, Score
 from rastrum.recognition.reading.decoding import DecodeParams
 from rastrum.recognition.reading.engines import load_recogniser
@@ -23,7 +24,6 @@ from rastrum.transcription.remarks import PageNotes
 from rastrum.transcription.results import Transcription
 
 _LONG_JOB = 10  # pages
-_OnError = Callable[[Exception], None] | None
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,9 @@ def load_transcriber(
     model: Path | None = None, detector: Path | None = None, params: DecodeParams | None = None
 ) -> Transcriber:
     """With the shipped recogniser and detector, unless others are named."""
-    return Transcriber(load_recogniser(model), Detector(detector), params or DecodeParams())
+    return Transcriber(
+        load_recogniser(model), Detector(detector), params or DecodeParams(), letterer=Letterer()
+    )
 
 
 def transcribe(
@@ -52,7 +54,7 @@ def transcribe(
     output: Path,
     transcriber: Transcriber | None = None,
     to: str | None = None,
-    on_error: _OnError = None,
+    on_error: OnError = None,
     options: Options | None = None,
 ) -> list[Transcribed]:
     """Without `to`, all inputs are the pages of one score, and the extension of `output` names its format.
@@ -70,7 +72,7 @@ def transcribe_each(
     output: Path,
     transcriber: Transcriber,
     to: str | None,
-    on_error: _OnError,
+    on_error: OnError,
     options: Options,
 ) -> Iterator[Transcribed]:
     """As `transcribe`, giving each score as soon as it is written."""
@@ -101,12 +103,12 @@ def _stem(source: Path) -> str:
 def _read(
     sources: Sequence[Path],
     transcriber: Transcriber,
-    on_error: _OnError,
+    on_error: OnError,
     options: Options,
     page_done: Callable[[], object],
 ) -> list[Transcription]:
     notes = PageNotes()
-    failures: list[RastrumError] = []
+    failures: list[Exception] = []
 
     def pages() -> Iterator[Page | None]:
         reported = 0

@@ -16,6 +16,7 @@ from rastrum.layout.detector import Detector
 from rastrum.layout.model import PageLayout, overlap
 from rastrum.layout.segmentation import segment_page
 from rastrum.layout.straightening import SystemPicture, system_pictures
+from rastrum.lettering.letterer import Letterer
 from rastrum.notation.labels import draft_system
 from rastrum.recognition.model.pictures import SystemInput
 from rastrum.recognition.reading.decoding import DecodeParams
@@ -46,6 +47,7 @@ class Transcriber:
     detector: Detector
     params: DecodeParams = field(default_factory=DecodeParams)
     segment: Callable[[Grey, Detector], PageLayout] = segment_page
+    letterer: Letterer | None = None  # without one, text stays as the recogniser wrote it
 
     def read(self, pages: Iterable[Page]) -> Transcription:
         """All the pages as one score."""
@@ -83,10 +85,15 @@ class Transcriber:
             draft = draft_system(reading.abc, unit, len(found.barlines))
             first = unit is None
             opens = first or opens_piece(systems[-1].draft.score, draft.score, _is_indented(found))
+            roomy = found
             if opens and not first:
                 # Again, with its heading, and without the last piece's key in mind.
-                (reading,) = self.recogniser.read([_input(_with_room_above(found), True)], self.params)
+                roomy = _with_room_above(found)
+                (reading,) = self.recogniser.read([_input(roomy, True)], self.params)
                 draft = draft_system(reading.abc, unit, len(found.barlines))
+            if self.letterer:
+                image, staves = roomy.picture.image, roomy.picture.staves
+                self.letterer.reread(draft.score, image, staves, found.barlines, opens)
             failure = "" if draft.score.has_music else "nothing could be read"
             systems += [_gap()] if found.after_gap else []
             systems.append(

@@ -1,0 +1,1 @@
+"""Reading the letters of headings, staff names, words and chord symbols."""

@@ -1,0 +1,65 @@
+"""Titles, authors and staff names, told apart by place and size."""
+
+from collections.abc import Sequence
+
+from rastrum.imaging.crops import Edges
+from rastrum.lettering.lines import SPACE
+from rastrum.lettering.phrases import Phrase
+from rastrum.notation.chords import parse_harmony
+from rastrum.notation.model import Score
+
+_SMALL = 0.55  # of the title's height
+_MOST_WORDS = 8  # of a subtitle in small type; more are a note to the player
+_MOST_AUTHORS = 2  # lines at the left; likewise
+_LEGIBLE_NAME = 0.7
+
+
+def write_heading(system: Score, phrases: Sequence[Phrase], staff: Edges, width: int) -> list[Phrase]:
+    """`phrases` stand above the first `staff`, in a picture of this `width`. Gives those that it places."""
+    left, top, right, _ = staff
+    centred, at_right, at_left = blocks = [list[Phrase]() for _ in range(3)]
+    for phrase in sorted(phrases, key=lambda phrase: phrase.line.level):
+        line, middle = phrase.line, (phrase.line.x0 + phrase.line.x1) / 2
+        is_direction = phrase.known > 0.3 or all(map(parse_harmony, phrase.text.split()))
+        if not phrase.has_letters or (is_direction and top - line.y1 < 5 * SPACE):
+            continue
+        if width / 2 - 6 * SPACE < middle < max(width, left + right) / 2 + 4 * SPACE:
+            centred.append(phrase)
+        elif line.x1 > right - 8 * SPACE and middle > width / 2:
+            at_right.append(phrase)
+        elif line.x0 < left + 2 * SPACE and not is_direction:
+            at_left.append(phrase)
+    system.titles = _sure(_titles(centred))
+    system.composers = _sure(_names(at_right))
+    system.lyricists = _sure(_names(at_left)) if len(at_left) <= _MOST_AUTHORS else []
+    return [phrase for block in blocks for phrase in block]
+
+
+def _titles(centred: list[Phrase]) -> list[Phrase]:
+    """Without the small type above the title, which is a dedication or a running head."""
+    small = _SMALL * max((phrase.line.height for phrase in centred), default=0)
+    first = next((n for n, phrase in enumerate(centred) if phrase.line.height > small), 0)
+    return [p for p in centred[first:] if p.line.height > small or len(p.text.split()) <= _MOST_WORDS]
+
+
+def _names(phrases: list[Phrase]) -> list[Phrase]:
+    """A piece's number stands at the side too."""
+    return [phrase for phrase in phrases if sum(map(str.isalpha, phrase.text)) > 3]
+
+
+def _sure(phrases: list[Phrase]) -> list[str]:
+    return [phrase.text for phrase in phrases if phrase.is_sure]
+
+
+def write_names(system: Score, phrases: Sequence[Phrase], staves: Sequence[Edges]) -> None:
+    """`phrases` stand in the margin. A name between braced staves is the top one's."""
+    spans = [(index, index) for index in range(len(staves))]
+    spans += [(group.first, group.last) for group in system.groups if group.symbol == "brace"]
+    middles = [((staves[first][1] + staves[last][3]) / 2, first) for first, last in spans]
+    names: list[list[str]] = [[] for _ in staves]
+    for phrase in sorted(phrases, key=lambda phrase: phrase.line.level):
+        away, index = min((abs(middle - phrase.line.level), index) for middle, index in middles)
+        if away < 3.5 * SPACE and phrase.confidence > _LEGIBLE_NAME and phrase.has_letters:
+            names[index].append(phrase.text)
+    for staff, lines in zip(system.staves, names, strict=True):
+        staff.name = "\n".join(lines)

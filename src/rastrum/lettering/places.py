@@ -1,0 +1,74 @@
+"""Where on a staff a moment of its music stands, as far as barlines and usual spacing tell."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from rastrum.imaging.crops import Edges
+from rastrum.lettering.lines import SPACE
+from rastrum.notation.durations import QUARTER
+from rastrum.notation.model import Measure, Score
+
+# In staff spaces.
+_CLEF, _ACCIDENTAL, _METRE, _INSET = 4.0, 1.0, 2.8, 1.2
+_QUARTER = 3.5  # the room after a crotchet; it grows with the square root of a note's length
+
+Moment = tuple[int, int]  # bar and onset
+
+
+class Ruler:
+    def __init__(self, system: Score, staff: Edges, barlines: Sequence[float]) -> None:
+        columns = list(zip(*(own.measures for own in system.staves), strict=True))
+        folded = {bar + n for bar, column in enumerate(columns) for n in range(1, column[0].rest_bars)}
+        onsets = {bar: _onsets(column) for bar, column in enumerate(columns) if bar not in folded}
+        self._beats = {bar: [onset / QUARTER for onset in own] for bar, own in onsets.items()}
+        rooms = {bar: _QUARTER * np.sqrt(np.diff(own)) for bar, own in self._beats.items()}
+        leads = {bar: _lead(columns[bar][0], not bar) for bar in onsets}
+        # A repeat sign before the first bar counts among the barlines.
+        ends = list(barlines[1:] if len(barlines) > len(onsets) and columns[0][0].repeat_start else barlines)
+        self.is_exact = len(ends) == len(onsets)
+        if not self.is_exact:
+            shares = np.cumsum([leads[bar] + room.sum() for bar, room in rooms.items()])
+            ends = list(staff[0] + (staff[2] - staff[0]) * shares / shares[-1])
+        self._onsets = onsets
+        self._spans = dict(zip(onsets, pairwise([staff[0], *ends]), strict=True))
+        self._places = {}
+        for bar, (left, right) in self._spans.items():
+            start = min(left + leads[bar] * SPACE, right - SPACE)
+            self._places[bar] = start + (right - start) * np.cumsum([0, *rooms[bar]]) / rooms[bar].sum()
+
+    @property
+    def bars(self) -> list[int]:
+        """Those that are drawn: a rest of several bars is one."""
+        return list(self._onsets)
+
+    def x(self, bar: int, onset: int) -> float:
+        bar = max(own for own in self._onsets if own <= bar)
+        return float(np.interp(onset / QUARTER, self._beats[bar], self._places[bar]))
+
+    def is_outside(self, bar: int, x: float) -> bool:
+        """Whether the barlines show that a text which starts at `x` is another bar's."""
+        left, right = self._spans.get(bar, (x, x))
+        return self.is_exact and not left - 2 * SPACE < x < right + SPACE / 2
+
+    def length(self, bar: int) -> int:
+        return self._onsets[bar][-1]
+
+    def moments(self) -> list[Moment]:
+        """At which a note or rest starts."""
+        return [(bar, onset) for bar, onsets in self._onsets.items() for onset in onsets[:-1]]
+
+
+def _onsets(column: Sequence[Measure]) -> list[int]:
+    """With the bar's end."""
+    events = [event for measure in column for event in measure.events()]
+    end = max((event.onset + event.duration for event in events), default=0) or 4 * QUARTER
+    return sorted({0, end, *(event.onset for event in events)})
+
+
+def _lead(measure: Measure, opens_system: bool) -> float:
+    """From a bar's start to its first note."""
+    key = abs(measure.key.fifths) if measure.key else 0
+    signs = _CLEF * opens_system + _ACCIDENTAL * key + _METRE * bool(measure.metre)
+    return _INSET + signs + 1.5 * measure.repeat_start

@@ -1,0 +1,102 @@
+"""From the network's chances for one line to its letters."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rastrum.lettering.lines import Line
+
+Chances = NDArray[np.float32]  # log-probabilities, by frame and letter; the first letter is CTC's blank
+
+_BEAM = 5
+_WORTH_TRYING = 0.01
+
+
+class Spelling(NamedTuple):
+    letters: str
+    frames: tuple[int, ...]  # at which each letter starts
+    chance: float
+
+
+def best_spelling(chances: Chances, alphabet: str) -> Spelling:
+    """By prefix search. A letter's chance is often spread over frames, in each of which the blank is likelier."""
+    options: list[list[tuple[str, float]]] = [[] for _ in chances]
+    frames, codes = np.nonzero(chances[:, 1:] > math.log(_WORTH_TRYING))
+    for frame, code, chance in zip(
+        frames.tolist(), codes.tolist(), np.exp(chances[frames, codes + 1]).tolist(), strict=True
+    ):
+        options[frame].append((alphabet[code + 1], chance))
+    beam = {"": [1.0, 0.0]}  # each prefix's chances of ending in a blank, and in its last letter
+    starts: dict[str, tuple[int, ...]] = {"": ()}
+    for frame, blank in enumerate(np.exp(chances[:, 0].astype(float)).tolist()):
+        grown: dict[str, list[float]] = defaultdict(lambda: [0.0, 0.0])
+        for prefix, (closed, held) in beam.items():
+            grown[prefix][0] += (closed + held) * blank
+            for letter, chance in options[frame]:
+                repeats = prefix.endswith(letter)
+                grown[prefix][1] += held * chance * repeats
+                longer, gain = prefix + letter, (closed + held * (not repeats)) * chance
+                if gain > sum(beam.get(longer, ())):
+                    starts[longer] = (*starts[prefix], frame)
+                grown[longer][1] += gain
+        ranked = sorted(grown.items(), key=lambda entry: -sum(entry[1]))[:_BEAM]
+        beam = {
+            prefix: ends
+            for prefix, ends in ranked
+            if sum(ends) >= _WORTH_TRYING * sum(ranked[0][1]) and prefix in starts
+        }
+    best = next(iter(beam))
+    return Spelling(best, starts[best], sum(beam[best]))
+
+
+@dataclass(frozen=True)
+class Text:
+    """A line, or a part of one, as it was read."""
+
+    line: Line
+    chances: Chances
+    alphabet: str
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        return best_spelling(self.chances, self.alphabet)
+
+    @cached_property
+    def text(self) -> str:
+        return " ".join(self.spelling.letters.split())
+
+    @property
+    def confidence(self) -> float:
+        """The geometric mean of its letters' chances."""
+        return float(self.spelling.chance ** (1 / len(self.text))) if self.text else 0.0
+
+    def part(self, start: int, stop: int) -> Self:
+        """Of these frames."""
+        x0, x1 = (self.line.x0 + self.line.width * frame // len(self.chances) for frame in (start, stop))
+        return replace(self, line=self.line._replace(x0=x0, x1=x1), chances=self.chances[start:stop])
+
+    def words(self) -> list[Self]:
+        letters, frames, _ = self.spelling
+        spaces = [frame for letter, frame in zip(letters, frames, strict=True) if letter == " "]
+        if not spaces:
+            return [self]
+        spans = zip([0, *(frame + 1 for frame in spaces)], [*spaces, len(self.chances)], strict=True)
+        return [word for start, stop in spans if (word := self.part(start, stop)).text]
+
+    def likelihood(self, text: str) -> float:
+        """In nats, of all the ways to lay `text` on the frames."""
+        if not set(text) <= set(self.alphabet):
+            return -math.inf
+        states = np.zeros(2 * len(text) + 1, int)
+        states[1::2] = [self.alphabet.index(letter) for letter in text]
+        may_skip = np.where(states != np.roll(states, 2), 0, -np.inf)
+        ways = np.full(len(states) + 2, -np.inf)
+        ways[2] = 0
+        for frame in self.chances[:, states]:
+            ways[2:] = np.logaddexp(np.logaddexp(ways[2:], ways[1:-1]), ways[:-2] + may_skip) + frame
+        return float(np.logaddexp(*ways[-2:]))
