@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from rastrum.recognition.model.pictures import SystemInput
+from rastrum.recognition.model.pictures import SystemInput, unit_pictures
 from rastrum.recognition.model.places import Places
 from rastrum.recognition.model.settings import ModelParams
 from rastrum.recognition.reading.decoding import DecodeParams
@@ -100,6 +100,11 @@ def test_a_staff_cannot_escape_its_faults_by_being_empty():
     assert music(read([plain, plain, {faulty: 1}], fault_penalty=9)[0])[2].count("|") == 6
 
 
+def test_unmarked_triplets_do_not_stretch_the_melody():
+    melody, threes = {"c4 | c4 |": 0.7, "c6 | c6 |": 0.3}, {"CEG CEG | CEG CEG |": 1}
+    assert music(read([melody, threes, threes])[0])[0] == "c4 | c4 |"
+
+
 def test_a_doubtful_key_gives_way_and_a_transposing_one_stays():
     plain = {"[K:D]c4 |": 1}
     doubtful, sure = {"[K:A]c4 |": 0.6, "[K:D]c4 |": 0.4}, {"[K:E]c4 |": 0.999, "[K:D]c4 |": 0.001}
@@ -127,3 +132,14 @@ def test_the_ctc_votes_multiply_to_the_chance_of_the_whole_voice(seed):
         total += 2 * chances[0, token]
         guide.follow(np.array([0]), np.array([token]), np.zeros(1))
     assert total == pytest.approx(np.logaddexp.reduce([head[range(5), p].sum() for p in spelling]), abs=1e-3)
+
+
+@pytest.mark.parametrize(("gap", "hidden"), [(4, True), (6.6, False)])
+def test_the_clef_of_a_crowding_staff_is_hidden(gap, hidden):
+    lower = 140 + 10 * gap
+    system = SystemInput(
+        np.zeros((400, 400), np.uint8), 10, [(0, 100, 380, 140), (0, lower, 380, lower + 40)]
+    )
+    strip, _ = unit_pictures(system, ModelParams(staff_space=10, strip_height=192))
+    assert (strip[-1, 30] == 255) == hidden
+    assert strip[96, 30] == strip[-1, 100] == 0

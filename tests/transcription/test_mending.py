@@ -62,6 +62,19 @@ def test_a_clef_of_one_system_alone_is_overruled_with_its_notes():
     assert pitches(assembled(treble, bass, treble, treble, bass).score) == "B4 D3 B4 B4 D3"
 
 
+def test_at_either_end_only_a_c_clef_is_overruled():
+    treble = [solo("B8 |")] * 3
+    assert pitches(assembled(solo("C8 |", clef="alto"), *treble).score) == "B4 B4 B4 B4"
+    assert pitches(assembled(*treble, solo("D,8 |", clef="bass")).score) == "B4 B4 B4 D3"
+
+
+def test_a_slur_to_the_same_note_is_a_tie_unless_it_is_played_again():
+    result = assembled(solo("[M:C](c2 d2) (.c2 .c2) | c4 (e4 |"), solo("e8) |"))
+    events = [event for measure in result.score.staves[0].measures for event in measure.events()]
+    assert slurs(result) == [(0, 1), (2, 3)]
+    assert [place for place, event in enumerate(events) if event.notes[0].tie] == [5]
+
+
 def test_lines_that_restate_nothing_keep_the_key():
     result = assembled(solo("[M:C]f8 |", "G"), "V:1\nf8 |$\n%%score 1\n")
     assert (pitches(result.score), result.doubts) == ("F#5 F#5", [])

@@ -20,6 +20,7 @@ WHITE = 255
 _WIDTH_STEP = 64
 _SYSTEM_HEIGHT_STEP = 32
 _SPACES_BELOW_SYSTEM = 10
+_CROWDED, _CLEF_WIDTH, _CLEF_REACH = 6.5, 5, 1.75  # staff spaces
 _SMALLEST_STAFF = 0.55  # of the others' height; a lower one has fewer than five lines
 
 
@@ -64,13 +65,28 @@ def _scaled(system: SystemInput, model: ModelParams) -> list[Grey]:
             return [_centred(crops.rescale(image, min(factor, height / len(image))), height)]
         return [crops.rescale(image, factor)]
     scale = model.staff_space, model.strip_height
-    strips = [crops.staff_strip(image, staff, _own_space(staff, space), *scale) for staff in system.staves]
+    strips = [
+        crops.staff_strip(_without_crowding(system, staff), staff, _own_space(staff, space), *scale)
+        for staff in system.staves
+    ]
     if model.strip_spaces:
         shown = round(model.strip_spaces * model.staff_space)
         strips = [_centred(_centred(strip, shown), model.strip_height) for strip in strips]
     if system.heading is not None:
         strips.insert(0, crops.heading_strip(image, system.heading, space, *scale))
     return [_squeezed(strip, model.max_side) for strip in strips]
+
+
+def _without_crowding(system: SystemInput, staff: Edges) -> Grey:
+    """Old editions set staves closer than engravers of today, and a neighbour's clef is then taken for the staff's."""
+    image, space = system.image, system.staff_space
+    for other in system.staves:
+        if 0 < max(other[1] - staff[3], staff[1] - other[3]) < _CROWDED * space:
+            image = image.copy()
+            left, top, _, bottom = other
+            rows = slice(max(0, round(top - _CLEF_REACH * space)), round(bottom + _CLEF_REACH * space))
+            image[rows, round(left + space / 2) : round(left + _CLEF_WIDTH * space)] = WHITE
+    return image
 
 
 def _centred(image: Grey, height: int) -> Grey:

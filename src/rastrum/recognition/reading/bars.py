@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rastrum.notation.abc.tune_reader import TuneReader
+from rastrum.notation.durations import EIGHTH
 from rastrum.notation.model import Key, Metre
 from rastrum.tokenization.tokenizer import Tokenizer
 
@@ -19,6 +20,7 @@ class Bar(NamedTuple):
     metre: Metre | None
     count: int = 1  # more for a rest of several bars
     sound: bool = True  # whether it could be read without repairs
+    in_threes: bool = False  # equal short notes that could all be unmarked triplets
 
 
 class Spot(NamedTuple):
@@ -44,6 +46,7 @@ class Speller:
         self.barlines = [token for token, text in enumerate(self._spellings) if "|" in text]
         self.last_barlines = [token for token in self.barlines if self._spellings[token].endswith("$")]
         self.inner_barlines = [token for token in self.barlines if self._spellings[token].endswith(" ")]
+        self.gaps = [token for token, text in enumerate(self._spellings) if text.strip() == "x"]
         self.phrase_ends = [token for token, text in enumerate(self._spellings) if text in ('"', '."')]
         self.line_ends = [token for token, text in enumerate(self._spellings) if not text.strip("\n$|]")]
 
@@ -84,4 +87,6 @@ def _read_bar(text: str) -> Bar | None:
         return None
     first = measures[0]
     length = sum(measure.length for measure in measures)
-    return Bar(length, first.key, first.metre, first.rest_bars or 1, not tune.repairs)
+    durations = [event.duration for event in first.events() if not event.grace]
+    in_threes = set(durations) in ({EIGHTH}, {EIGHTH // 2}) and len(durations) % 3 == 0
+    return Bar(length, first.key, first.metre, first.rest_bars or 1, not tune.repairs, in_threes)

@@ -21,11 +21,13 @@ T = TypeVar("T", bound=Hashable)
 _PRINTED_METRE = 2.5
 _USUAL_LENGTH = 1.3  # two staves that agree outvote it, and one does not
 _USUAL_AT_SECTION_END = 0.4
+_AS_TRIPLETS = 0.75
 _LATER_VOICE = 0.5
 _INK = 0.6  # for each staff: it outvotes half of them, but not all
 _MEMORY = 0.5  # of earlier systems' bar lengths
 
 _LOST_BAR = 3.0  # faults; a bar too many or too few puts the staves out of step
+_GAP_FAULT = 0.7  # in a first voice, where a gap would make any bar add up
 _KEY_FAULT = 0.4  # of a whole one, since instruments may transpose
 _INSISTENCE = 4  # faults, for each token of a line or phrase that should have ended
 _LONGEST_PHRASE = 30  # characters; in a faulty staff, a longer one is mostly a loop
@@ -100,7 +102,7 @@ class Pulse:
         firsts = [[own for own in column if not own.voice] for column in columns]
         keys = [_winner(((own.bar.key, _vote(own)) for own in column), None) for column in firsts]
         metres = [_winner(((own.bar.metre, _vote(own)) for own in column), None) for column in firsts]
-        lengths = [[(own.bar.length, _vote(own)) for own in column if own.bar.length] for column in columns]
+        lengths = [[vote for own in column for vote in _length_votes(own)] for column in columns]
         bars = []
         for number, usual in enumerate(self._usual(lengths, metres)):
             beside = [own for column in columns[max(number - 1, 0) : number + 1] for own in column]
@@ -154,6 +156,8 @@ class CheckGuide:
                 own -= penalty * consensus.is_overfull(spot.bar, bar)
                 own[speller.barlines] = closing
                 own[speller.last_barlines if bars_left > bar.count else speller.inner_barlines] -= penalty
+            if spot.voice == 0:
+                own[speller.gaps] -= _GAP_FAULT * penalty
             if spot.in_music and bars_left > 0:
                 own[NEWLINE] -= _LOST_BAR * penalty
             if (
@@ -185,6 +189,11 @@ def _insist(chances: Floats, tokens: list[int], penalty: float) -> None:
 
 def _vote(own: Written) -> float:
     return (0.7 + 0.3 * exp(own.chance)) * (_LATER_VOICE if own.voice else 1)
+
+
+def _length_votes(own: Written) -> list[tuple[int, float]]:
+    length, vote = own.bar.length, _vote(own)
+    return [(length, vote)] * bool(length) + [(length * 2 // 3, _AS_TRIPLETS * vote)] * own.bar.in_threes
 
 
 def _mean(values: Iterable[float]) -> float:

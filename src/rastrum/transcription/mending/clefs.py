@@ -17,9 +17,14 @@ def steady_clefs(piece: Piece) -> None:
             if [onset for onset, _ in staff.measures[bars.start].clefs[:1]] == [0]
         ]
         uses = Counter(clef for _, clefs in systems for clef in set(clefs))
-        for (_, before), (bars, own), (_, after) in zip(systems, systems[1:], systems[2:], strict=False):
-            usual = before[-1]
-            if len(own) > 1 or uses[own[0]] > 1 or usual != after[0] or uses[usual] < _OTHER_SYSTEMS:
+        for number, (bars, own) in enumerate(systems):
+            around = [clefs[-1] for _, clefs in systems[max(number - 1, 0) : number]]
+            around += [clefs[0] for _, clefs in systems[number + 1 : number + 2]]
+            if len(own) > 1 or uses[own[0]] > 1 or len(set(around)) != 1:
+                continue
+            usual = around[0]
+            # At either end there is one witness, which is enough only for a C clef in a part in the treble.
+            if uses[usual] < _OTHER_SYSTEMS or (len(around) == 1 and (own[0].sign, usual.sign) != ("C", "G")):
                 continue
             staff.measures[bars.start].clefs = [(0, usual)]
             interval = staff_position(0, own[0]) - staff_position(0, usual)
