@@ -14,7 +14,7 @@ from rastrum.notation.model import Mark, MarkKind, Measure, Score
 
 _METRONOME = re.compile(r"[ (\[]*(?:M\.? ?M\.? *)?(?:♩|(?:\b\w\b\W*)?=).*| ?\(\S{0,3}$")
 _SIGN = re.compile(r"\b(?:Ped|tr)\b")  # letters that are marks of their own
-_ABOVE = re.compile(r"^[A-Z]|pizz|arco|sord|sul|div|unis|tempo")
+_PLAYING = re.compile(r"pizz|arco|sord|sul |div\.|unis")
 _STRAY = re.compile(r"^[,.:; ]+|^(?:[pfmnsz]{1,3}|\S*[♭♯ø]\S*) | [pfmsz]{1,3}$")  # mostly a dynamic
 _BEATS = re.compile(r"= ?(\d{2,3})\b")
 _NOTE_GLYPH = re.compile("[\ue000-\uf8ff]")
@@ -41,11 +41,13 @@ def respell_words(
         for mark in measure.marks
         if mark.kind is MarkKind.WORDS
     ]
+    # The recogniser sees a phrase from both of its staves, and often gives a way of playing to the upper one.
+    owners = [staves[_owner(p, staves, set())] if _PLAYING.search(p.text) else None for p in phrases]
     offers = sorted(
         (cost, own, other)
         for own, words in enumerate(written)
         for other, phrase in enumerate(phrases)
-        if (cost := _cost(words, phrase, ruler.is_exact)) < _DEAREST
+        if owners[other] in (None, words.staff) and (cost := _cost(words, phrase, ruler.is_exact)) < _DEAREST
     )
     pairs: dict[int, int] = {}
     for _, own, other in offers:
@@ -96,7 +98,7 @@ def add_words(system: Score, staves: Sequence[Edges], ruler: Ruler, phrases: Seq
 
 def _owner(phrase: Phrase, staves: Sequence[Edges], braced: set[int]) -> int:
     """A tempo or a way of playing stands above its staff; other words below, above all on a keyboard."""
-    is_above = bool(_ABOVE.search(phrase.text))
+    is_above = phrase.text[0].isupper() or bool(_PLAYING.search(phrase.text))
 
     def cost(index: int) -> float:
         usual = is_above == (phrase.line.level < staves[index][1])
