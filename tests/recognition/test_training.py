@@ -274,3 +274,14 @@ def test_two_processes_train_one_model_under_torchrun(corpus, undisturbed, tmp_p
     ]
     assert pictures[0] > 1.8 * pictures[1]
     assert not same_weights(tmp_path / "model.pt", undisturbed)
+
+
+def test_a_run_keeps_the_checkpoint_that_it_replaces(corpus, undisturbed, tmp_path):
+    start = tmp_path / "model.pt"
+    start.write_bytes(undisturbed.read_bytes())
+    train_recogniser(corpus, tmp_path, TrainParams(start_from=start, steps=2, validations=0))
+    kept, first, new = (
+        Checkpoint.load(path).network.output.weight for path in (tmp_path / "previous.pt", undisturbed, start)
+    )
+    assert torch.equal(kept, first)
+    assert not torch.equal(new, first)

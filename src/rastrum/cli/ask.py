@@ -39,7 +39,7 @@ def command(
 
     if os.path.isfile(question):  # noqa: PTH113 - Path would raise on a long question
         raise click.UsageError(f"the last argument must be the question, but {question} is a file")
-    params = load_params(ModelParams, None, **settings)
+    params = load_params(ModelParams, None, None, **settings)
     reading = pages, not no_transcription, load_transcriber(recogniser) if recogniser else None
     if dry_run:
         click.echo(describe(prepare(inputs, question, *reading)))

@@ -40,6 +40,6 @@ def command(
     from rastrum.understanding.baseline import transcribe_by_model
     from rastrum.understanding.batches import BatchParams
 
-    params = load_params(BatchParams, None, **settings)
+    params = load_params(BatchParams, None, None, **settings)
     with failures_at_end() as report:
         print_remarks(transcribe_by_model(inputs, output, params, examples, pages, report))

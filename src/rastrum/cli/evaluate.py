@@ -40,7 +40,7 @@ def command(
     from rastrum.params import load_params
 
     ignored = [name.strip() for names in ignore for name in names.split(",")]
-    params = load_params(EvaluateParams, None, ignore=ignored, **options)
+    params = load_params(EvaluateParams, None, None, ignore=ignored, **options)
     evaluation = evaluate(predicted, truth, output, params)
     click.echo(evaluation.as_json() if as_json else f"{evaluation.summary()}\nOpen {output / REPORT}")
     for name in evaluation.unpaired:

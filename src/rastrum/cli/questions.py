@@ -26,7 +26,7 @@ def make(corpus: Path, output: Path, **settings: object) -> None:
     from rastrum.params import load_params
     from rastrum.understanding.generation import MakeParams, make_questions
 
-    made = make_questions(corpus, output, load_params(MakeParams, None, **settings))
+    made = make_questions(corpus, output, load_params(MakeParams, None, None, **settings))
     kinds = ", ".join(f"{kind} {count}" for kind, count in made.items())
     click.echo(f"{output}: {sum(made.values())} questions ({kinds})")
 
@@ -53,7 +53,7 @@ def run(source: Path, output: Path, **settings: object) -> None:
     from rastrum.understanding.runner import RunParams, run_questions
 
     with failures_at_end() as report:
-        results = run_questions(source, output, load_params(RunParams, None, **settings), report)
+        results = run_questions(source, output, load_params(RunParams, None, None, **settings), report)
         click.echo(table(results))
         if unread := results["pictures_not_transcribed"]:
             click.echo(f"Pictures sent without a transcription, as no music was found in them: {unread}.")

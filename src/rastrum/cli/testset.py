@@ -19,5 +19,5 @@ def command(truth: Path, output: Path, **options: object) -> None:
     from rastrum.evaluation.paper_sets import SetParams, unpack
     from rastrum.params import load_params
 
-    count = unpack(truth, output, load_params(SetParams, None, **options))
+    count = unpack(truth, output, load_params(SetParams, None, None, **options))
     click.echo(f"{count:,} pictures with their scores are in {output}")

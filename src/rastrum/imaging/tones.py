@@ -35,7 +35,8 @@ def whitened(page: Grey, staff_space: float, music: Sequence[Points]) -> Grey:
         # The dimmest paper nearby, so that a shadow's edge leaves no line.
         light = enlarged(cv2.blur(cv2.erode(paper, _SQUARE), (3, 3)).clip(1), cv2.INTER_LINEAR)
         around = ~_sheet(paper, np.nonzero(known)) * (1 - known)
-        page = np.asarray(cv2.divide(page, light, scale=255), np.uint8) | enlarged(around, cv2.INTER_NEAREST)
+        page = np.asarray(cv2.divide(page, light, scale=255), np.uint8)
+        page |= np.asarray(enlarged(around, cv2.INTER_NEAREST), np.uint8)
     black, white = _levels(page[::cell, ::cell][known > 0])
     curve = np.interp(np.arange(256), (black, white), (0, 255)).round().astype(np.uint8)
     return np.asarray(cv2.LUT(page, curve), np.uint8)
@@ -72,7 +73,7 @@ def _sheet(paper: Grey, music: tuple[NDArray[np.intp], ...]) -> Grey:
     count, regions = cv2.connectedComponents(cv2.erode(smooth, _SQUARE, iterations=3), None, 4)
     has_music = np.bincount(regions[music], minlength=count) > _STRAY * len(music[0])
     has_music[0] = False  # the edges themselves
-    inside = np.where(has_music, 255, 0).astype(np.uint8)[regions]
+    inside = np.where(has_music, 255, 0).astype(np.uint8)[np.asarray(regions, np.intp)]
     return np.asarray(cv2.dilate(inside, _SQUARE, iterations=2), np.uint8)
 
 

@@ -96,7 +96,7 @@ class Dynamics:
                 self._as_words(line)
                 self._open[line] = Mark(0, MarkKind.LINE_START, line, above), spelling
                 yield self._open[line][0]
-            elif line and (self._open.pop(line, None) or self._excerpt):
+            elif line and (self._open.pop(line, None) is not None or self._excerpt):
                 yield Mark(0, MarkKind.LINE_STOP, line)
             elif not line:
                 yield Mark(0, MarkKind.DYNAMIC, sign.rstrip("y"), above, hidden="y" in sign)

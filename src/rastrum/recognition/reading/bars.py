@@ -18,7 +18,7 @@ class Bar(NamedTuple):
     length: int  # 0 for a rest of any length
     key: Key | None
     metre: Metre | None
-    count: int = 1  # more for a rest of several bars
+    span: int = 1  # more for a rest of several bars
     sound: bool = True  # whether it could be read without repairs
     in_threes: bool = False  # equal short notes that could all be unmarked triplets
 
@@ -57,7 +57,7 @@ class Speller:
         if spelling == "\n":
             return Spot(voice + 1, 0, "", True) if text.startswith("V:") else Spot(voice), None
         if "|" in spelling and (bar := closed_bar(spot)):
-            return Spot(voice, number + bar.count, "", True), bar
+            return Spot(voice, number + bar.span, "", True), bar
         return Spot(voice, number, text + spelling, in_music), None
 
     def bars(self, tokens: Sequence[int], chances: Sequence[float]) -> list[Written]:

@@ -66,13 +66,13 @@ class Consensus:
         return _LOST_BAR * (count < len(self.bars))
 
     def faults(self, staff: Sequence[Written]) -> float:
-        counts = {own.voice: own.number + own.bar.count for own in staff} or {0: 0}
+        counts = {own.voice: own.number + own.bar.span for own in staff} or {0: 0}
         in_bars = sum(self.fault(own.voice, own.number, own.bar) for own in staff)
         return in_bars + sum(map(self.ending_fault, counts.values()))
 
     def confidences(self, staff: Sequence[Written]) -> list[float]:
         """For each bar, about the chance that all of it is right."""
-        last = max((own.number + own.bar.count for own in staff), default=0)
+        last = max((own.number + own.bar.span for own in staff), default=0)
         chances = [0.0] * last
         for own in staff:
             chances[own.number] += own.chance - 2 * self.fault(own.voice, own.number, own.bar)
@@ -89,9 +89,9 @@ class Pulse:
         """Of the next system."""
         voices = [[own for own in staff if own.voice == voice] for staff in staves for voice in range(4)]
         voices = [voice for voice in voices if voice]
-        sizes = [voice[-1].number + voice[-1].bar.count for voice in voices]
+        sizes = [voice[-1].number + voice[-1].bar.span for voice in voices]
         votes = [(size, _mean(map(_vote, voice))) for size, voice in zip(sizes, voices, strict=True)]
-        if all(own.bar.count == 1 for staff in staves for own in staff):
+        if all(own.bar.span == 1 for staff in staves for own in staff):
             votes += [(inked, _INK * len(staves)) for inked in inked_bars]
         count = _winner(votes, 0)
         columns: list[list[Written]] = [[] for _ in range(count)]
@@ -155,7 +155,7 @@ class CheckGuide:
                 closing = own[speller.barlines] - penalty * consensus.fault(spot.voice, spot.bar, bar)
                 own -= penalty * consensus.is_overfull(spot.bar, bar)
                 own[speller.barlines] = closing
-                own[speller.last_barlines if bars_left > bar.count else speller.inner_barlines] -= penalty
+                own[speller.last_barlines if bars_left > bar.span else speller.inner_barlines] -= penalty
             if spot.voice == 0:
                 own[speller.gaps] -= _GAP_FAULT * penalty
             if spot.in_music and bars_left > 0:

@@ -111,9 +111,8 @@ def decode(
         if not len(going):
             return best
 
-        parents, chosen, owners, scores, written, own_chances = (
-            values[going] for values in (parents, chosen, owners, scores, written, own_chances)
-        )
+        parents, chosen, owners, scores = parents[going], chosen[going], owners[going], scores[going]
+        written, own_chances = written[going], own_chances[going]
         for guide in guides:
             scores = np.where(guide.follow(parents, chosen, scores), scores, np.float32(-np.inf))
         if not np.array_equal(parents, np.arange(rows)):

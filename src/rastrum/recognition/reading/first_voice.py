@@ -31,7 +31,7 @@ def anchored(
     lean[(near * chances).argmax(1)] = _AT_INK
     result = head - np.log1p(chances * np.expm1(lean), dtype=np.float32)[:, None]
     result[:, barlines] += lean[:, None]
-    return result
+    return np.asarray(result, np.float32)
 
 
 class FirstVoiceGuide:

@@ -27,6 +27,7 @@ from rastrum.recognition.training.settings import SPEED_KEYS, TrainParams
 from rastrum.tokenization.tokenizer import Tokenizer, TokenizerParams
 
 CHECKPOINT = "model.pt"
+PREVIOUS = "previous.pt"  # the checkpoint that a run started from, where its result takes that name
 CURVES = "curves"
 
 
@@ -91,6 +92,8 @@ def train_recogniser(
             }
             learner.return_to_best()
             part_bytes = math.ceil(params.part_mib * 2**20) if params.part_mib else None
+            if params.start_from and params.start_from.resolve() == (output / CHECKPOINT).resolve():
+                Checkpoint.load(params.start_from).save(output / PREVIOUS)
             finished = Checkpoint(network, vocabulary, record)
             finished.save(output / CHECKPOINT, params.saved_bits == 16, part_bytes)
             resume.unlink(missing_ok=True)
