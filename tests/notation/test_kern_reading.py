@@ -127,7 +127,9 @@ def test_real_files_have_the_notes_that_music21_finds(work):
         for measure in staff.measures
         for event in measure.events()
     )
-    notes = converter.parse(path, forceSource=True).recurse().notes
+    theirs = converter.subConverters.ConverterHumdrum()  # by name, as other tests register converter21
+    theirs.parseFile(path)
+    notes = theirs.stream.recurse().notes
     assert ours + octave_clefs == sum(Fraction(n.quarterLength) * p.midi for n in notes for p in n.pitches)
 
 

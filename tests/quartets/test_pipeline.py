@@ -68,7 +68,9 @@ def test_from_scores_to_the_table(tmp_path, monkeypatch):
 
     # Finished runs are kept, and none stands in the table for other settings than its own.
     monkeypatch.chdir(folder)
-    monkeypatch.setattr("rastrum.quartets.runs.train_recogniser", lambda *_: pytest.fail("trained again"))
+    monkeypatch.setattr(
+        "rastrum.evaluation.experiments.train_recogniser", lambda *_: pytest.fail("trained again")
+    )
     quartets("run data/pool")
     set_params(folder, quartets={"max_systems": 2})
     assert "not done with this pool and these settings" in quartets("table data/pool outputs/runs", status=1)

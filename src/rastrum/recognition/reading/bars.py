@@ -65,7 +65,7 @@ class Speller:
         spot, chance = Spot(), 0.0
         for index, (token, own) in enumerate(zip(tokens, chances, strict=True)):
             after, bar = self.after(spot, token)
-            chance += own
+            chance += 0 if spot.text.count('"') % 2 else own  # doubt about letters says nothing of the music
             if bar:
                 barline = "".join(self._spellings[near] for near in tokens[max(index - 1, 0) : index + 2])
                 found.append(Written(spot.voice, spot.bar, bar, chance, bool(_SECTION_END.search(barline))))
