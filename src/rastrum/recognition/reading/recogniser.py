@@ -14,9 +14,10 @@ from rastrum.recognition.model.pictures import SystemInput, strip_barlines, unit
 from rastrum.recognition.model.places import Places
 from rastrum.recognition.model.settings import COLUMN_WIDTH, ModelParams
 from rastrum.recognition.reading.bars import Speller, Written
-from rastrum.recognition.reading.checks import CheckGuide, Consensus, Pulse
+from rastrum.recognition.reading.checks import Consensus, Pulse
 from rastrum.recognition.reading.decoding import Decoded, DecodeParams, Engine, Guide, decode
 from rastrum.recognition.reading.first_voice import FirstVoiceGuide, anchored
+from rastrum.recognition.reading.rereading import CheckGuide
 from rastrum.tokenization.tokenizer import Tokenizer
 
 _SIGNATURES = 16  # staff spaces that clef, key and metre may take
