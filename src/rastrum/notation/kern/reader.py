@@ -82,7 +82,7 @@ class _Reader:
                 later = (lines[index] for index in range(place, len(lines)))
                 self._read_bar(waiting, next(filter(is_data, later), None))
                 waiting, has_data = [], False
-            if opens or (line.cells and not self._staves):
+            if opens or (line.cells and max(column.staff for column, _ in line.cells) >= len(self._staves)):
                 self._open(line)
             if line.text[0] == "=":
                 self._read_barline(line)
