@@ -1,5 +1,7 @@
 """An untrained model writes the tokens of its encoding in any order."""
 
+# ruff: noqa: SIM905
+
 from random import Random
 
 import pytest
