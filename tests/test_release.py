@@ -5,6 +5,7 @@ from zipfile import ZipFile
 
 from rastrum.corpus.settings import BuildParams
 from rastrum.corpus.sources.fetch import PUBLIC_SOURCES
+from rastrum.corpus.sources.listing import list_source
 from rastrum.params import load_params
 from rastrum.recognition.model.exported import SHIPPED, Exported
 from rastrum.recognition.training.settings import TrainParams
@@ -17,7 +18,10 @@ def test_the_release_pipeline_describes_the_shipped_model():
     params, shipped = RELEASE / "params.yaml", Exported.load(SHIPPED)
     assert load_params(TrainParams, params, "train").model == shipped.model
     assert load_params(TokenizerParams, params, "tokenizer") == shipped.tokenizer.params
-    assert set(load_params(BuildParams, params, "build").sources) <= set(PUBLIC_SOURCES)
+    sources = load_params(BuildParams, params, "build").sources
+    assert set(sources) - set(PUBLIC_SOURCES) == {"validation-works"}
+    ours = sources["validation-works"]
+    assert "8623643" in list(list_source("ours", ours.model_copy(update={"path": str(RELEASE / ours.path)})))
 
 
 def test_only_lead_sheets_out_of_copyright_are_selected(tmp_path):

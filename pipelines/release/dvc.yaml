@@ -26,6 +26,7 @@ stages:
     cmd: rastrum build --params params.yaml -o data/corpus
     deps:
       - data/sources
+      - validation-works
       - ../../transforms/styles
       - ${build.variations}
     params:

@@ -19,6 +19,9 @@ build:
     olimpic-lists:
       path: data/sources/olimpic-lists
       held_out: true
+    validation-works:
+      path: validation-works
+      held_out: true
   styles: ../../transforms/styles/varied.yaml
   variations: ../../transforms/variations/varied.yaml
   validation_share: 0.03
