@@ -5,8 +5,10 @@ A network then learns one name for each height, whatever the clef. Any text come
 
 import re
 
+from rastrum.notation.abc.fields import read_step
+from rastrum.notation.abc.vocabulary import pitch_text
+
 _STEPS_TO_TREBLE = {"bass": 12, "tenor": 8, "alto": 6}
-_LETTERS = "CDEFGAB"
 _VOICE = re.compile(r"(?m)^(V:\d+(?: ([a-z]+))?.*\n)(.*)")
 _SIGN = re.compile(
     r"""\[K:clef=(?P<clef>[a-z]+)[^\]]*\] | \[[H-Z]:[^\]]*\] | ![^!]*! | "[^"]*"
@@ -38,7 +40,7 @@ def _respelt(label: str, direction: int) -> str:
             steps = bars.get(bar, steps)
         elif found["pitch"]:
             bars.setdefault(bar, steps)
-            return _moved(found["pitch"], direction * steps)
+            return pitch_text(read_step(found["pitch"]) + direction * steps)
         return found[0]
 
     def voice(found: re.Match[str]) -> str:
@@ -49,9 +51,3 @@ def _respelt(label: str, direction: int) -> str:
         return found[1] + _SIGN.sub(sign, found[3])
 
     return _VOICE.sub(voice, label)
-
-
-def _moved(pitch: str, steps: int) -> str:
-    octave = len(pitch) if pitch[0].islower() else 1 - len(pitch)
-    octave, letter = divmod(7 * octave + _LETTERS.index(pitch[0].upper()) + steps, 7)
-    return _LETTERS[letter].lower() + "'" * (octave - 1) if octave > 0 else _LETTERS[letter] + "," * -octave

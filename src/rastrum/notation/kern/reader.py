@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 
 from rastrum.errors import RastrumError
-from rastrum.notation.accidentals import add_needed_accidentals
 from rastrum.notation.durations import metre_length
 from rastrum.notation.kern import assembly, mark_reader
 from rastrum.notation.kern.note_reader import Signifiers, Token, read_token
@@ -13,9 +12,8 @@ from rastrum.notation.kern.staff_reader import StaffReader
 from rastrum.notation.kern.timing import TimedLine, is_data, time_bar
 from rastrum.notation.limits import check_size
 from rastrum.notation.model import Event, Measure, Metre, Reading, Score, Staff
-from rastrum.notation.octaves import octave_shifts
-from rastrum.notation.settling import nested_groups, settle
-from rastrum.notation.voices import order_voices
+from rastrum.notation.settling import nested_groups
+from rastrum.notation.sounding import settle_from_sounding
 
 _KNOWN_SPINES = (KERN, *CHORD_SPINES, "**dynam", "**text", "**silbe", "**fing", "**recip")
 _BREAK = re.compile(r"!!(?:LO:[LP]B|(?:line|page)break)")
@@ -110,13 +108,7 @@ class _Reader:
         assembly.send_voices_home(score)
         if loose := assembly.pair_slurs(self._slur_ends, self._forgiving):
             self.left_out["slurs with one end"] = loose
-        settle(score)
-        for event, octaves in list(octave_shifts(score)):
-            for note in event.notes:
-                note.step -= 7 * octaves
-        for staff in score.staves:
-            order_voices(staff)
-        add_needed_accidentals(score)
+        settle_from_sounding(score)
         return score
 
     def _read_heading(self, score: Score) -> None:

@@ -5,15 +5,12 @@ from collections import Counter
 from itertools import count
 
 from rastrum.errors import RastrumError, naming
-from rastrum.notation.accidentals import add_needed_accidentals
 from rastrum.notation.limits import check_size
 from rastrum.notation.model import Group, Measure, Reading, Score, Staff
 from rastrum.notation.musicxml.document import Element, parse_document
 from rastrum.notation.musicxml.part_reader import PartReader
 from rastrum.notation.musicxml.values import UnsupportedError, clean_text
-from rastrum.notation.octaves import octave_shifts
-from rastrum.notation.settling import settle
-from rastrum.notation.voices import order_voices
+from rastrum.notation.sounding import settle_from_sounding
 
 _NAME_SIGNS = {"flat": "♭", "sharp": "♯", "natural": "♮"}
 
@@ -51,13 +48,7 @@ def read_musicxml(data: bytes, name: str = "score") -> Reading:
     for staff in score.staves:
         staff.measures += [Measure() for _ in range(bar_count - len(staff.measures))]
     _read_groups(root, score, staves_of)
-    settle(score)
-    for event, octaves in list(octave_shifts(score)):
-        for note in event.notes:
-            note.step -= 7 * octaves
-    for staff in score.staves:
-        order_voices(staff)
-    add_needed_accidentals(score)
+    settle_from_sounding(score)
     return Reading(score, [f"left out {what} ({times})" for what, times in sorted(left_out.items())])
 
 

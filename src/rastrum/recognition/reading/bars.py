@@ -31,6 +31,10 @@ class Spot(NamedTuple):
     text: str = ""  # since the last bar or line ended
     in_music: bool = False
 
+    @property
+    def in_phrase(self) -> bool:
+        return self.text.count('"') % 2 == 1
+
 
 class Written(NamedTuple):
     voice: int
@@ -65,7 +69,7 @@ class Speller:
         spot, chance = Spot(), 0.0
         for index, (token, own) in enumerate(zip(tokens, chances, strict=True)):
             after, bar = self.after(spot, token)
-            chance += 0 if spot.text.count('"') % 2 else own  # doubt about letters says nothing of the music
+            chance += 0 if spot.in_phrase else own  # doubt about letters says nothing of the music
             if bar:
                 barline = "".join(self._spellings[near] for near in tokens[max(index - 1, 0) : index + 2])
                 found.append(Written(spot.voice, spot.bar, bar, chance, bool(_SECTION_END.search(barline))))

@@ -39,7 +39,7 @@ class CheckGuide:
             # Going on is charged at once. Or a row that puts off the end would always be ahead of one that pays.
             if bars_left <= 0 if spot.in_music else _WHOLE_HEADER.match(spot.text):
                 _insist(own, speller.line_ends, penalty)
-            elif spot.text.count('"') % 2:
+            elif spot.in_phrase:
                 if len(spot.text.rpartition('"')[2]) > _LONGEST_PHRASE:
                     _insist(own, speller.phrase_ends, penalty)
             elif (closes or spot.text.endswith(" ")) and (bar := closed_bar(spot)):
