@@ -11,7 +11,7 @@ from rastrum.corpus.audit.evidence import MismatchError
 from rastrum.corpus.audit.system import check_label, check_placing
 from rastrum.corpus.copyist import copy_by_hand
 from rastrum.corpus.schema import Row
-from rastrum.engraving.drawing import Box, DrawnPage, DrawnSystem, EngravingError, Job
+from rastrum.engraving.drawing import Box, DrawnPage, DrawnSystem, EngravingError, Job, Symbol, SymbolKind
 from rastrum.engraving.engraver import engrave, resolve
 from rastrum.engraving.style import Style
 from rastrum.errors import one_line
@@ -176,6 +176,7 @@ def _picture_columns(
     image, top = cut(page, crop), crop[1]
     space = round(system.staves[0].space * scale, 3)
     staves = [shifted(_scaled(staff.box, scale), crop) for staff in system.staves]
+    barlines = [Symbol(SymbolKind.BARLINE, "barline", x, system.staves[0].box.y0) for x in system.bar_ends]
     return {
         "image": image_cell(image),
         "abc": label.text,
@@ -185,7 +186,7 @@ def _picture_columns(
         "staves": [{"box": box, "abc": text} for box, text in zip(staves, label.staves, strict=True)],
         "symbols": [
             {"kind": kind.value, "name": name, "x": x * scale, "y": y * scale - top}
-            for kind, name, x, y in system.symbols
+            for kind, name, x, y in system.symbols + barlines
         ],
     }
 

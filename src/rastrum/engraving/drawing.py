@@ -58,6 +58,7 @@ class SymbolKind(StrEnum):
     BEAM = "beam"  # one stroke of a beam, a stub included, at its left end
     CURVE = "curve"  # one system's share of a slur or tie, at its left end
     HAIRPIN = "hairpin"  # the same, named crescendo or diminuendo
+    BARLINE = "barline"  # only in a corpus's rows: where a drawn bar ends, at the top line of the top staff
     OTHER = "other"
 
 
