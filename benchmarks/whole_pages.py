@@ -9,7 +9,6 @@ SOURCE_FOLDER is named after the source whose files it holds. DIR keeps the pred
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import time
@@ -21,7 +20,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from tqdm import tqdm
 
-from rastrum.engraving.musescore.program import Task, command_line, find_program
+from rastrum.engraving.musescore.program import Task, command_line, environment, find_program
 from rastrum.errors import RastrumError
 from rastrum.evaluation.comparison import EvaluateParams, evaluate
 from rastrum.evaluation.samples import file_samples
@@ -57,7 +56,7 @@ def opened_by_musescore(files: list[Path]) -> str:
         with TemporaryDirectory() as scratch:
             saved = Path(scratch, "saved.musicxml")
             command = command_line(program, [Task(file.resolve(), (saved,))], Path(scratch))
-            screenless = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
+            screenless = environment(program.screen, scratch)
             run = subprocess.run(command, env=screenless, capture_output=True, timeout=600)
             notes = [path.read_bytes().count(b"<pitch>") if path.exists() else 0 for path in (file, saved)]
         if run.returncode or b"not a valid MusicXML" in run.stderr or not notes[1]:

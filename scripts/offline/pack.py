@@ -21,7 +21,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from rastrum.corpus.settings import BuildParams
-from rastrum.engraving.musescore.program import HOW_TO_GET, find_program
+from rastrum.engraving.musescore.program import find_program, why_absent
 from rastrum.engraving.recipes import load_recipes
 from rastrum.engraving.typefaces import find_face
 from rastrum.errors import RastrumError
@@ -93,7 +93,7 @@ def add_programs(kit: Path, musescore: bool) -> None:
     if musescore:
         program = find_program()
         if not program or program.major != 3:
-            raise RastrumError(HOW_TO_GET)
+            raise RastrumError(why_absent())
         programs.append(Path(program.path).resolve())
         [share] = programs[-1].parents[1].glob("share/mscore3-*")
         link(kit / "share" / share.name, [share / "styles", share / "instruments"])

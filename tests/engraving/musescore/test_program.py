@@ -2,15 +2,18 @@
 
 import json
 import logging
+import sys
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
+import pymupdf
 import pytest
 
 from rastrum.engraving.engraver import resolve, versions
 from rastrum.engraving.musescore import driver, program
 from rastrum.engraving.musescore.document import write_mscx
+from rastrum.engraving.musescore.ink import read_ink
 from rastrum.engraving.musescore.program import Program, Task, command_line, find_program
 from rastrum.engraving.style import Style
 from rastrum.errors import RastrumError
@@ -45,8 +48,68 @@ def test_version_4_is_recognised(tmp_path, monkeypatch, said):
     script.write_text(f"#!/bin/sh\necho '{said}'\n")
     script.chmod(0o755)
     monkeypatch.setenv("RASTRUM_MUSESCORE", str(script))
-    assert find_program() == (str(script), "4.5.2")
+    assert find_program() == Program(str(script), "4.5.2")
     assert resolve(Style(music_font="Leland")).music_font == "Leland"
+
+
+NO_PLUGIN = "Could not find the Qt platform plugin. Available platform plugins are: xcb."
+
+
+def install(folder, monkeypatch, **scripts):
+    """Make these shell scripts the only programs there are."""
+    for name, body in scripts.items():
+        (folder / name).write_text(f"#!/bin/sh\n{body}\n")
+        (folder / name).chmod(0o755)
+    monkeypatch.delenv("RASTRUM_MUSESCORE", raising=False)
+    monkeypatch.delenv("DISPLAY", raising=False)
+    monkeypatch.setenv("PATH", str(folder))
+
+
+def build_that_needs(condition):
+    """A MuseScore that starts only where the shell's `condition` holds. Any job gives it out.mpos to write."""
+    return f"""{condition} || {{ echo '{NO_PLUGIN}'; exit 134; }}
+echo MuseScore3 3.6.2
+echo '</score>' > "$XDG_RUNTIME_DIR/out.mpos"
+"""
+
+
+@pytest.mark.parametrize(
+    ("system", "condition"),
+    [
+        ("darwin", '[ "$QT_QPA_PLATFORM" = cocoa ]'),
+        ("linux", '[ "$MU_QT_QPA_PLATFORM" = offscreen ]'),
+        ("linux", '[ "$QT_QPA_PLATFORM$DISPLAY" = xcb:99 ]'),
+    ],
+    ids=["macOS", "4.6 on Linux", "3.x AppImage"],
+)
+def test_each_build_starts_without_a_screen(tmp_path, monkeypatch, system, condition):
+    xvfb = {"xvfb-run": 'shift; DISPLAY=:99 exec "$@"'}
+    install(tmp_path, monkeypatch, mscore=build_that_needs(condition), **xvfb)
+    monkeypatch.setattr(sys, "platform", system)
+    task = Task(tmp_path / "in.mscx", (tmp_path / "out.mpos",))
+    assert find_program().version == "3.6.2"
+    assert program.run_tasks(find_program(), [task], tmp_path, 20) == {}
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("echo 'libjack.so.0: cannot open shared object file' >&2; exit 127", 'said "libjack.so.0: cannot'),
+        (build_that_needs('[ -n "$DISPLAY" ]'), "plugins are: xcb.*apt install xvfb"),
+    ],
+    ids=["library", "X server"],
+)
+def test_a_musescore_that_does_not_start_is_quoted(tmp_path, monkeypatch, script, message):
+    install(tmp_path, monkeypatch, mscore=script)
+    with pytest.raises(RastrumError, match=f"mscore did not start.*{message}"):
+        driver.to_musicxml(b"", "song.mscz")
+
+
+def test_white_paper_is_no_beam():
+    page = pymupdf.open().new_page()
+    page.draw_rect(page.rect, color=None, fill=(1, 1, 1))
+    page.draw_rect((10, 20, 50, 24), color=None, fill=(0, 0, 0))
+    assert [(mark.symbol.name, mark.x0, mark.y1) for mark in read_ink(page).marks] == [("beam", 10, 24)]
 
 
 def test_version_4_gets_only_what_it_takes(tmp_path):
@@ -85,7 +148,10 @@ def test_its_own_files_are_read_through_it():
     [
         (b"not a score", "not a MuseScore file"),
         (zipped(b'<museScore version="3.01">')[:40], "not a MuseScore file"),
-        (zipped(b'<museScore version="3.01"><Score><cut'), "not a score that MuseScore"),
+        (
+            zipped(b'<museScore version="3.01"><Score><cut'),
+            "not a score that MuseScore.*Cannot read file score",
+        ),
         (zipped(b'<museScore version="9.10"><Score/></museScore>'), "saved by MuseScore 9"),
         (zipped(bytes(MAX_FILE_BYTES + 1)), "larger than"),
     ],

@@ -14,7 +14,7 @@ from rastrum.engraving.drawing import DrawnPage, EngravingError, Job
 from rastrum.engraving.musescore.adapting import adapt
 from rastrum.engraving.musescore.document import write_mscx
 from rastrum.engraving.musescore.pages import read_pages
-from rastrum.engraving.musescore.program import HOW_TO_GET, Program, Task, find_program, run_tasks
+from rastrum.engraving.musescore.program import Program, Task, find_program, run_tasks, why_absent
 from rastrum.engraving.musescore.sheet import fitted_space
 from rastrum.engraving.placing import drawn_bars
 from rastrum.engraving.style import POINTS_PER_MM, MusicFont
@@ -33,7 +33,7 @@ def version() -> str | None:
 
 @cache
 def _say_how_to_get_it() -> None:
-    logging.getLogger(__name__).warning("%s. Verovio engraves in its place.", HOW_TO_GET)
+    logging.getLogger(__name__).warning("%s. Verovio engraves in its place.", why_absent())
 
 
 def substitute_fonts() -> Mapping[MusicFont, MusicFont]:
@@ -76,7 +76,7 @@ def to_musicxml(data: bytes, name: str, seconds: float = 120) -> bytes:
     """The contents of an .mscz or .mscx file called `name`, as MusicXML."""
     program = find_program()
     if program is None:
-        raise RastrumError(f"{name}: {HOW_TO_GET}")
+        raise RastrumError(f"{name}: {why_absent()}")
     # Forced to open a newer format, MuseScore would lose music without a word.
     if (needed := _format_major(data, name)) > program.major:
         raise RastrumError(f"{name}: saved by MuseScore {needed}, which {program.version} cannot read")
@@ -107,4 +107,4 @@ def _format_major(data: bytes, name: str) -> int:
 def _program() -> Program:
     if program := find_program():
         return program
-    raise RastrumError(HOW_TO_GET)
+    raise RastrumError(why_absent())

@@ -31,6 +31,7 @@ _CHORD_SIGNS = {
 # How far letters go above and below their baseline, in ems.
 _ASCENT = 0.72
 _DESCENT = 0.22
+_PAPER = 0.9  # what is lighter is no ink: MuseScore 4 paints each page white first
 _CURVE_WEIGHTS = [
     ((1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3) for t in (0, 0.3, 0.5, 0.7, 1)
 ]
@@ -64,7 +65,10 @@ def read_ink(page: pymupdf.Page) -> PageInk:
     _read_glyphs(page.get_texttrace(), ink.marks)
     hairpin_strokes = 0
     for path in page.get_cdrawings():
-        tint, items = read_tint(path.get("color") or path["fill"]), path["items"]
+        colour = path.get("color") or path["fill"]
+        if min(colour) > _PAPER:
+            continue
+        tint, items = read_tint(colour), path["items"]
         if tint.role is Role.STAFF:
             ink.rules += [Rule(tint.number, *item[1]) for item in items if item[0] == "l"]
             continue
