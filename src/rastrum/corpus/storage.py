@@ -3,19 +3,18 @@
 import hashlib
 import json
 import posixpath
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from copy import copy
 from functools import cache
 from io import BufferedReader
 from pathlib import Path
 from typing import IO, Any, cast
-from uuid import uuid4
 
 from fsspec.core import url_to_fs
 from fsspec.implementations.local import LocalFileSystem
 
 from rastrum.errors import RastrumError
+from rastrum.outputs import atomic_write
 
 
 def resolve_url(url: str | Path) -> tuple[Any, str]:
@@ -84,21 +83,8 @@ class Folder:
         except FileNotFoundError:
             return None
 
-    @contextmanager
-    def writing(self, name: str) -> Iterator[IO[bytes]]:
-        parent, base = posixpath.split(self.path(name))
-        partial = f"{parent}/.{base}.{uuid4().hex}.partial"
-        try:
-            self.system.makedirs(parent, exist_ok=True)
-            with self.system.open(partial, "wb") as file:
-                yield file
-            self.system.mv(partial, self.path(name))
-        except BaseException as error:
-            with suppress(OSError):
-                self.system.rm_file(partial)
-            if isinstance(error, OSError) and error.errno and not error.filename:
-                error.filename = self.path(name)  # a full disk names no file by itself
-            raise
+    def writing(self, name: str) -> AbstractContextManager[IO[bytes]]:
+        return atomic_write(self.path(name), self.system)
 
     def write(self, name: str, data: bytes) -> None:
         with self.writing(name) as file:
