@@ -6,9 +6,18 @@ unchanged: 0.1
 # Keys move round the circle of fifths, never beyond `most_accidentals` in a signature.
 transposition: {chance: 0.6, most_fifths: 5, most_accidentals: 6}
 # One instrument's part instead of the full score.
-part: 0.12
+part: 0.16
 # After their first bar, tuplets lose their numbers, as in most old editions.
 hidden_tuplet_numbers: 0.35
+# No triplet has its number, from the first bar on.
+unmarked_tuplets: 0.2
+# Sung notes are beamed only within a syllable.
+flagged_syllables: 0.55
+# 16ths become 32nds; or 4/4 becomes 4/2, with breves.
+halved_values: 0.1
+doubled_values: 0.06
+# Soprano, mezzo-soprano, tenor and octave clefs.
+rare_clefs: 0.1
 # One house style for chord symbols: maj7, M7 or a triangle; m, mi or a dash.
 chord_spelling: 0.85
 # Random text in place of the source's.
@@ -33,8 +42,28 @@ ornaments:
   chance: 0.35
   rate: [0.05, 0.3]
   choices: {trill: 4, pralltriller: 3, mordent: 1.5, turn: 2, fermata: 1, arpeggio: 3}
-fingerings: {chance: 0.2, rate: [0.3, 0.9]}
+fingerings: {chance: 0.25, rate: [0.3, 1.0]}
 slurs: {chance: 0.35, rate: [0.1, 0.5]}
+grace_notes: {chance: 0.2, rate: [0.03, 0.15]}
+cautionary_accidentals: {chance: 0.2, rate: [0.01, 0.06]}
+tremolos: {chance: 0.12, rate: [0.03, 0.15]}
+clef_changes: {chance: 0.2, rate: [0.04, 0.2]}
+octave_lines: {chance: 0.15, rate: [0.05, 0.25]}
+
+# Keyboard writing. Of the bars in `rate`, only those whose notes suit the change get it.
+split_chords: {chance: 0.35, rate: [0.3, 0.9]}
+held_notes: {chance: 0.3, rate: [0.2, 0.8]}
+crossed_staves: {chance: 0.35, rate: [0.4, 1.0]}
+long_arpeggios: {chance: 0.25, rate: [0.1, 0.5]}
+merged_voices: {chance: 0.2, rate: [0.7, 1.0]}
+
+repeats: {chance: 0.15, rate: [0.02, 0.08]}
+rehearsal_marks: {chance: 0.15, rate: [0.04, 0.12]}
+jumps: {chance: 0.18, rate: [0.02, 0.08]}
+metronome_marks: {chance: 0.25, rate: [0.0, 0.03]}
+# Only in music on one staff.
+long_rests: {chance: 0.4, rate: [0.03, 0.12]}
+cues: {chance: 0.3, rate: [0.04, 0.14]}
 
 vocabulary:
   # The share of terms that give way to strings of random syllables. People's names are always such strings.

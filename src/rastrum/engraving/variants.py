@@ -6,9 +6,11 @@ from typing import Any
 
 from rastrum.engraving.drawing import Job
 from rastrum.engraving.recipes import Recipes
-from rastrum.engraving.variations import marks, music, wording
+from rastrum.engraving.variations import clefs, form, marks, music, rhythms, textures, wording
+from rastrum.engraving.variations.editing import edit_for_print
 from rastrum.engraving.variations.recipe import VariationRecipe
 from rastrum.imaging.recipe_files import seeded
+from rastrum.notation.accidentals import add_needed_accidentals
 from rastrum.notation.model import Score
 from rastrum.notation.settling import settle
 from rastrum.notation.slicing import copied
@@ -18,6 +20,7 @@ def make_variant(recipes: Recipes, score: Score, seed: int, score_id: str, varia
     """A varied copy of a printed score, and its style. The same arguments give the same result."""
     style = recipes.styles.draw(seeded(seed, score_id, variant, "style"))
     copy = copied(score)
+    edit_for_print(copy)
     if seeded(seed, score_id, variant, "unchanged").random() < recipes.variations.unchanged:
         return Job(copy, style)
     return Job(_vary(copy, recipes.variations, (seed, score_id, variant)), style)
@@ -31,6 +34,15 @@ def _vary(score: Score, recipe: VariationRecipe, key: tuple[object, ...]) -> Sco
 
     if random := drawn("part", recipe.part):
         score = music.extract_part(score, random)
+    for chance, restate in (
+        (recipe.halved_values, rhythms.halve_values),
+        (recipe.doubled_values, rhythms.double_values),
+        (recipe.flagged_syllables, rhythms.flag_syllables),
+        (recipe.unmarked_tuplets, rhythms.unmark_tuplets),
+        (recipe.rare_clefs, clefs.replace_clefs),
+    ):
+        if random := drawn(restate.__name__, chance):
+            restate(score, random)
     if drawn("tuplets", recipe.hidden_tuplet_numbers):
         music.hide_tuplet_numbers(score)
     if random := drawn("chords", recipe.chord_spelling):
@@ -49,6 +61,22 @@ def _vary(score: Score, recipe: VariationRecipe, key: tuple[object, ...]) -> Sco
         wording.embolden_words(score)
     changes: list[tuple[Any, Callable[[Score, Any, Random], None]]] = [
         (recipe.transposition, music.change_key),
+        (recipe.merged_voices, textures.merge_voices),
+        (recipe.tremolos, rhythms.add_tremolos),
+        (recipe.clef_changes, clefs.add_clef_changes),
+        (recipe.octave_lines, clefs.add_octave_lines),
+        (recipe.crossed_staves, textures.cross_staves),
+        (recipe.held_notes, textures.hold_notes),
+        (recipe.split_chords, textures.split_chords),
+        (recipe.long_arpeggios, textures.add_long_arpeggios),
+        (recipe.cues, form.add_cues),
+        (recipe.grace_notes, marks.add_grace_notes),
+        (recipe.cautionary_accidentals, marks.add_cautionary_accidentals),
+        (recipe.repeats, form.add_repeats),
+        (recipe.metronome_marks, form.add_metronome_marks),
+        (recipe.rehearsal_marks, form.add_rehearsal_marks),
+        (recipe.jumps, form.add_jumps),
+        (recipe.long_rests, form.add_long_rests),
         (recipe.hairpins, marks.add_hairpins),
         (recipe.dynamics, marks.add_dynamics),
         (recipe.pedal, marks.add_pedal),
@@ -61,4 +89,5 @@ def _vary(score: Score, recipe: VariationRecipe, key: tuple[object, ...]) -> Sco
         if settings and (random := drawn(change.__name__, settings.chance)):
             change(score, settings, random)
     settle(score)
+    add_needed_accidentals(score)
     return score

@@ -20,6 +20,17 @@ _DYNAMIC_GLYPHS = (
 )
 _GLYPHS = {0xE520 + offset: letters for offset, letters in enumerate(_DYNAMIC_GLYPHS.split())}
 _GLYPHS |= {0xE260: "♭", 0xE261: "♮", 0xE262: "♯"}
+# Some programs write a glyph's name in its place.
+_NAMED_GLYPH = re.compile(r"<sym>(\w*)</sym>")
+_DYNAMIC_NAMES = {
+    "Piano": "p",
+    "Mezzo": "m",
+    "Forte": "f",
+    "Rinforzando": "r",
+    "Sforzando": "s",
+    "Niente": "n",
+}
+_DYNAMIC_NAMES |= {"FortePiano": "fp", "Forzando": "fz", "Sforzato": "sfz", "Sforzando1": "sf"}
 _SIXTEENTH = EIGHTH // 2
 _DYNAMIC = re.compile(r"m?[pf]{1,6}|[sr]f{1,3}z?p{0,3}|f{1,3}zp?|[sr]z|n")
 
@@ -46,12 +57,20 @@ def make_printed(score: Score) -> None:
 
 def printable(text: str) -> str:
     """Text as it can be read off a page: single spaces, and no character that only one font can show."""
+    text = _NAMED_GLYPH.sub(_glyph_letters, text)
     if not text.isascii():
         text = unicodedata.normalize("NFC", text.translate(_GLYPHS))
         text = "".join(
             c for c in text if c.isspace() or unicodedata.category(c) not in ("Co", "Cf", "Cc", "Cn")
         )
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.splitlines())))
+
+
+def _glyph_letters(match: re.Match[str]) -> str:
+    if not match[1].startswith("dynamic"):
+        return {"accidentalFlat": "♭", "accidentalNatural": "♮", "accidentalSharp": "♯"}.get(match[1], "")
+    name = match[1].removeprefix("dynamic")
+    return _DYNAMIC_NAMES.get(name, name.lower() if name.isupper() else "")
 
 
 def _reveal_staff(staff: Staff) -> None:
@@ -134,7 +153,7 @@ def _printed_marks(marks: list[Mark]) -> list[Mark]:
 
 def _as_seen(mark: Mark) -> list[Mark]:
     """Dynamic letters make a dynamic, and anything else words, whichever the file called them."""
-    from_glyphs = any(ord(character) in _GLYPHS for character in mark.text)
+    from_glyphs = "<sym>dynamic" in mark.text or any(ord(character) in _GLYPHS for character in mark.text)
     text = printable(mark.text)
     if mark.kind is MarkKind.REHEARSAL or (
         mark.kind is MarkKind.WORDS and not from_glyphs and not _DYNAMIC.fullmatch(text)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from random import Random
 
+from rastrum.engraving.variations.passages import free_stems
 from rastrum.engraving.variations.recipe import Transposing
 from rastrum.notation.chord_styles import respelled_suffix
 from rastrum.notation.model import Mark, MarkKind, Score
@@ -21,7 +22,7 @@ SPELLINGS = {
     "m": ("m", "m", "-", "mi", "min"),
     "(": ("(", ""),
 }
-_LONGEST_REST = 40  # bars
+_LONGEST_REST = 99  # bars
 
 
 def change_key(score: Score, recipe: Transposing, random: Random) -> None:
@@ -38,10 +39,7 @@ def change_key(score: Score, recipe: Transposing, random: Random) -> None:
         transpose(score, random.choice(moves))
         for staff in score.staves:
             for measure in staff.measures:
-                # A lone voice's stems follow its pitches, which have changed.
-                if len(measure.voices) == 1 and not any(event.staff_shift for event in measure.events()):
-                    for event in measure.events():
-                        event.stem = ""
+                free_stems(measure)
 
 
 def extract_part(score: Score, random: Random) -> Score:

@@ -55,6 +55,11 @@ class VariationRecipe(Params):
     transposition: Transposing | None = None
     part: Chance = 0
     hidden_tuplet_numbers: Chance = 0
+    unmarked_tuplets: Chance = 0
+    flagged_syllables: Chance = 0
+    halved_values: Chance = 0
+    doubled_values: Chance = 0
+    rare_clefs: Chance = 0
     chord_spelling: Chance = 0
     heading: Chance = 0
     names: Chance = 0
@@ -68,6 +73,22 @@ class VariationRecipe(Params):
     ornaments: ScatteredChoice | None = None
     fingerings: Scattered | None = None
     slurs: Scattered | None = None
+    merged_voices: Scattered | None = None
+    split_chords: Scattered | None = None
+    held_notes: Scattered | None = None
+    crossed_staves: Scattered | None = None
+    long_arpeggios: Scattered | None = None
+    tremolos: Scattered | None = None
+    grace_notes: Scattered | None = None
+    cautionary_accidentals: Scattered | None = None
+    clef_changes: Scattered | None = None
+    octave_lines: Scattered | None = None
+    cues: Scattered | None = None
+    long_rests: Scattered | None = None
+    repeats: Scattered | None = None
+    rehearsal_marks: Scattered | None = None
+    jumps: Scattered | None = None
+    metronome_marks: Scattered | None = None
     vocabulary: Vocabulary | None = None
 
     @model_validator(mode="after")

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from rastrum.engraving.variations.marks import is_sung, leading_staves, some_bars
+from rastrum.engraving.variations.passages import is_sung, leading_staves, some_bars
 from rastrum.engraving.variations.recipe import Scattered, Vocabulary
 from rastrum.notation.model import Mark, MarkKind, Score
 
