@@ -8,10 +8,10 @@
 families:
   # Punched and cut by hand, 1850 to 1930: crowded, with heavy beams and Didone letters.
   engraved plate:
-    weight: 5
+    weight: 3.4
     pages: &pages [[210, 297], [216, 279], [229, 305], [235, 310], [250, 330], [270, 340]]
     system_width: [112, 158]
-    style:
+    style: &plate
       engraver: {musescore: 1, verovio: 1}
       music_font: {Emmentaler: 3, Bravura: 3, Leipzig: 3, Leland: 1, Gonville: 1}
       text_font:
@@ -39,10 +39,49 @@ families:
       bold_fingerings: 0.7
       bar_numbers: 0.15
       page_numbers: 0.8
+      stem_length: [2.9, 3.6]
+      clearance: [0, 1]
+      head_size: [0.88, 1.1]
+      dot_size: [0.75, 1.15]
+      accidental_size: [0.85, 1.1]
+      clef_size: [0.88, 1.06]
+      beam_slant: [0, 0.6]
+      grace_size: [0.82, 1.05]
+      slur_height: [0.55, 1.1]
+      shared_heads: 0.7
+      italic_fingerings: 0.15
+      close_fingerings: 0.45
+      tuplet_arcs: 0.4
+      centred_wholes: 0.2
+      mixed_glyphs: 0.4
+      old_glyphs: 0.1
+
+  # Plates whose beams run with the notes, on short stems and close staves.
+  steep plate:
+    weight: 2.2
+    pages: *pages
+    system_width: [105, 158]
+    style:
+      <<: *plate
+      engraver: {musescore: 1, verovio: 3}
+      beam_width: [0.42, 0.66]
+      beam_gap: [0.1, 0.26]
+      slur_width: [0.1, 0.24]
+      staff_distance: [3.5, 7]
+      system_distance: [5, 9]
+      spacing: [0.58, 1]
+      stem_length: [2.5, 3.4]
+      clearance: [-0.3, 0.6]
+      head_size: [0.78, 1.08]
+      dot_size: [0.6, 1.1]
+      accidental_size: [0.78, 1.08]
+      beam_slant: [0.55, 1]
+      mixed_glyphs: 0.6
+      old_glyphs: 0.22
 
   # Set by a notation program.
   modern edition:
-    weight: 3
+    weight: 2.4
     pages: *pages
     system_width: [95, 140]
     style:
@@ -73,12 +112,20 @@ families:
       spacing: [0.8, 1.3]
       hide_empty_staves: 0.4
       bold_fingerings: 0.4
+      head_size: [0.94, 1.08]
+      dot_size: [0.85, 1.1]
+      beam_slant: [0, 0.3]
+      grace_size: [0.88, 1.1]
+      slur_height: [0.8, 1.2]
+      close_fingerings: 0.2
+      flat_beams: 0.08
+      mixed_glyphs: 0.25
       bar_numbers: 0.8
       page_numbers: 0.8
 
   # Sheet music with large notes, and oblong albums.
   large print:
-    weight: 1.2
+    weight: 1
     pages: [[216, 279], [250, 330], [270, 340], [148, 210], [297, 210]]
     system_width: [78, 122]
     style:
@@ -101,12 +148,22 @@ families:
       spacing: [0.65, 1.2]
       hide_empty_staves: 0.3
       bold_fingerings: 0.6
+      stem_length: [2.8, 3.8]
+      head_size: [0.76, 1.1]
+      dot_size: [0.7, 1.2]
+      accidental_size: [0.8, 1.1]
+      beam_slant: [0, 0.8]
+      slur_height: [0.6, 1.2]
+      close_fingerings: 0.3
+      tuplet_arcs: 0.3
+      mixed_glyphs: 0.5
+      old_glyphs: 0.12
       bar_numbers: 0.2
       page_numbers: 0.8
 
   # Fake books and copyists' parts. The `pen` look of degradations/strips.yaml adds the unsteady hand.
   handwritten:
-    weight: 0.8
+    weight: 0.5
     pages: [[210, 297], [216, 279], [229, 305]]
     system_width: [85, 125]
     style:
@@ -130,3 +187,35 @@ families:
       bold_fingerings: 0.4
       bar_numbers: 0.3
       page_numbers: 0.5
+
+  # Written with a pen on printed staves.
+  manuscript:
+    weight: 1.1
+    pages: [[210, 297], [297, 210]]
+    system_width: [85, 130]
+    style:
+      engraver: verovio
+      handwritten: true
+      music_font: {Petaluma: 3, Leipzig: 1}
+      text_font: &hands {Comic Neue: 1, DkgHandwriting: 3, Dancing Script: 1, Kaushan Script: 1}
+      dynamics_font: *hands
+      text_scale: [0.95, 1.35]
+      margin: [8, 16]
+      staff_line_width: [0.05, 0.12]
+      ledger_line_width: 0.12
+      stem_width: [0.11, 0.26]
+      barline_width: [0.12, 0.24]
+      beam_width: [0.34, 0.5]
+      beam_gap: [0.25, 0.45]
+      staff_distance: [4.5, 8]
+      system_distance: [5.5, 10]
+      spacing: [0.8, 1.4]
+      stem_length: [2.5, 3.7]
+      head_size: [0.5, 0.95]
+      beam_slant: [0.2, 1]
+      slur_height: [0.5, 1.2]
+      tuplet_arcs: 0.4
+      centred_wholes: 0.3
+      hide_empty_staves: 0.3
+      bar_numbers: false
+      page_numbers: 0.2

@@ -21,6 +21,8 @@ class Style(Params):
     dynamics_font: str = ""  # a family whose bold italic letters spell dynamics; empty for the music font's
     text_scale: float = Field(1.0, ge=0.6, le=1.6)
     bold_fingerings: bool = False
+    italic_fingerings: bool = False
+    close_fingerings: bool = False  # beside their heads, also inside the staff
 
     # In millimetres.
     page_width: float = Field(210, ge=80, le=1000)
@@ -39,6 +41,26 @@ class Style(Params):
     hairpin_width: float = Field(0.12, ge=0.04, le=0.3)
     staff_distance: float = Field(6.5, ge=3, le=16)  # at least, from a bottom line to the next top line
     system_distance: float = Field(8.5, ge=5, le=24)
+
+    stem_length: float = Field(3.5, ge=2.3, le=4.2)
+    clearance: float = Field(1.0, ge=-2, le=2)  # between the ink of two staves; below 0 they may interlock
+
+    # As multiples of the font's own size.
+    head_size: float = Field(1.0, ge=0.45, le=1.2)
+    dot_size: float = Field(1.0, ge=0.5, le=1.4)
+    accidental_size: float = Field(1.0, ge=0.7, le=1.2)
+    grace_size: float = Field(1.0, ge=0.75, le=1.15)
+    slur_height: float = Field(1.0, ge=0.4, le=1.5)
+    clef_size: float = Field(1.0, ge=0.75, le=1.15)
+
+    beam_slant: float = Field(0.0, ge=0, le=1)  # 0 is the engraver's own; at 1 beams run with their notes
+    flat_beams: bool = False
+    shared_heads: bool = False  # two voices in unison have one head, even if only one has a dot
+    tuplet_arcs: bool = False  # a small slur over each tuplet's number that has no bracket
+    centred_wholes: bool = False  # a whole note that fills its bar stands in the middle
+    mixed_glyphs: float = Field(0.0, ge=0, le=1)  # share of the kinds of sign that come from another font
+    old_glyphs: float = Field(0.0, ge=0, le=1)  # chance of each old form of a clef or rest
+    handwritten: bool = False  # all but the staff lines and words is drawn with a pen as wide as a stem
 
     spacing: float = Field(1.0, ge=0.5, le=2)  # between notes: below 1 is tight
     hide_empty_staves: bool = False

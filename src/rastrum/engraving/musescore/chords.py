@@ -1,6 +1,7 @@
 """A note, chord or rest with all that is attached to it, as MuseScore's elements."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from functools import cache
 from xml.sax.saxutils import escape
 
@@ -8,8 +9,9 @@ from rastrum.engraving.drawing import EngravingError
 from rastrum.engraving.musescore.links import fraction
 from rastrum.engraving.musescore.tints import Role, tinted
 from rastrum.engraving.smufl import ACCIDENTAL_GLYPHS, ORNAMENT_GLYPHS
+from rastrum.engraving.style import Style
 from rastrum.notation.durations import WHOLE, dotted
-from rastrum.notation.model import Event
+from rastrum.notation.model import Event, Score
 from rastrum.notation.ornaments import in_tremolo_pair
 
 VALUE_NAMES = {
@@ -19,6 +21,7 @@ VALUE_NAMES = {
     )
 }
 
+_SMALL_HEAD = 0.93  # a size nearer to 1 is not worth stating for every note
 _HEAD_GROUPS = {
     "x": "cross",
     "cross": "plus",
@@ -98,9 +101,8 @@ def chord_xml(event: Event, properties: str, inserts: Mapping[int, str]) -> str:
             name for name in reversed(event.ornaments) if name != "trill" or "trill(" not in event.ornaments
         ]
         xml += "".join(_SIGNS.get(name, "") for name in names)
-    fingers = _fingerings(event) if event.fingerings else {}
-    for index, note in enumerate(event.notes):
-        xml += f"<Note>{inserts[id(note)]}{fingers.get(index, '')}{_HEADS.get(note.head, '')}</Note>"
+    for note in event.notes:
+        xml += f"<Note>{inserts[id(note)]}{_HEADS.get(note.head, '')}</Note>"
     return f"<Chord>{xml}</Chord>"
 
 
@@ -112,14 +114,39 @@ def _value(value: int, dots: int) -> str:
     return f"<dots>{dots}</dots>" * bool(dots) + f"<durationType>{name}</durationType>"
 
 
-def _fingerings(event: Event) -> dict[int, str]:
-    """By note. Any that are over go to the top one."""
-    texts = [
-        f"<Fingering>{tinted(Role.FINGERING, number=index % 8)}<text>{escape(text)}</text></Fingering>"
-        for index, text in enumerate(event.fingerings)
-    ]
-    top = len(event.notes) - 1
-    return dict(enumerate([*texts[:top], "".join(texts[top:])]))
+def _events(score: Score) -> Iterator[Event]:
+    return (event for staff in score.staves for measure in staff.measures for event in measure.events())
+
+
+def small_heads(score: Score, style: Style) -> bool:
+    """MuseScore has one small size, so a score with cue notes keeps it for them."""
+    return style.head_size < _SMALL_HEAD and not any(event.cue for event in _events(score))
+
+
+def add_looks(score: Score, style: Style, inserts: defaultdict[int, str]) -> None:
+    """Each note's size and fingering. Any fingerings that are over go to the top note."""
+    small = "<small>1</small>" * small_heads(score, style)
+    for event in _events(score):
+        # Two voices share a head whose type is stated, even if it is small or only one has a dot.
+        stated = (small or style.shared_heads) and 0 < event.value < WHOLE
+        head = f"<headType>{'half' if event.value == WHOLE // 2 else 'quarter'}</headType>"
+        for note in () if event.grace else event.notes:
+            inserts[id(note)] += small + (head if stated and not in_tremolo_pair(event.ornaments) else "")
+        for index, text in enumerate(event.fingerings if event.notes else ()):
+            note = event.notes[min(index, len(event.notes) - 1)]
+            place = _close_place(event) if style.close_fingerings else ""
+            tint = tinted(Role.FINGERING, number=index % 8)
+            inserts[id(note)] += f"<Fingering>{place}{tint}<text>{escape(text)}</text></Fingering>"
+
+
+def _close_place(event: Event) -> str:
+    if len(event.fingerings) > len(event.notes) or (len(event.notes) == 1 and not event.stem):
+        return ""
+    if len(event.notes) > 1:
+        x, y = -2.1 if any(other.accidental for other in event.notes) else -0.8, 0.0
+    else:
+        x, y = 0.6, 1.4 if event.stem == "up" else -1.4
+    return f'<autoplace>0</autoplace><offset x="{x}" y="{y}"/>'
 
 
 def signs_before(event: Event) -> str:

@@ -10,6 +10,8 @@ from itertools import pairwise
 from xml.sax.saxutils import escape
 
 from rastrum.engraving.drawing import EngravingError
+from rastrum.engraving.musescore.beams import place_beams
+from rastrum.engraving.musescore.chords import add_looks, small_heads
 from rastrum.engraving.musescore.joins import add_joins
 from rastrum.engraving.musescore.links import fraction, move
 from rastrum.engraving.musescore.marks import MarkWriter
@@ -45,13 +47,14 @@ class _Document:
         self._inserts: defaultdict[int, str] = defaultdict(str)
         add_pitches(score, self._voices, self._clefs, self._inserts)
         add_joins(score, self._voices, self._inserts)
+        add_looks(score, style, self._inserts)
 
     def write(self, space: float) -> str:
         score, style = self._score, self._style
         xml = [
             '<?xml version="1.0" encoding="UTF-8"?><museScore version="3.01"><Score><Division>480</Division>'
         ]
-        xml.append(style_xml(style, space, len(self._openers) < score.bar_count))
+        xml.append(style_xml(style, space, len(self._openers) < score.bar_count, small_heads(score, style)))
         xml += map(self._part, score.instruments())
         for index in range(len(score.staves)):
             marks = MarkWriter(score, index, style)
@@ -96,7 +99,9 @@ class _Document:
         voices = []
         for slot, voice in enumerate(self._voices[index][bar] or [[]]):
             beamed_on = any(event.beams for later in following.voices[slot : slot + 1] for event in later[:1])
-            xml = voice_xml(voice, measure.length, self._inserts, beamed_on)
+            mains = [] if beamed_on else [cluster.main for cluster in voice]
+            beams = place_beams(mains, self._clefs[index][bar], len(measure.voices) == 1, self._style)
+            xml = voice_xml(voice, measure.length, self._inserts, beamed_on, beams)
             if slot == 0:
                 now = measure.length
                 opening = "" if bar else clef_xml(clef_at(self._clefs[index][0], 0))

@@ -56,7 +56,7 @@ def text_drop(style: Style) -> float:
     return min(3.5, 0.4 * style.staff_distance + 0.4)
 
 
-def style_xml(style: Style, space: float, multi_bar_rests: bool) -> str:
+def style_xml(style: Style, space: float, multi_bar_rests: bool, small_heads: bool) -> str:
     margin = style.margin / _MM_PER_INCH
     settings: dict[str, object] = {
         "pageWidth": style.page_width / _MM_PER_INCH,
@@ -100,15 +100,21 @@ def style_xml(style: Style, space: float, multi_bar_rests: bool) -> str:
         "evenHeaderL": "$p",
         "oddHeaderR": "$p",
         "automaticCapitalization": 0,
-        "minVerticalDistance": 1.0,
+        "minVerticalDistance": style.clearance,
+        "beamNoSlope": int(style.flat_beams),
+        "graceNoteMag": 0.7 * style.grace_size,
+        "smallNoteMag": style.head_size if small_heads else 0.7,
+        "dotMag": style.dot_size,
+        "shortestStem": 2.25 * style.stem_length / 3.5,
     }
     if style.music_font == "MuseJazz":
         settings |= {"chordStyle": "jazz", "chordDescriptionFile": "chords_jazz.xml"}
     for text, size in _TEXT_SIZES.items():
         settings |= {f"{text}FontFace": style.text_font, f"{text}FontSize": size * style.text_scale}
     settings |= {"headerFontSpatiumDependent": 1, "Spatium": space}
+    settings["fingeringFontStyle"] = style.bold_fingerings + 2 * style.italic_fingerings
     if style.bold_fingerings:
-        settings |= {"fingeringFontStyle": 1, "fingeringFontSize": 8.5 * style.text_scale}
+        settings["fingeringFontSize"] = 8.5 * style.text_scale
     below = text_drop(style)
     offsets = {
         "dynamicsPosBelow": below,

@@ -56,10 +56,16 @@ def unseen_rest(ticks: int, under_beam: bool = False) -> str:
     return f"<Rest><visible>0</visible>{'<BeamMode>mid</BeamMode>' * under_beam}{value}</Rest>"
 
 
-def voice_xml(voice: Sequence[Cluster], length: int, inserts: Mapping[int, str], beamed_on: bool) -> str:
+def voice_xml(
+    voice: Sequence[Cluster],
+    length: int,
+    inserts: Mapping[int, str],
+    beamed_on: bool,
+    beams: Mapping[int, str],
+) -> str:
     """To the end of a bar of this `length`. `beamed_on`: a beam goes into the next bar.
 
-    `inserts` holds what goes inside an event or a note, by its `id`.
+    `inserts` holds what goes inside an event or a note, by its `id`, and `beams` what goes before it.
     """
     mains = [cluster.main for cluster in voice]
     xml = []
@@ -77,6 +83,7 @@ def voice_xml(voice: Sequence[Cluster], length: int, inserts: Mapping[int, str],
             ticks = ticks * tuplet.normal // tuplet.actual
         if cluster.before or cluster.after:
             xml += _graces(cluster, inserts)
+        xml.append(beams.get(id(event), ""))
         if event.ornaments:
             xml += (signs_before(event), chord_xml(event, beam, inserts), signs_after(event))
         else:

@@ -1,6 +1,5 @@
 """One walk over a page of Verovio's SVG: its systems, their symbols, and the shapes to paint."""
 
-import re
 from dataclasses import dataclass, field
 from math import dist, inf
 
@@ -11,19 +10,19 @@ from rastrum.engraving.smufl import glyph_kind, glyph_name
 from rastrum.engraving.style import POINTS_PER_MM, Style
 from rastrum.engraving.verovio.canvas import Canvas
 from rastrum.engraving.verovio.glyphs import find_glyph
+from rastrum.engraving.verovio.hand import Hand
 from rastrum.engraving.verovio.lettering import Lettering, breadth, pen
+from rastrum.engraving.verovio.moving import centre_wholes, draw_fingerings_in
+from rastrum.engraving.verovio.notes import NoteShaper
 from rastrum.engraving.verovio.options import SPACE, font_name, habits, text_size
 from rastrum.engraving.verovio.paths import along_curves, dashed, rotated, thickened
+from rastrum.engraving.verovio.punches import Punches
 from rastrum.engraving.verovio.runs import Line, read_lines
-
-Element = etree._Element
+from rastrum.engraving.verovio.svg import Element, children, numbers_of, placing
 
 _TAG = len("{http://www.w3.org/2000/svg}")
-_NUMBERS = re.compile(r"-?[\d.]+").findall
 _DYNAMIC_LETTERS = dict(enumerate("pmfrszn", 0xE520))
 _DIGITS = {first + digit: str(digit) for first in (0xE080, 0xE880) for digit in range(10)}
-_QUARTER_REST = 0xE4E5
-_QUARTER_RESTS = (*[_QUARTER_REST] * 18, 0xE4F2, 0xE4F6)  # old editions mirror the eighth rest, or print a Z
 _AMONG_CHORDS = ("harm dir", "harm tempo")  # words, which are set as a line of chord symbols
 _NUMBERED = {"tupletNum", "multiRestNum"}
 _TEXT_KINDS = {
@@ -55,14 +54,21 @@ class Sheet:
             width=style.page_width * POINTS_PER_MM,
             height=style.page_height * POINTS_PER_MM,
         )
-        self._dot_size = habits(style, "dots").uniform(0.85, 1.3)
-        self._quarter_rest = habits(style, "rest").choice(_QUARTER_RESTS)
+        self._dot_size = habits(style, "dots").uniform(0.85, 1.3) * style.dot_size
+        self._punches = Punches(style)
+        self._hand = Hand(style, len(svg)) if style.handwritten else None
         self._heavy = {"syl", "label", "labelAbbr"} if habits(style, "lyrics").random() < 0.3 else set()
         self._heavy |= {"fing"} if style.bold_fingerings else set()
         self._beam_end = [inf, inf]
         self.systems: list[SheetSystem] = []
         self.heading = self._system = SheetSystem()
-        self._walk(etree.fromstring(svg.encode()).findall("{*}svg/{*}g")[0], "")
+        page = etree.fromstring(svg.encode()).findall("{*}svg/{*}g")[0]
+        NoteShaper(style).shape(page)
+        if style.close_fingerings:
+            draw_fingerings_in(page, habits(style, "fingerings"))
+        if style.centred_wholes:
+            centre_wholes(page)
+        self._walk(page, "")
 
     def box(self, system: SheetSystem) -> Box:
         return Box(*(self._points(end(values)) for end in (min, max) for values in (system.xs, system.ys)))
@@ -88,6 +94,8 @@ class Sheet:
             self._hairpin(group)
         elif role == "dynam" or role in _NUMBERED:
             self._spelt(group, role)
+        elif role == "tuplet" and self._style.tuplet_arcs:
+            self._arc(group)
         for child in group:
             tag = str(child.tag)[_TAG:]
             if tag == "g":
@@ -109,12 +117,10 @@ class Sheet:
         self.canvas.shapes.append(f'<g transform="{group.attrib["transform"]}">')
         self._walk(group, role)
         self.canvas.shapes.append("</g>")
-        xs[first:], ys[first:] = rotated(
-            xs[first:], ys[first:], *map(float, _NUMBERS(group.attrib["transform"]))
-        )
+        xs[first:], ys[first:] = rotated(xs[first:], ys[first:], *numbers_of(group.attrib["transform"]))
 
     def _staff(self, group: Element) -> None:
-        lines = [list(map(float, _NUMBERS(line.attrib["d"]))) for line in group.iterchildren("{*}path")]
+        lines = [numbers_of(line.attrib["d"]) for line in group.iterchildren("{*}path")]
         if lines:
             index = int(group.attrib["data-n"]) - 1
             box = Box(*map(self._points, (*lines[0][:2], *lines[-1][2:])))
@@ -123,16 +129,31 @@ class Sheet:
             self._system.bar_ends[-1] = box.x1
 
     def _hairpin(self, group: Element) -> None:
-        numbers = [float(number) for line in group for number in _NUMBERS(line.get("points", ""))]
+        numbers = [number for line in group for number in numbers_of(line.get("points", ""))]
         if points := sorted(zip(numbers[::2], numbers[1::2], strict=True)):
             left, right = ([y for x, y in points if x == end] for end, _ in (points[0], points[-1]))
             opens = right[-1] - right[0] > left[-1] - left[0]
             self._note(SymbolKind.HAIRPIN, "crescendo" if opens else "diminuendo", *points[0])
 
+    def _arc(self, tuplet: Element) -> None:
+        """It belongs to the number, and is no slur."""
+        digits = [placing(use) for number in children(tuplet, "tupletNum") for use in number]
+        heads = [placing(use)[2] for use in tuplet.iterfind(".//{*}g[@class='notehead']/{*}use")]
+        if not digits or not heads or children(tuplet, "tupletBracket"):
+            return
+        outward = 1 if digits[0][2] > heads[0] else -1
+        left, width = digits[0][1] - 0.9 * SPACE, digits[-1][1] - digits[0][1] + 3 * SPACE
+        y = digits[0][2] + (0.75 * outward - 0.6) * SPACE - 0.45 * SPACE * outward
+        inner, outer = (outward * depth * SPACE for depth in (1.5, 1.5 + 1.6 * self._style.slur_width))
+        path = f"M{left} {y}q{width / 2} {inner} {width} 0q{-width / 2} {outer} {-width} 0"
+        self.canvas.shapes.append(f'<path d="{path}" stroke="#000" stroke-width="{SPACE / 20}"/>')
+        self._system.xs.append(left)
+        self._system.ys.append(y + outer / 2)
+
     def _spelt(self, group: Element, role: str) -> None:
         """A dynamic or a number, whose glyphs make one symbol."""
         letters = _DYNAMIC_LETTERS if role == "dynam" else _DIGITS
-        uses = [use for use in map(_placing, group.iterchildren("{*}use")) if use[0] in letters]
+        uses = [use for use in map(placing, group.iterchildren("{*}use")) if use[0] in letters]
         if not uses:
             return
         text, (_, x, y, scale) = "".join(letters[use[0]] for use in uses), uses[0]
@@ -144,22 +165,24 @@ class Sheet:
             self._write(Lettering(face, text, x, y, size, min(1.15 * room / face.width(text) / size, 1)))
 
     def _use(self, use: Element, role: str) -> None:
-        code, x, y, scale = _placing(use)
+        code, x, y, scale = placing(use)
         if role == "dynam" and self._style.dynamics_font:
             return
-        drawn = self._quarter_rest if code == _QUARTER_REST else code
-        self._glyph(drawn, x, y, scale, _NUMBERS(use.attrib["transform"])[-1])
+        self._glyph(code, x, y, scale, numbers_of(use.attrib["transform"])[-1])
         if role != "dynam" and not (role in _NUMBERED and code in _DIGITS):
             name = glyph_name(code).replace("Wedge", "")  # Verovio's only staccatissimo
             # Accidentals also stand over ornaments.
             aside = role in ("trill", "mordent", "turn", "ornam")
             self._note(SymbolKind.OTHER if aside else glyph_kind(name), name, x, y)
 
-    def _glyph(self, code: int, x: float, y: float, scale: float, upright: str = "") -> None:
+    def _glyph(self, code: int, x: float, y: float, scale: float, upright: float = 0) -> None:
         if glyph := find_glyph(self._font, code):
-            tall = float(upright or scale)
+            tall = upright or scale
+            hand = self._hand
+            written = hand and hand.sign(code, complex(x, y), glyph.width * scale, scale * 250 / SPACE)
+            wide, high, lean = hand.distortion() if hand and glyph.height * tall < 8 * SPACE else (1, 1, 0)
             self.canvas.shapes.append(
-                f'<path transform="matrix({scale} 0 0 {-tall} {x} {y})" d="{glyph.outline}"/>'
+                written or self._punches.strike(code, x, y, scale * wide, tall * high, lean)
             )
             self._system.xs += x + glyph.x * scale, x + (glyph.x + glyph.width) * scale
             self._system.ys += y - glyph.y * tall, y - (glyph.y + glyph.height) * tall
@@ -184,7 +207,8 @@ class Sheet:
                 size = run.size * self._style.text_scale * 4.5 / text_size(self._style)
                 self._glyph(ord(run.text), x, line.y, size / 1000)
             else:
-                face = pen(self._style.text_font, run.bold, run.italic)
+                italic = run.italic or (role == "fing" and self._style.italic_fingerings)
+                face = pen(self._style.text_font, run.bold, italic)
                 self._write(Lettering(face, run.text, x, line.y, run.size / self._breadth, squeeze))
             x += width * squeeze
 
@@ -195,7 +219,8 @@ class Sheet:
         if tag == "ellipse":
             x, y, radius = (float(shape.attrib[name]) for name in ("cx", "cy", "rx"))
             radius *= self._dot_size
-            self.canvas.shapes.append(f'<circle cx="{x}" cy="{y}" r="{radius}" {paint}/>')
+            circle = f'<circle cx="{x}" cy="{y}" r="{radius}" {paint}/>'
+            self.canvas.shapes.append(self._hand.dot(x, y) if self._hand else circle)
             self._system.xs.append(x + radius)
             self._system.ys.append(y)
             if role == "dots":
@@ -206,7 +231,10 @@ class Sheet:
             path = f"M{x} {y} {x + width} {y} {x + width} {y + height} {x} {y + height}Z"
         else:
             path = get("d") or f"M{get('points')}{'Z' * (tag == 'polygon')}"
-        numbers = list(map(float, _NUMBERS(path)))
+        numbers = numbers_of(path)
+        written = (
+            self._written(numbers, tag, role, stroke, "C" in path) if not get("stroke-dasharray") else ""
+        )
         if role == "staff":
             stroke = self._style.staff_line_width * SPACE
         elif role == "beam" and len(numbers) == 8:
@@ -222,14 +250,24 @@ class Sheet:
         self._system.xs += numbers[::2]
         self._system.ys += numbers[1::2]
         if (dashes := get("stroke-dasharray")) and len(numbers) == 4:
-            path = dashed(numbers, *map(float, _NUMBERS(dashes)[:2]))
+            path = dashed(numbers, *numbers_of(dashes)[:2])
         for name in ("stroke-linecap", "stroke-linejoin"):
             if value := get(name):
                 paint += f' {name}="{value}"'
-        self.canvas.shapes.append(f'<path d="{path}" stroke="#000" stroke-width="{stroke}" {paint}/>')
+        self.canvas.shapes.append(
+            written or f'<path d="{path}" stroke="#000" stroke-width="{stroke}" {paint}/>'
+        )
 
-
-def _placing(use: Element) -> tuple[int, float, float, float]:
-    """A glyph's code, origin and scale."""
-    x, y, scale, _ = map(float, _NUMBERS(use.attrib["transform"])[-4:])
-    return int(use.attrib["href"][1:5], 16), x, y, scale
+    def _written(self, numbers: list[float], tag: str, role: str, stroke: float, curved: bool) -> str:
+        """A shape as the hand draws it, if there is one."""
+        if not self._hand or role == "staff":
+            return ""
+        if curved:
+            return self._hand.curve(numbers) if role in ("slur", "tie", "lv") else ""
+        if role == "beam" and len(numbers) == 8:
+            return self._hand.beam(numbers)
+        if role == "stem" and len(numbers) == 4:
+            return self._hand.stem(complex(*numbers[:2]), complex(*numbers[2:]))
+        if tag == "polyline" or (tag == "path" and len(numbers) == 4):
+            return self._hand.line(numbers, stroke, role == "ledgerLines")
+        return ""
