@@ -1,4 +1,6 @@
+import io
 import os
+import zlib
 
 import numpy as np
 import pillow_heif
@@ -145,6 +147,79 @@ def test_a_cut_off_tiff_does_not_pass_for_a_shorter_one(tmp_path, capfd, compres
     with pytest.raises(RastrumError, match="cut off"):
         next(read_pages(path))
     assert capfd.readouterr() == ("", "")
+
+
+NOISE = np.random.default_rng(0).integers(256, size=(400, 240), dtype=np.uint8)
+
+
+def encoded(kind, pixels=NOISE):
+    if kind == "zlib":
+        return zlib.compress(pixels.tobytes())
+    Image.fromarray(pixels).save(data := io.BytesIO(), kind)
+    return data.getvalue()
+
+
+def halved(data):
+    return data[: len(data) // 2]
+
+
+def closed_early(data):
+    return halved(data) + data[-2:]
+
+
+def zero_filled(data):
+    return halved(data).ljust(len(data), b"\0")
+
+
+def book_with(path, kind, change):
+    """Three pages, the second with a changed picture, or with changed drawing commands."""
+    document = pymupdf.open(stream=pdf_bytes(3))
+    if kind == "drawing":
+        xref = document[1].get_contents()[0]
+        data = zlib.compress(b"".join(b"0 %d m 99 %d l S\n" % (y, y) for y in range(500)))
+    else:
+        xref, data = document[1].insert_image(document[1].rect, stream=encoded("JPEG")), encoded(kind)
+    document.update_stream(xref, change(data), compress=False)
+    coding = {"JPEG": "/DCTDecode", "JPEG2000": "/JPXDecode"}.get(kind, "/FlateDecode")
+    document.xref_set_key(xref, "Filter", coding)
+    document.save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("kind", "change"),
+    [
+        *((kind, halved) for kind in ("JPEG", "JPEG2000", "zlib", "drawing")),
+        ("JPEG", closed_early),
+        ("JPEG", zero_filled),
+    ],
+)
+def test_a_pdf_page_that_is_cut_off_is_damaged_and_costs_no_other(tmp_path, kind, change):
+    errors = []
+    pages = read_inputs([book_with(tmp_path / "a.pdf", kind, change)], errors.append)
+    assert [page.number for page in pages] == [1, 3]
+    assert ["a.pdf: page 2 is damaged" in str(error) for error in errors] == [True]
+
+
+@pytest.mark.parametrize(
+    ("kind", "change"),
+    [
+        ("drawing", lambda data: data[:-4]),
+        ("zlib", lambda _: encoded("zlib", NOISE[:-1])),
+        ("JPEG", lambda data: data + bytes(500)),
+        ("JPEG", lambda _: encoded("JPEG", np.vstack([NOISE[:200], np.full_like(NOISE[:200], 128)]))),
+    ],
+    ids=["no checksum", "no last row", "padded", "grey foot"],
+)
+def test_a_pdf_that_only_looks_cut_off_is_read(tmp_path, kind, change):
+    assert len(list(read_pages(book_with(tmp_path / "a.pdf", kind, change)))) == 3
+
+
+@pytest.mark.parametrize("change", [closed_early, zero_filled])
+def test_a_jpeg_that_its_decoder_would_fill_up_is_damaged(tmp_path, change):
+    (tmp_path / "a.jpg").write_bytes(change(encoded("JPEG")))
+    with pytest.raises(RastrumError, match=r"a\.jpg: the picture is damaged"):
+        list(read_pages(tmp_path / "a.jpg"))
 
 
 def test_too_many_pages_are_refused_before_the_first(tmp_path, monkeypatch):

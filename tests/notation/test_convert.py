@@ -33,6 +33,18 @@ def test_each_format_reads_back(air, tmp_path, to):
     assert "w:la la la la" in body(score)
 
 
+@pytest.mark.parametrize("name", ["air.musicxml", "air.mxl", "air.mid", "air.krn"])
+def test_an_edited_output_is_kept_and_an_equal_one_is_not(air, tmp_path, name):
+    output = tmp_path / "out" / name
+    for _ in range(2):
+        assert run(air, "-o", output).exit_code == 0
+    assert list(output.parent.iterdir()) == [output]
+    converted = output.read_bytes()
+    output.write_text("proofread")
+    assert f"the earlier {name} is kept as {output}.1.bak" in run(air, "-o", output).stderr
+    assert (output.read_bytes(), output.with_name(f"{name}.1.bak").read_text()) == (converted, "proofread")
+
+
 def test_midi_plays_repeats_at_sounding_pitch_and_says_what_it_lacks(air, tmp_path):
     air.write_text(TUNE.replace("K:D", "K:D transpose=-2"))
     result = run(air, "-o", tmp_path / "air.MID")

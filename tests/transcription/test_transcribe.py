@@ -98,6 +98,32 @@ def test_no_input_is_overwritten(script, tmp_path):
     assert (tmp_path / "air.abc").read_bytes() == before
 
 
+def test_a_proofread_score_is_kept_and_its_review_page_goes(script, tmp_path):
+    for _ in range(2):
+        assert run("page 1.png", "-o", "out/a.abc", "--review").exit_code == 0
+        assert written() == ["a.abc", "a.review.html"]
+    (tmp_path / "out" / "a.abc").write_text("proofread")
+    script(solo("e8 | f8 |"))
+    result = run("page 1.png", "-o", "out/a.abc")
+    assert (result.exit_code, written()) == (0, ["a.abc", "a.abc.1.bak"])
+    assert (tmp_path / "out" / "a.abc.1.bak").read_text() == "proofread"
+    assert "the earlier a.abc is kept as out/a.abc.1.bak" in result.stderr
+
+
+def test_an_edited_review_page_is_kept(script):
+    (done,) = files.transcribe([Path("page 1.png")], Path("out/a.abc"), options=files.Options(review=True))
+    done.review.write_bytes(noted := done.review.read_bytes().replace(b"<title>", b"<title>Seen: "))
+    assert "kept as out/a.review.html.1.bak" in run("page 1.png", "-o", "out/a.abc", "--review").stderr
+    assert Path("out/a.review.html.1.bak").read_bytes() == noted
+
+
+def test_staves_without_music_give_no_file(script, tmp_path):
+    script("")
+    result = run("page 1.png", "-o", "out/a.abc")
+    assert (result.exit_code, result.stderr) == (1, "Error: page 1.png: no music was found\n")
+    assert not (tmp_path / "out").exists()
+
+
 def test_inputs_with_one_stem_get_an_output_each(script, tmp_path):
     for name in ("one/Air.png", "two/air.png", "op. 1/p.png"):
         (tmp_path / name).parent.mkdir()
@@ -153,6 +179,7 @@ def test_split_gives_each_piece_a_file(two_pieces, tmp_path):
     [
         (["-o", "a.abc", "--model", "none.pt"], "none.pt: there is no recogniser here"),
         (["-o", "a.docx"], "a.docx: its extension names no format"),
+        (["-o", f"{__file__}/a.abc"], "test_transcribe.py/a.abc"),
         (["-o", "out", "--to", "docx"], "'docx' is not a format"),
     ],
 )

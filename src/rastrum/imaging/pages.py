@@ -38,7 +38,7 @@ class Page:
 def read_inputs(
     inputs: Sequence[Path], on_error: OnError = None, pages: PageRange = ALL_PAGES
 ) -> Iterator[Page]:
-    """The pages of files and folders. With `on_error`, a file that cannot be read does not stop the rest.
+    """The pages of files and folders. With `on_error`, a file or page that cannot be read does not stop the rest.
 
     `pages` are those of each input; a folder's are counted on from file to file.
     """
@@ -46,7 +46,7 @@ def read_inputs(
         with handing_errors(on_error):
             for file, before in _chosen(given, files, pages):
                 with handing_errors(on_error):
-                    yield from _read(file, pages, before)
+                    yield from _read(file, pages, before, on_error)
 
 
 def read_pages(path: Path, pages: PageRange = ALL_PAGES) -> Iterator[Page]:
@@ -128,11 +128,12 @@ def _length(path: Path) -> int:
     return 0
 
 
-def _read(path: Path, pages: PageRange, before: int) -> Iterator[Page]:
+def _read(path: Path, pages: PageRange, before: int, on_error: OnError) -> Iterator[Page]:
     with _opened(path) as document:
         for index in range(document.length):
             if before + index + 1 in pages:
-                yield Page(path, index + 1, _picture(document, index))
+                with handing_errors(on_error):
+                    yield Page(path, index + 1, _picture(document, index))
 
 
 def _picture(document: Document, index: int) -> Grey:

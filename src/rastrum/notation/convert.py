@@ -11,13 +11,14 @@ from rastrum.notation.chord_styles import spell_chords
 from rastrum.notation.files import SUFFIXES, read_file
 from rastrum.notation.formats import FORMATS, Format, format_of
 from rastrum.notation.model import Reading
+from rastrum.outputs import check_writable, kept_remark, write_output
 
 
 @dataclass(frozen=True)
 class Converted:
     source: Path
     output: Path
-    remarks: list[str]  # what was mended in reading, and what the output cannot hold
+    remarks: list[str]  # what was mended in reading, what the output cannot hold, and where an old file went
 
 
 def convert(
@@ -32,7 +33,7 @@ def convert(
 
     With `to`, `output` is a folder that gets a file for each input. Without, its extension names the format.
     A file that fails raises an error, unless `on_error` takes it; the others are then still converted.
-    `chords` names the way to spell chord symbols.
+    `chords` names the way to spell chord symbols. A different file in an output's place is kept as NAME.1.bak.
     """
     return list(convert_each(inputs, output, to, lyrics, on_error, chords))
 
@@ -78,11 +79,14 @@ def convert_each(
 
 
 def output_format(output: Path, to: str | None) -> Format:
+    """The format that `to` or else the extension names. Raises where `output` cannot be written."""
     if to is not None and to not in FORMATS:
         raise RastrumError(f"'{to}' is not a format: choose from {', '.join(FORMATS)}")
     if to and output.exists() and not output.is_dir():
         raise RastrumError(f"{output}: it is a file, but with --to the output is a folder")
-    return FORMATS[to] if to else format_of(output)
+    target = FORMATS[to] if to else format_of(output)
+    check_writable(output, is_folder=bool(to))
+    return target
 
 
 class OutputNames:
@@ -114,8 +118,8 @@ def write_book(
         remarks += [f"tune {number}: {remark}" for remark in found] if len(book) > 1 else found
     with naming(str(source)):
         data = target.write([reading.score for reading in book])
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
+    if kept := write_output(path, data):
+        remarks.append(kept_remark(path, kept))
     return Converted(source, path, remarks)
 
 

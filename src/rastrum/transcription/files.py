@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from rastrum.errors import OnError, handing_errors
+from rastrum.errors import OnError, RastrumError, handing_errors
 from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
 from rastrum.imaging.pages import Page, count_pages, list_files, read_inputs
 from rastrum.layout.detector import Detector
@@ -15,6 +15,7 @@ from rastrum.lettering.letterer import Letterer
 from rastrum.notation.chord_styles import spell_chords
 from rastrum.notation.convert import Converted, OutputNames, output_format, write_book
 from rastrum.notation.model import Reading, Score
+from rastrum.outputs import check_writable
 from rastrum.recognition.reading.decoding import DecodeParams
 from rastrum.recognition.reading.engines import load_recogniser
 from rastrum.transcription.assembly import assemble
@@ -22,6 +23,7 @@ from rastrum.transcription.pages import Transcriber
 from rastrum.transcription.pieces import split_scores
 from rastrum.transcription.remarks import PageNotes
 from rastrum.transcription.results import Transcription
+from rastrum.transcription.review.files import remove_review, review_path, write_review
 
 _LONG_JOB = 10  # pages
 
@@ -87,13 +89,18 @@ def transcribe_each(
         for sources in [[source] for source in inputs] if to else [inputs]:
             with handing_errors(on_error):
                 path = names.claim(output / (_stem(sources[0]) + target.suffix) if to else output)
+                for file in (path, review_path(path))[: 1 + options.review]:
+                    check_writable(file)
                 results = _read(sources, transcriber, on_error, options, progress.update)
                 for number, result in enumerate(results, 1):
                     own = names.claim(path.with_stem(f"{path.stem}-{number}")) if len(results) > 1 else path
                     book = [Reading(result.score, result.remarks)]
                     written = write_book(sources[0], book, own, target, options.chords)
-                    review = _write_review(result, own, names) if options.review else None
-                    yield Transcribed(written.source, own, written.remarks, result, review)
+                    review = names.claim(review_path(own)) if options.review else None
+                    remarks = written.remarks + remove_review(review or review_path(own))
+                    if review:
+                        write_review(result, review, own.stem)
+                    yield Transcribed(written.source, own, remarks, result, review)
 
 
 def _stem(source: Path) -> str:
@@ -125,13 +132,7 @@ def _read(
     if failures and not notes.seen:
         return []  # the cause has been given
     scores = split_scores(systems, options.split)
-    return [assemble(own, PageNotes() if number else notes) for number, own in enumerate(scores)]
-
-
-def _write_review(result: Transcription, score_file: Path, names: OutputNames) -> Path:
-    from rastrum.transcription.review.page import review_page  # Jinja is slow to import
-
-    path = names.claim(score_file.with_suffix(".review.html"))
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(review_page(result, score_file.stem))
-    return path
+    results = [assemble(own, PageNotes() if number else notes) for number, own in enumerate(scores)]
+    if not any(result.score.has_music for result in results):  # the rules of a table can pass for staves
+        raise RastrumError(f"{', '.join(map(str, notes.seen))}: no music was found")
+    return results

@@ -16,6 +16,7 @@ from PIL.ExifTags import Base as Tag
 
 from rastrum.errors import RastrumError, one_line
 from rastrum.imaging.crops import Grey, rescale
+from rastrum.imaging.documents.jpegs import is_cut_off
 from rastrum.imaging.documents.limits import MAX_PAGES, MAX_PIXELS, Document, check_limit, check_shape
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "AVIF", "HEIF", "JPEG2000", "BMP", "GIF", "PPM")
@@ -29,6 +30,8 @@ def open_picture(path: Path, file: BinaryIO) -> Iterator[Document]:
     @lru_cache(1)
     def decoded(index: int) -> Grey:
         with _decoding(path):
+            if picture.format in ("JPEG", "MPO") and is_cut_off(path.read_bytes()):
+                raise EOFError("its last rows are missing")
             picture.seek(frames[index])
             picture.draft("L", None)  # a JPEG's colours are then not decoded at all
             return _to_grey(picture)
@@ -74,7 +77,7 @@ def _decoding(path: Path) -> Iterator[None]:
             yield
     except UnidentifiedImageError as error:
         raise RastrumError(
-            f"{path}: neither a PDF nor a picture ({', '.join(_FORMATS)}), or one that is cut off"
+            f"{path}: neither a PDF nor a picture ({', '.join(_FORMATS)}), or one that is damaged or cut off"
         ) from error
     except Image.DecompressionBombError as error:
         raise RastrumError(f"{path}: more pixels than the limit of {MAX_PIXELS:,}") from error
