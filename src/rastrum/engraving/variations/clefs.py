@@ -9,6 +9,7 @@ from rastrum.engraving.variations.passages import (
     Ties,
     figures,
     free_stems,
+    has_crossings,
     is_pitched,
     is_plain,
     is_sung,
@@ -40,11 +41,6 @@ def _fit(events: list[Event], clef: Clef) -> None:
     octaves = round(fmean(_MIDDLE_LINE - staff_position(note.step, clef) for note in notes) / 7)
     for note in notes:
         note.step += 7 * octaves
-
-
-def _has_visitors(score: Score, bars: range) -> bool:
-    measures = (staff.measures[bar] for staff in score.staves for bar in bars)
-    return any(event.staff_shift for measure in measures for event in measure.events())
 
 
 def replace_clefs(score: Score, random: Random) -> None:
@@ -93,7 +89,7 @@ def add_clef_changes(score: Score, recipe: Scattered, random: Random) -> None:
                 old, measures = clef_at(clefs[run.start], 0), staff.measures[run.start : run.stop + 1]
                 if old not in others or any(m.clefs or id(m) in shifted for m in measures):
                     continue
-                if all(is_plain(staff, bar, ties) for bar in run) and not _has_visitors(score, run):
+                if all(is_plain(staff, bar, ties) for bar in run) and not has_crossings(score, run):
                     new, onset = random.choice(others[old]), _opening(staff, run.start, random)
                     _fit(_events_from(staff, run, onset), new)
                     measures[0].clefs, measures[-1].clefs = [(onset, new)], [(0, old)]
@@ -108,7 +104,7 @@ def add_octave_lines(score: Score, recipe: Scattered, random: Random) -> None:
         clefs, shifted = clefs_by_bar(staff), under_lines(staff, OCTAVE_LINES)
         for run in some_runs(score.bar_count, rate, 4, random):
             measures = staff.measures[run.start : run.stop]
-            if any(m.clefs or id(m) in shifted for m in measures) or _has_visitors(score, run):
+            if any(m.clefs or id(m) in shifted for m in measures) or has_crossings(score, run):
                 continue
             if all(is_plain(staff, bar, ties) for bar in run):
                 onset = _opening(staff, run.start, random)

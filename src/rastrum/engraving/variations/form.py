@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from random import Random
+from statistics import fmean
 from string import ascii_uppercase
 
+from rastrum.engraving.placing import clef_at, clefs_by_bar, staff_position
 from rastrum.engraving.variations.passages import Ties, is_plain, some_runs, struck, under_lines
 from rastrum.engraving.variations.recipe import Scattered
 from rastrum.notation.durations import metre_length
@@ -130,13 +132,16 @@ def add_cues(score: Score, recipe: Scattered, random: Random) -> None:
     if len(score.staves) > 1:
         return
     staff, ties = score.staves[0], Ties(score)
+    clefs = clefs_by_bar(staff)
     for run in some_runs(score.bar_count, random.uniform(*recipe.rate), 3, random):
         measures = staff.measures[run.start : run.stop]
         if not all(is_plain(staff, bar, ties) and len(staff.measures[bar].voices) == 1 for bar in run):
             continue
         if any(e.grace or e.lyrics for m in measures for e in m.events()):
             continue
-        above = random.random() < 0.7
+        # The rest goes where the notes are not.
+        clef = clef_at(clefs[run.start], 0)
+        above = fmean(staff_position(n.step, clef) for m in measures for e in m.events() for n in e.notes) > 3
         for measure in measures:
             for event in measure.events():
                 event.cue, event.stem = True, ("up" if above else "down") if event.notes else ""

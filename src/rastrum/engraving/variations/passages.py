@@ -90,6 +90,11 @@ def is_plain(staff: Staff, bar: int, ties: Ties) -> bool:
     )
 
 
+def has_crossings(score: Score, bars: range) -> bool:
+    measures = (staff.measures[bar] for staff in score.staves for bar in bars)
+    return any(event.staff_shift for measure in measures for event in measure.events())
+
+
 def figures(voice: list[Event]) -> list[list[Event]]:
     """A voice without its grace notes, cut wherever no beam or tuplet goes on."""
     found: list[list[Event]] = []

@@ -9,6 +9,7 @@ from rastrum.engraving.variations.passages import (
     OCTAVE_LINES,
     Ties,
     figures,
+    has_crossings,
     is_plain,
     keyboards,
     some_runs,
@@ -28,7 +29,9 @@ def _plain_bars(score: Score, staves: list[Staff], recipe: Scattered, random: Ra
     rate, ties = random.uniform(*recipe.rate), Ties(score)
     for staff in staves:
         for run in some_runs(score.bar_count, rate, _LONGEST_RUN, random):
-            yield from (staff.measures[bar] for bar in run if is_plain(staff, bar, ties))
+            for bar in run:
+                if is_plain(staff, bar, ties) and not has_crossings(score, range(bar, bar + 1)):
+                    yield staff.measures[bar]
 
 
 def _hands(score: Score) -> list[Staff]:
