@@ -100,7 +100,7 @@ def add_ornaments(score: Score, recipe: ScatteredChoice, random: Random) -> None
             event, name = random.choice(events), choose(recipe.choices, random)
             if not event.ornaments and (len(event.notes) > 1) == ("arpeggio" in name):
                 event.ornaments = (name,)
-                if name in _WITH_ACCIDENTALS and random.random() < 0.2:
+                if name in _WITH_ACCIDENTALS and random.random() < 0.12:
                     event.ornaments += (f"ornament-{random.choice(('sharp', 'flat', 'natural'))}",)
 
 
