@@ -21,7 +21,8 @@ from lxml import etree
 from music21 import converter, harmony, note
 
 from rastrum.errors import RastrumError
-from rastrum.notation.abc.reader import read_abc, split_tunes
+from rastrum.notation.abc.books import split_tunes
+from rastrum.notation.abc.reader import read_abc
 from rastrum.notation.abc.writer import write_abc
 from rastrum.notation.files import MUSICXML_SUFFIXES, read_scores
 from rastrum.notation.musicxml.document import parse_document

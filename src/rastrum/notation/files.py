@@ -4,7 +4,8 @@ import re
 from pathlib import Path, PurePath
 
 from rastrum.errors import RastrumError, naming
-from rastrum.notation.abc.reader import NO_MUSIC, read_abc, split_tunes
+from rastrum.notation.abc.books import declared_charset, split_tunes
+from rastrum.notation.abc.reader import NO_MUSIC, read_abc
 from rastrum.notation.kern.reader import read_kern
 from rastrum.notation.labels import read_systems, split_systems
 from rastrum.notation.limits import MAX_FILE_BYTES
@@ -50,7 +51,7 @@ def _parse(data: bytes, name: str) -> list[Reading]:
     suffix = PurePath(name).suffix.lower()
     if suffix in MUSICXML_SUFFIXES:
         return [read_musicxml(data, name)]
-    text = decode_text(data, name)
+    text = decode_text(data, name, declared_charset(data) if suffix in ABC_SUFFIXES else None)
     with naming(name):
         if suffix in LMXE_SUFFIXES:
             return [read_lmxe(text)]

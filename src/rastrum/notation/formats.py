@@ -18,6 +18,9 @@ from rastrum.notation.musicxml.values import OCTAVE_SHIFTS
 from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.notation.ornaments import ORNAMENTS
 
+_PLAY_ORDER = "the order in which parts are played"
+_SECTION_ORDER = "the order in which sections are played"  # one that no letters spell
+
 
 def _event_features(event: Event) -> Iterator[str]:
     found = {
@@ -73,6 +76,8 @@ def _frame_features(score: Score) -> Iterator[str]:
     found = {
         "slurs between staves": slurs_between_staves(score),
         "titles and names": score.titles or score.composers or any(staff.name for staff in score.staves),
+        _PLAY_ORDER: score.play_order,
+        _SECTION_ORDER: score.play_order and not score.play_order.parts,
         "transposition": any(staff.transposition for staff in score.staves),
         "barlines and repeats": any(m.barline != "regular" or m.repeat_start or m.ending for m in measures),
         "octave and percussion clefs": any(
@@ -105,10 +110,11 @@ def _tune_book(scores: list[Score]) -> bytes:
     return "\n".join(write_abc(score, number) for number, score in enumerate(scores, 1)).encode()
 
 
-_NOT_IN_ABC = ("lyrics on rests and grace notes", "stem directions")
-_NOT_IN_MUSICXML = ("hidden words and dynamics",)
+_NOT_IN_ABC = ("lyrics on rests and grace notes", "stem directions", _SECTION_ORDER)
+_NOT_IN_SYSTEM_ABC = (*_NOT_IN_ABC[:-1], _PLAY_ORDER)
+_NOT_IN_MUSICXML = ("hidden words and dynamics", _PLAY_ORDER)
 _NOT_IN_KERN = (
-    *_NOT_IN_MUSICXML,
+    "hidden words and dynamics",
     "cross-staff notes",
     "slurs between staves",
     "dashed lines and brackets",
@@ -135,6 +141,7 @@ _NOT_IN_LMXE = (
     "titles and names",
     "transposition",
     "barlines and repeats",
+    _PLAY_ORDER,
     "octave and percussion clefs",
     "octave lines",
     "lyrics",
@@ -154,7 +161,9 @@ _NOT_IN_LMXE = (
 
 FORMATS = {
     "abc": Format("ABC", (".abc",), _tune_book, _NOT_IN_ABC, holds_several=True),
-    "system-abc": Format("ABC", (".sabc",), lambda scores: write_system_abc(scores[0]).encode(), _NOT_IN_ABC),
+    "system-abc": Format(
+        "ABC", (".sabc",), lambda scores: write_system_abc(scores[0]).encode(), _NOT_IN_SYSTEM_ABC
+    ),
     "musicxml": Format(
         "MusicXML", (".musicxml", ".xml"), lambda scores: write_musicxml(scores[0]), _NOT_IN_MUSICXML
     ),

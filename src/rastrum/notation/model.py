@@ -197,6 +197,13 @@ class Group(NamedTuple):
     last: int
 
 
+class PlayOrder(NamedTuple):
+    """An order of play that a file lists, and that the repeat signs alone do not give."""
+
+    bars: tuple[int, ...]  # with all repeats written out
+    parts: str = ""  # the same by rehearsal letters, as in "AABA", where the file put it so
+
+
 @dataclass(slots=True)
 class Score:
     staves: list[Staff] = field(default_factory=list)
@@ -209,6 +216,7 @@ class Score:
     source: str = ""  # where the music came from; kept as the rights are
     opens_piece: bool = True  # False in an excerpt from further on
     breaks: set[int] = field(default_factory=set)  # bars, after the first, that open a system
+    play_order: PlayOrder | None = None  # never engraved or labelled
 
     @property
     def bar_count(self) -> int:

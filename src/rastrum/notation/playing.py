@@ -1,6 +1,8 @@
-"""The order in which a score's bars are played: repeats, endings, da capo and dal segno."""
+"""The order in which a score's bars are played: repeats, endings, da capo, dal segno and parts."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 
@@ -30,8 +32,34 @@ class _Ending:
 
 
 def playing_order(score: Score) -> list[int]:
+    """The score's bars as they are played: in the order that its file lists, else by its signs."""
+    if score.play_order:
+        return list(score.play_order.bars)
+    return _follow_signs(_bars(score, range(score.bar_count)))
+
+
+def order_of_parts(score: Score, parts: Sequence[range]) -> list[int]:
+    """The bars that are played for these stretches of the score, each with its own repeats.
+
+    A part that has endings but no repeat sign takes the next ending each time that it comes round.
+    """
+    order: list[int] = []
+    turns: Counter[range] = Counter()
+    for part in parts:
+        bars = _bars(score, part)
+        endings = max((bar.last_pass for bar in bars), default=0)
+        repeats = any(staff.measures[bar].barline == "repeat" for staff in score.staves for bar in part)
+        if endings and not repeats:
+            turn = turns[part] % endings + 1
+            order += [bar for bar, signs in zip(part, bars, strict=True) if turn in (signs.passes or {turn})]
+        else:
+            order += [part[bar] for bar in _follow_signs(bars)]
+        turns[part] += 1
+    return order
+
+
+def _follow_signs(bars: list[_Bar]) -> list[int]:
     """Every bar is played. After a da capo or dal segno, repeats are not taken, and "Fine" and "To Coda" are."""
-    bars = _bars(score)
     order: list[int] = []
     bar, start, turn, jumped_from = 0, 0, 1, None
     while bar < len(bars):
@@ -63,10 +91,11 @@ def _jump_target(bars: list[_Bar], bar: int) -> int | None:
     return 0 if jump["start"] else next((b for b in range(bar, -1, -1) if "segno" in bars[b].signs), None)
 
 
-def _bars(score: Score) -> list[_Bar]:
+def _bars(score: Score, part: range) -> list[_Bar]:
     bars: list[_Bar] = []
     endings: list[_Ending] = []
-    for bar, measures in enumerate(zip(*(staff.measures for staff in score.staves), strict=True)):
+    staves = (staff.measures[part.start : part.stop] for staff in score.staves)
+    for bar, measures in enumerate(zip(*staves, strict=True)):
         opens, closes = any(m.repeat_start for m in measures), any(m.barline == "repeat" for m in measures)
         words = "\n".join(_texts(measures, MarkKind.WORDS)).lower()
         bars.append(_Bar(opens, closes, words, _texts(measures, MarkKind.SIGN)))

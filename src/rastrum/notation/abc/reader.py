@@ -1,14 +1,14 @@
 """Standard ABC to the score model. Whatever cannot be read is skipped and reported."""
 
-import re
 from typing import NamedTuple
 
 from rastrum.notation.abc.alignment import align_voices, cut_loops
 from rastrum.notation.abc.fields import read_integer
 from rastrum.notation.abc.layout import read_layout
+from rastrum.notation.abc.parts import order_parts
 from rastrum.notation.abc.slurs import drop_stranded_slurs, pair_slurs
 from rastrum.notation.abc.surplus import cut_surplus
-from rastrum.notation.abc.tune_reader import TuneReader, without_blocks
+from rastrum.notation.abc.tune_reader import TuneReader
 from rastrum.notation.abc.voice_reader import VoiceReader
 from rastrum.notation.accidentals import derive_pitches
 from rastrum.notation.joining import SystemStaff
@@ -28,28 +28,14 @@ class Draft(NamedTuple):
     staves: list[SystemStaff]
     free_metre: bool = False
     unit: int | None = None
+    part_order: str = ""
 
 
 def read_abc(text: str) -> Reading:
     """One tune. Only input past the limits of size raises an error."""
     draft = read_draft(text)
-    return finish(draft.score, draft.repairs)
-
-
-def split_tunes(text: str) -> list[str]:
-    """The tunes of a tune book, each with the fields that the book sets for all."""
-    preamble, *tunes = re.split(r"(?m)^[ \t]*(?=X:)", text)
-    if tunes and "|" in f"\n{without_blocks(preamble)}".partition("\nK:")[2]:
-        preamble, tunes = "", [preamble.strip(), *tunes]  # a first tune that lacks its X:
-    shared = "".join(re.findall(r"(?m)^(?:[CILMU]:|%%).*\n", without_blocks(preamble)))
-    return [shared + _without_free_text(tune) for tune in tunes] or [_without_free_text(text.strip())]
-
-
-def _without_free_text(tune: str) -> str:
-    """A blank line ends a tune. People also leave them inside one, so music after it is kept."""
-    first, *others = re.split(r"\n[ \t]*\n", tune)
-    is_music = re.compile(r"(?m)^(?:[ \t]*[KVwMLPQ]:|[^%\nA-Ga-gzZ]*+[A-Ga-gzZ][^%\n|]*+\|)").search
-    return "\n".join([first, *filter(is_music, others)])
+    score, repairs = finish(draft.score, draft.repairs)
+    return Reading(score, repairs + (order_parts(score, draft.part_order) if draft.part_order else []))
 
 
 def read_draft(
@@ -79,12 +65,14 @@ def read_draft(
     for index, names in enumerate(layout.staves):
         score.staves.append(_staff([voices[name] for name in names]))
         score.staves[-1].bars_through = index in layout.bars_through
+        if any(voices[name].transposition not in (0, score.staves[-1].transposition) for name in names):
+            repairs.append(f"staff {index + 1}: all its voices take the transposition of the first")
         properties = voices[names[0]].properties
         place = read_integer(properties.get("staff"), MAX_STAVES)
         staves.append(
             SystemStaff(place - 1 if place and place > 0 else None, "snm" in properties, frozenset(names))
         )
-    return Draft(score, repairs, staves, tune.free_metre, tune.unit)
+    return Draft(score, repairs, staves, tune.free_metre, tune.unit, tune.part_order)
 
 
 def finish(score: Score, repairs: list[str], suspect: bool = False) -> Reading:
@@ -121,7 +109,7 @@ def _staff(voices: list[VoiceReader]) -> Staff:
     staff.name = properties.get("nm") or properties.get("name", "")
     staff.short_name = properties.get("snm") or properties.get("sname") or properties.get("subname", "")
     staff.lines = min(abs(read_integer(properties.get("stafflines"), 9) or 5), 5)
-    staff.transposition = read_integer(properties.get("transpose"), 48) or 0
+    staff.transposition = voices[0].transposition
     program = read_integer(properties.get("program"), 127)
     staff.program = 0 if program is None else abs(program) + 1
     hidden = properties.get("hidden", "").split(",")

@@ -8,6 +8,7 @@ from rastrum.errors import RastrumError
 from rastrum.notation.abc import fields
 from rastrum.notation.abc.escapes import unescape
 from rastrum.notation.abc.music_reader import MusicReader
+from rastrum.notation.abc.parts import read_part_order
 from rastrum.notation.abc.voice_reader import VoiceReader, VoiceState
 from rastrum.notation.durations import EIGHTH, WHOLE, metre_length
 from rastrum.notation.limits import MAX_NOTE_LENGTH, MAX_STAVES
@@ -22,6 +23,10 @@ _VOICE_BEFORE_MUSIC = re.compile(
     r"V:\s*+\w++(?:\s+(?:(?:treble|bass|alto|tenor|perc)[-+\d]*|(?:s?nm|s?name|clef|staff\w*|transpose|octave)="
     r'(?:"[^"]*"|\S+)))*+(?=(?:"[^"]*"|[^"%|])*+\|)'
 )
+_MIDI = re.compile(r"=?\s*(program|r?transpose)(?:\s+\d+)?\s+([-+]?\d{1,3})")
+# These change the notes or their sound in ways that are not read.
+_UNREAD_PROPERTIES = frozenset({"score", "sound", "shift", "instrument"})
+_UNREAD_INSTRUCTIONS = frozenset({"transpose", "sound", "shift", "abc-include"})
 _MAX_VOICES = 4 * MAX_STAVES
 
 
@@ -38,6 +43,7 @@ class TuneReader:
         self.layout = ""
         self.layout_inverted = False
         self.free_metre = False
+        self.part_order = ""
         self.repairs: list[str] = []
         self._breaks_at_line_ends = not is_system
         self._defaults = VoiceState(unit or EIGHTH)
@@ -48,6 +54,7 @@ class TuneReader:
         self._shared_properties: dict[str, str] = {}
         self._header_marks: list[Mark] = []
         self._current: VoiceReader | None = None
+        self._voice_named = False  # by a V: field after the header
         self._continued = False
         self._music = MusicReader(self._voice, self._read_field)
         self._music.bang_breaks = not is_system
@@ -130,6 +137,7 @@ class TuneReader:
                 self._header_voices.append(value)
             else:
                 self._switch_voice(value)
+                self._voice_named = True
         elif name == "K":
             self._set_key(value)
         elif name == "M":
@@ -137,11 +145,11 @@ class TuneReader:
         elif name == "L" and (unit := fields.read_unit(value)):
             self._state().unit, self._unit_given = unit, True
         elif name == "I":
-            self._instruct(*[*value.split(maxsplit=1), "", ""][:2])
+            self._instruct(*[*value.replace("MIDI=", "MIDI ").split(maxsplit=1), "", ""][:2])
         elif name == "Q":
             self._add_marks(fields.read_tempo(value, self._state().unit))
-        elif name == "P" and not self._in_header and unescape(value):
-            self._add_marks([Mark(0, MarkKind.REHEARSAL, unescape(value), True)])
+        elif name == "P" and unescape(value):
+            self._read_part(unescape(value))
         elif name == "w" and self._current:
             self._current.lyrics.read(value)
         elif name == "U" and (symbol := re.fullmatch(r"([H-Wh-w~])\s*=\s*[!+]?([^!]+?)[!+]?", value)):
@@ -157,6 +165,17 @@ class TuneReader:
             self.heading.source = " ".join(f"{self.heading.source} {unescape(value)}".split())
         elif name in "LmsW":
             self.repairs.append(f"left out the {name}: field" + (f" {value[:20]!r}" if name == "L" else ""))
+
+    def _read_part(self, text: str) -> None:
+        if self._in_header:
+            self.part_order = read_part_order(text)
+            if not self.part_order:
+                self.repairs.append(f"ignored the order of parts {text[:20]!r}")
+            return
+        for voice in self.voices.values() if self.part_order else ():
+            if voice.in_bar:
+                voice.barline("[|]")  # the part opens with an upbeat, and only whole bars can be played again
+        self._add_marks([Mark(0, MarkKind.REHEARSAL, text, True)])
 
     def _state(self) -> VoiceState:
         """Fields before the first voice set what every voice starts with."""
@@ -209,6 +228,9 @@ class TuneReader:
                 self._defaults.clef = clef
             else:
                 self._music.add_mark(clef, self._current)
+        if "transpose" in text:
+            (self._current or self._defaults).transpose(properties)
+        self.repairs += [f"left out {name}=" for name in properties if name in _UNREAD_PROPERTIES]
         if self._current:
             self._current.properties |= properties
         else:
@@ -232,14 +254,25 @@ class TuneReader:
             music.delay = min(int(eighths * EIGHTH), MAX_NOTE_LENGTH)
         elif name == "tempo":
             self._add_marks([replace(mark, hidden=True) for mark in fields.read_tempo(value, EIGHTH)])
-        elif name == "MIDI" and (program := re.fullmatch(r"program(?:\s+\d+)?\s+(\d{1,3})", value)):
-            if self._header_voices and self._in_header:
-                self._header_voices[-1] += f" program={program[1]}"
-            else:
-                self._set_properties(f"program={program[1]}")
+        elif name == "MIDI" and (command := _MIDI.fullmatch(value)):
+            self._set_playback(*command.groups())
+        elif name in _UNREAD_INSTRUCTIONS:
+            self.repairs.append(f"left out %%{name}")
         elif name == "beats" and (metre := fields.read_metre(value)) and (shown := self._state().metre):
             self._set_metre_to(metre._replace(symbol=shown.symbol, hidden=shown.hidden))
         elif name == "absent":
             self._voice().measure.hidden = True
         elif name == "staff" and value[:1] in "+-" and (shift := fields.read_integer(value, 4)):
             self._voice().staff_shift += shift
+
+    def _set_playback(self, command: str, number: str) -> None:
+        """`%%MIDI` speaks of the voice that it stands in. Before any V: field, it transposes them all."""
+        name = command if command == "program" else f"midi-{command}"
+        if self._header_voices and self._in_header:
+            self._header_voices[-1] += f" {name}={number}"
+        elif command == "program" or self._voice_named:
+            self._set_properties(f"{name}={number}")
+        else:
+            self._defaults.transpose({name: number})
+            for voice in self.voices.values():
+                voice.transpose({name: number})

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from rastrum.errors import RastrumError
 from rastrum.notation.abc.decorations import Attachments
+from rastrum.notation.abc.fields import read_integer
 from rastrum.notation.abc.lyrics import LyricReader
 from rastrum.notation.abc.timing import AT_END, BAR_END, Written, place, time_voice
 from rastrum.notation.abc.vocabulary import BARLINES
@@ -18,6 +19,7 @@ from rastrum.notation.model import Clef, Event, Key, Mark, MarkKind, Measure, Me
 _STYLES = {sign: style for style, sign in BARLINES.items()} | {"[]": "none"}
 _ALL_BEAMS = 8
 _MAX_OVERLAYS = 8
+_MOST_SEMITONES = 48
 
 
 @dataclass(slots=True)
@@ -30,6 +32,20 @@ class VoiceState:
     key_extras: dict[int, str] = field(default_factory=dict)
     clef: Clef | None = None
     octave: int = 0
+    voice_semitones: int = 0  # by `transpose=`
+    midi_semitones: int = 0  # by `%%MIDI transpose` and `rtranspose`
+
+    @property
+    def transposition(self) -> int:
+        return min(max(self.voice_semitones + self.midi_semitones, -_MOST_SEMITONES), _MOST_SEMITONES)
+
+    def transpose(self, properties: dict[str, str]) -> None:
+        own, whole, relative = (
+            read_integer(properties.get(name), _MOST_SEMITONES)
+            for name in ("transpose", "midi-transpose", "midi-rtranspose")
+        )
+        self.voice_semitones = self.voice_semitones if own is None else own
+        self.midi_semitones = (self.midi_semitones if whole is None else whole) + (relative or 0)
 
 
 class VoiceReader:
@@ -46,6 +62,7 @@ class VoiceReader:
         self.attachments: Attachments | None = None
         self.grace = ""
         self.staff_shift = 0
+        self.transposition = state.transposition
         self._repair = repair
         self._next = Measure()  # takes a key or metre that comes after the bar's first note
         self._items: list[Written] = []
@@ -63,6 +80,14 @@ class VoiceReader:
     @property
     def in_bar(self) -> bool:
         return bool(self._items or self.measure.voices)
+
+    def transpose(self, properties: dict[str, str]) -> None:
+        """Take in what a field says of the sounding pitch. A staff has one transposition throughout."""
+        self.state.transpose(properties)
+        if not self.in_bar and not self.staff.measures:
+            self.transposition = self.state.transposition
+        elif self.state.transposition != self.transposition:
+            self.repair("left out a change of transposition")
 
     def signature_measure(self) -> Measure:
         """The measure that a change of key or metre now belongs to."""

@@ -57,6 +57,7 @@ def write_abc(score: Score, number: int = 1) -> str:
     return "".join(
         [
             f"X:{number}\n{heading_fields(score, exact=True)}",
+            f"P:{score.play_order.parts}\n" if score.play_order and score.play_order.parts else "",
             declare_decorations("\n".join(music)),
             f"%%score {' '.join(layout)}\nL:1/8\nM:{metre_text(metre)}\n",
             f"I:linebreak $\nI:propagate-accidentals octave\nK:{key_text(key)}\n",

@@ -6,7 +6,9 @@ from itertools import count, groupby, pairwise
 from typing import NamedTuple
 
 from rastrum.notation.abc.layout import read_layout
-from rastrum.notation.model import Event, Group, Score
+from rastrum.notation.limits import MAX_BARS
+from rastrum.notation.model import Event, Group, PlayOrder, Score
+from rastrum.notation.playing import playing_order
 
 
 class SlurEnd(NamedTuple):
@@ -94,6 +96,24 @@ def mark_endings(score: Score, sections: dict[int, str]) -> None:
             measures[start].ending = str(int(number))
             last.ending_stop = "closed" if last.barline == "repeat" else "open"
         stem = name
+
+
+def order_sections(score: Score, sections: dict[int, str], expansion: list[str]) -> list[str]:
+    """Keep the expansion list's order of play, where the signs give another. Returns why it could not, if so."""
+    edges = pairwise([*sorted(sections), score.bar_count])
+    spans = {sections[start]: range(start, stop) for start, stop in edges}
+    if unknown := [name for name in expansion if name not in spans]:
+        fault = f"no bar opens its section {unknown[0][:20]!r}"
+    elif len(spans) < len(sections):
+        fault = "two sections have the same name"
+    elif not 0 < sum(len(spans[name]) for name in expansion) <= MAX_BARS:
+        fault = f"it does not make 1 to {MAX_BARS} bars"
+    else:
+        bars = [*range(min(sections)), *(bar for name in expansion for bar in spans[name])]
+        if bars != playing_order(score):
+            score.play_order = PlayOrder(tuple(bars))
+        return []
+    return [f"left out the expansion list, as {fault}"]
 
 
 def send_voices_home(score: Score) -> None:

@@ -69,6 +69,7 @@ class _Reader:
         self._metre: Metre | None = None
         self._breaks: set[int] = set()
         self._sections: dict[int, str] = {}
+        self._expansion: list[str] = []
         self._slur_ends: list[assembly.SlurEnd] = []
 
     def read(self, lines: list[Line]) -> None:
@@ -109,6 +110,8 @@ class _Reader:
         if loose := assembly.pair_slurs(self._slur_ends, self._forgiving):
             self.left_out["slurs with one end"] = loose
         settle_from_sounding(score)
+        if self._expansion and not self._forgiving:
+            self.repairs += assembly.order_sections(score, self._sections, self._expansion)
         return score
 
     def _read_heading(self, score: Score) -> None:
@@ -163,6 +166,8 @@ class _Reader:
             for column, token in line.cells if line.text[0] in "*!" else ():
                 if token.startswith("*>") and "[" not in token:
                     self._sections[self._bars + (0 < onset == bar.length)] = token[2:]
+                elif token.startswith("*>["):
+                    self._expansion = re.findall(r"[^],]+", token[3:])
                 elif token.startswith("*") and len(token) > 2:
                     self._staves[column.staff].read_interpretation(column, token[1:], onset)
                 elif token.startswith("!LO:"):

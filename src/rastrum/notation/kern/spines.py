@@ -32,7 +32,8 @@ class Line(NamedTuple):
 def read_lines(text: str, forgiving: bool, repairs: list[str]) -> Iterator[Line]:
     """Spines that start anew after all have ended go on from the earlier ones."""
     columns: list[Column] = []
-    for number, line in enumerate(text.split("\n"), 1):
+    lines = text.rstrip().split("\n")
+    for number, line in enumerate(lines, 1):
         line = line.strip()
         if line.startswith("!!"):
             yield Line(number, line, [])
@@ -43,6 +44,8 @@ def read_lines(text: str, forgiving: bool, repairs: list[str]) -> Iterator[Line]
             columns = _opened(tokens)
         elif not columns and forgiving:
             columns = _opened(["**mxhm" if re.match(r"[A-G][-#b]*:", token) else KERN for token in tokens])
+        if len(tokens) < len(columns) and number == len(lines) and not forgiving:
+            break
         if len(tokens) != len(columns):
             fault = f"line {number} has {len(tokens)} fields for {len(columns)} spines"
             if not forgiving:
@@ -57,6 +60,8 @@ def read_lines(text: str, forgiving: bool, repairs: list[str]) -> Iterator[Line]
             columns = _rearranged(cells)
         if len(columns) > _MAX_COLUMNS:
             raise RastrumError(f"line {number}: more than {_MAX_COLUMNS} spines side by side")
+    if columns and not forgiving:
+        repairs.append(f"the file is cut off at line {len(lines)}: no *- ends its spines")
 
 
 def _opened(kinds: list[str]) -> list[Column]:

@@ -267,7 +267,7 @@ def _barline(before: Measure | None, after: Measure) -> str:
 def _sections(score: Score) -> dict[int, str]:
     """By first bar, the names of stretches that are played through. An ending's ends in its number."""
     starts = {0, score.bar_count}
-    for bar, following in pairwise([*playing_order(score), score.bar_count]):
+    for bar, following in pairwise([-1, *playing_order(score), score.bar_count]):
         starts |= {bar + 1, following} if following != bar + 1 else set()
     endings: dict[int, str] = {}
     for staff in score.staves:
