@@ -11,7 +11,7 @@ stages:
             cache: false
 
   select:
-    foreach: [openewld, openscore-orchestra]
+    foreach: [openewld, openscore-orchestra, polish-scores, open-hymnal]
     do:
       cmd:
         - rastrum fetch ${item} -o data/downloads/${item}
@@ -23,7 +23,7 @@ stages:
             cache: false
 
   build:
-    cmd: rastrum build --params params.yaml -o data/corpus
+    cmd: rastrum build --params params.yaml -o data/corpus --seed ${leg}
     deps:
       - data/sources
       - validation-works
@@ -46,11 +46,12 @@ stages:
       - outputs/tokenizer/tokenizer.json
 
   train:
-    cmd: rastrum train data/corpus --tokenizer outputs/tokenizer/tokenizer.json -o outputs/recogniser --params params.yaml
+    cmd: rastrum train data/corpus --tokenizer outputs/tokenizer/tokenizer.json -o outputs/recogniser --params params.yaml --seed ${leg}
     deps:
       - data/corpus/data
       - outputs/tokenizer/tokenizer.json
       - ../../transforms/degradations/strips.yaml
+      - ../../src/rastrum/recognition/recogniser.npz
     params:
       - train
     outs:

@@ -1,20 +1,31 @@
 # How the shipped recogniser is made: docs/model-card.md. Keys are those of the main params.yaml.
 
+# Each leg goes on from the shipped weights, and draws other scores and styles. Count it up for the next.
+leg: 3
+
 build:
   sources:
     openscore-lieder:
       path: data/sources/openscore-lieder
+      weight: 0.45
     openscore-quartets:
       path: data/sources/openscore-quartets
+      weight: 0.15
     chopin-first-editions:
       path: data/sources/chopin-first-editions
-      weight: 0.8
+      weight: 0.3
+    polish-scores:
+      path: data/sources/polish-scores
+      weight: 0.35
+    open-hymnal:
+      path: data/sources/open-hymnal
+      weight: 0.4
     openscore-orchestra:
       path: data/sources/openscore-orchestra
-      weight: 0.15
+      weight: 0.015
     openewld:
       path: data/sources/openewld
-      weight: 4
+      weight: 0.7
       styles: ../../transforms/styles/lead-sheets.yaml
     olimpic-lists:
       path: data/sources/olimpic-lists
@@ -24,16 +35,22 @@ build:
       held_out: true
   styles: ../../transforms/styles/varied.yaml
   variations: ../../transforms/variations/varied.yaml
+  density_power: 0.6
   validation_share: 0.03
   test_share: 0.05
   sample_pages: 400
 
 tokenizer:
-  scheme: signs
-  size: 512
+  scheme: heights
+  size: 544
 
 train:
   preset: cpu
+  start_from: shipped
+  minutes: 110
+  learning_rate: 1.5e-3
+  symbol_rate: 2
+  thin_below: 160
 
 # For scripts/offline/train.py: docs/offline.md.
 train_on_gpu:

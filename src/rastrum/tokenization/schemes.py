@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from rastrum.tokenization.staff_places import as_printed, as_treble
+from rastrum.tokenization.staff_places import ALL_CLEFS, COMMON_CLEFS, respellings
 
 # A token never spans a line end, nor two beamed groups or words.
 WORD = r"\n| ?[^ \n]+| "
@@ -39,6 +39,7 @@ class Scheme(NamedTuple):
     within: str = WORD  # BPE merges only inside the matches of this
     # Rewrites a label before it is cut, and undoes that.
     respell: tuple[Callable[[str], str], Callable[[str], str]] = (str, str)
+    unit: Literal["staff", "system"] = "system"  # whose labels BPE learns from
 
 
 def _splitter(*patterns: str) -> Callable[[str], list[str]]:
@@ -48,7 +49,8 @@ def _splitter(*patterns: str) -> Callable[[str], list[str]]:
 
 SCHEMES = {
     "bpe": Scheme("abc", merges="bytes"),
-    "signs": Scheme("abc", merges="bytes", within=_ABC_SIGN, respell=(as_treble, as_printed)),
+    "signs": Scheme("abc", merges="bytes", within=_ABC_SIGN, respell=respellings(COMMON_CLEFS)),
+    "heights": Scheme("abc", merges="bytes", within=_ABC_SIGN, respell=respellings(ALL_CLEFS), unit="staff"),
     "bytes": Scheme("abc"),
     "naive-bpe": Scheme("abc", merges="characters", fallback=False),
     "lmxe": Scheme("lmxe", _splitter(WORD)),

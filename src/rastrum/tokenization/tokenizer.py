@@ -16,8 +16,6 @@ from rastrum.params import Params
 from rastrum.tokenization.schemes import SCHEMES
 
 FORMAT_VERSION = 2
-# These need nothing that version 2 added, so they are stored as version 1 and older programs open them.
-_VERSION_1_SCHEMES = ("bpe", "bytes")
 
 # These have no spelling, so no text can turn into one.
 PAD, BOS, EOS, IMAGE = range(4)
@@ -55,6 +53,8 @@ class Tokenizer:
         merged = (left + right for left, right in self._merges)
         spellings = dict.fromkeys([*_ALPHABET, *merged, *map(_as_bytes, pieces)])
         self._bytes = [b""] * SPECIAL_TOKENS + [spelling.encode("latin-1") for spelling in spellings]
+        # Each token's own text, before any respelling is undone. A byte of a longer character is U+FFFD.
+        self.spellings = [spelling.decode(errors="replace") for spelling in self._bytes]
         self._ids = {spelling: index for index, spelling in enumerate(spellings, SPECIAL_TOKENS)}
         self._pieces = {piece: self._ids[_as_bytes(piece)] for piece in pieces}
         self._bpe = _splitting(tokenizers.models.BPE(self._ids, self._merges), self._scheme.within)
@@ -94,6 +94,14 @@ class Tokenizer:
             text = "".join(filter(self._pieces.__contains__, text))
         return list(self._bpe.encode(_as_bytes(text)).ids)
 
+    def nearest_tokens(self, other: Self) -> list[list[int]]:
+        """For each of our tokens, the one or more tokens of `other` that spell it."""
+        specials = [[token] for token in range(SPECIAL_TOKENS)]
+        return specials + [
+            [other._ids[spelling]] if spelling in other._ids else list(other._bpe.encode(spelling).ids)
+            for spelling in self._ids
+        ]
+
     def _spell(self, piece: str) -> list[int]:
         return [self._pieces[piece]] if piece in self._pieces else [self._ids[b] for b in _as_bytes(piece)]
 
@@ -103,10 +111,8 @@ class Tokenizer:
         return self._scheme.respell[1](text)
 
     def to_json(self) -> str:
-        stored = {"format_version": 1, "params": self.params.model_dump(), "merges": self._merges}
-        if self.params.scheme not in _VERSION_1_SCHEMES:
-            stored |= {"format_version": FORMAT_VERSION, "pieces": list(self._pieces)}
-        return json.dumps(stored)
+        stored = {"params": self.params.model_dump(), "merges": self._merges, "pieces": list(self._pieces)}
+        return json.dumps({"format_version": FORMAT_VERSION} | stored)
 
     @classmethod
     def from_json(cls, text: str | bytes, name: str) -> Self:

@@ -25,7 +25,7 @@ def train_tokenizer(
             raise RastrumError(f"{each.folder}: the train split is empty")
         each.require(encoding)
     # A staff's label has words that its system's lacks, such as LMXE's `single`.
-    units = ["system", "staff"] if SCHEMES[params.scheme].split else ["system"]
+    units = ["system", "staff"] if SCHEMES[params.scheme].split else [SCHEMES[params.scheme].unit]
 
     def labels() -> Iterator[str]:
         columns = [encoding, *["staves"] * ("staff" in units)]

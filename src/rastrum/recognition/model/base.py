@@ -8,17 +8,37 @@ from torch import Tensor, nn
 
 from rastrum.recognition.model.layers import KeysValues
 from rastrum.recognition.model.settings import ModelParams
+from rastrum.recognition.model.symbols import Symbols
 
 # Which tokens [B, 1, T, all tokens] and which features [B, 1, 1, N] may be seen. Training gives neither:
 # its text is padded on the right, and its pictures have one size.
 Masks = tuple[Tensor | None, Tensor | None]
 # The weights whose size depends on the vocabulary have names that begin so.
-TOKEN_TABLES = "embedding", "output", "ctc"
+TOKEN_TABLES = "embedding", "output", "ctc", "fits"
+SYMBOL_LAYERS = "finder", "pointer"
 
 
 class Encoded(NamedTuple):
     picture: list[KeysValues]  # for each decoder layer that looks at it
     ctc: Tensor | None = None  # log-probabilities [B, frames, vocabulary]
+    symbols: Symbols | None = None
+
+
+class Anchors(NamedTuple):
+    """The symbol that each of a batch's next tokens [B, T] stands for."""
+
+    kinds: Tensor  # `Kind.NONE` for most tokens
+    points: Tensor  # [B, T, 2], in pixels
+    ends_line: Tensor
+    placed: Tensor  # [B]: whether the points are known
+
+
+class Outputs(NamedTuple):
+    logits: Tensor  # [B, T, vocabulary]
+    ctc: Tensor | None = None
+    symbols: Symbols | None = None
+    pointer: Tensor | None = None  # log-probabilities [B, T, K] of the next symbol
+    matches: Tensor | None = None  # [B, T]: the symbol that is each anchor's, or 0
 
 
 class BaseNetwork(nn.Module, ABC):
@@ -40,6 +60,9 @@ class BaseNetwork(nn.Module, ABC):
     ) -> tuple[Tensor, list[KeysValues]]:
         """Logits [B, T, vocabulary] after each of the tokens [B, T], and the cache that goes on from them."""
 
-    def forward(self, images: Tensor, tokens: Tensor, places: Tensor) -> tuple[Tensor, Tensor | None]:
-        picture, ctc = self.encode(images)
-        return self.decode(tokens, places, picture)[0], ctc
+    def forward(
+        self, images: Tensor, tokens: Tensor, places: Tensor, anchors: Anchors | None = None
+    ) -> Outputs:
+        """Each next token, given the true ones before it. Only a network with symbols needs `anchors`."""
+        encoded = self.encode(images)
+        return Outputs(self.decode(tokens, places, encoded.picture)[0], encoded.ctc)

@@ -94,8 +94,12 @@ class Attention(nn.Module):
         self, x: Tensor, by: Turn | None, source: KeysValues, mask: Tensor | None, causal: bool = False
     ) -> Tensor:
         query = turned(split_heads(self.query(x), self.heads), by)
-        if x.is_cpu and query.dtype == torch.bfloat16 and mask is None:  # twice as fast as the fused kernel
+        if mask is not None and mask.is_floating_point():
+            mask = mask.to(query.dtype)
+        if x.is_cpu and self.training:  # faster than the fused kernel
             scores = (query * query.shape[-1] ** -0.5) @ source[0].mT
+            if mask is not None:
+                scores = scores + mask
             if causal:
                 scores = scores + scores.new_full(scores.shape[-2:], -torch.inf).triu(1)
             mixed = scores.softmax(-1) @ source[1]
@@ -122,9 +126,9 @@ class EncoderLayer(nn.Module):
         self.feed_forward = feed_forward(width)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, x: Tensor, by: Turn) -> Tensor:
+    def forward(self, x: Tensor, by: Turn, mask: Tensor | None = None) -> Tensor:
         normed = self.norm(x)
-        x = x.add(self.dropout(self.attention(normed, by, self.attention.keys_values(normed, by), None)))
+        x = x.add(self.dropout(self.attention(normed, by, self.attention.keys_values(normed, by), mask)))
         return x.add(self.dropout(self.feed_forward(x)))
 
 

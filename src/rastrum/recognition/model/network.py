@@ -3,6 +3,9 @@
 A decoder spends most of a short training on finding where to look. With the staff unit, a CTC head on the
 encoder therefore counts the tokens to the left of each column. That count is the column's rotary position,
 and a token's place in its line is the query's, so the decoder looks near the right column from the start.
+
+With `symbols`, the encoder also finds the staff's noteheads, rests and barlines. The decoder points to each as it
+writes it, looks at the picture around the last, and is told which are still unread.
 """
 
 from collections.abc import Sequence
@@ -12,16 +15,23 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rastrum.recognition.model import layers
-from rastrum.recognition.model.base import BaseNetwork, Encoded, Masks
+from rastrum.recognition.model.anchor_tokens import Kind
+from rastrum.recognition.model.base import Anchors, BaseNetwork, Encoded, Masks, Outputs
+from rastrum.recognition.model.coverage import KIND, X, Y
 from rastrum.recognition.model.layers import KeysValues, Turn
 from rastrum.recognition.model.settings import COLUMN_WIDTH, ROW_HEIGHT, ModelParams
+from rastrum.recognition.model.symbols import Pointer, Progress, SymbolFinder, Symbols
 from rastrum.tokenization.tokenizer import PAD
 
 CTC_BLANK = PAD
 _SYSTEM_ROWS_IN_FEATURE = 2
+_MATCHING_REACH = 0.8  # staff spaces between an anchor and the peak that is taken for it
+_OVERLOOKED = 0.01  # share of matches that training hides, so that a missed symbol does not derail a reading
 
 
 class Network(BaseNetwork):
+    fits: Tensor  # `anchor_tokens.fit_table`, which whoever knows the tokenizer fills in
+
     def __init__(self, model: ModelParams, vocabulary: int, dropout: float = 0) -> None:
         super().__init__()
         self.model = model
@@ -46,9 +56,15 @@ class Network(BaseNetwork):
         if model.uses_ctc:
             for layer in self._decoder:
                 layer.picture_attention.start_near()
+        if model.uses_symbols:
+            self.finder, self.pointer = SymbolFinder(model, dropout), Pointer(model)
+            self.register_buffer("fits", torch.ones(len(Kind) + model.heights, vocabulary))
 
     def encode(self, images: Tensor) -> Encoded:
-        grid = self.convolutions(layers.ink(images)).permute(0, 2, 3, 1)  # [B, rows, columns, channels]
+        last_stage = len(self.convolutions) - 2 - self.model.blocks[-1]
+        fine = self.convolutions[:last_stage](layers.ink(images))
+        coarse = self.convolutions[last_stage:](fine)
+        grid = coarse.permute(0, 2, 3, 1)  # [B, rows, columns, channels]
         x = self.projection(grid.unflatten(1, (-1, self.rows)).transpose(2, 3).flatten(3)).float()
         rows, columns = (torch.arange(size, device=x.device) for size in x.shape[1:3])
         count = self.model.width // 4
@@ -64,7 +80,8 @@ class Network(BaseNetwork):
         if self.ctc is not None:
             ctc = self.ctc(x).unflatten(2, (self.model.ctc_frames, -1)).flatten(1, 2).float().log_softmax(-1)
             by_count = self._place_turn(_token_counts(ctc.detach(), self.model.ctc_frames))
-        return Encoded([layer.picture_attention.keys_values(x, by_count) for layer in self._decoder], ctc)
+        picture = [layer.picture_attention.keys_values(x, by_count) for layer in self._decoder]
+        return Encoded(picture, ctc, self.finder(fine, coarse, x) if self.model.uses_symbols else None)
 
     def decode(
         self,
@@ -74,21 +91,78 @@ class Network(BaseNetwork):
         past: Sequence[KeysValues] | None = None,
         masks: Masks = (None, None),
     ) -> tuple[Tensor, list[KeysValues]]:
+        return self.decode_symbols(tokens, places, picture, past, masks)[:2]
+
+    def decode_symbols(
+        self,
+        tokens: Tensor,
+        places: Tensor,
+        picture: Sequence[KeysValues],
+        past: Sequence[KeysValues] | None = None,
+        masks: Masks = (None, None),
+        progress: Progress | None = None,
+    ) -> tuple[Tensor, list[KeysValues], Tensor | None]:
+        """As `decode`; with `progress`, also the log-probabilities [B, T, K] of the next symbol."""
         positions = torch.arange(tokens.shape[1], device=tokens.device) + (past[0][0].shape[2] if past else 0)
         turns = (
             layers.turn(positions[None], self.head_width),
             self._place_turn(places) if self.model.uses_ctc else None,
         )
         x = self.embedding(tokens)
-        present = []
+        picture_masks: Sequence[Tensor | None] = [masks[1]] * len(self._decoder)
+        if progress:
+            x = x + self.pointer.told(progress)
+            biases = self.pointer.biases(progress, picture[0][0].shape[2])
+            picture_masks = (
+                biases if masks[1] is None else biases.masked_fill(~masks[1], -torch.inf)
+            ).unbind()
+        present, pointer = [], None
         for index, layer in enumerate(self._decoder):
-            x, cache = layer(x, turns, picture[index], past[index] if past else None, masks)
+            if progress and index == len(self._decoder) - 1:
+                x, pointer = self.pointer(x, progress)
+            x, cache = layer(
+                x, turns, picture[index], past[index] if past else None, (masks[0], picture_masks[index])
+            )
             present.append(cache)
-        return self.output(self.decoder_norm(x)), present
+        x = self.decoder_norm(x)
+        logits = self.output(x)
+        if progress and pointer is not None:
+            logits = logits + self.pointer.votes(x, pointer, self.fits[progress.symbols.classes])
+        return logits, present, pointer
+
+    def forward(
+        self, images: Tensor, tokens: Tensor, places: Tensor, anchors: Anchors | None = None
+    ) -> Outputs:
+        if anchors is None:
+            return super().forward(images, tokens, places)
+        picture, ctc, symbols = self.encode(images)
+        assert symbols
+        matches = _nearest_symbols(symbols, anchors)
+        noticed = matches * (torch.rand_like(places) >= _OVERLOOKED * self.training)
+        progress = _progress(symbols, noticed, anchors.ends_line)
+        logits, _, pointer = self.decode_symbols(tokens, places, picture, progress=progress)
+        return Outputs(logits, ctc, symbols, pointer, matches)
 
     def _place_turn(self, places: Tensor) -> Turn:
         # Slow turns only: the count may be a few tokens out.
         return layers.turn(places, self.head_width, fastest=0.5, slowest=0.02)
+
+
+def _nearest_symbols(symbols: Symbols, anchors: Anchors) -> Tensor:
+    """[B, T]: for each anchor the symbol of its kind that was found at its place, or 0."""
+    table, (x, y) = symbols.table[:, None], (anchors.points[:, :, None] / COLUMN_WIDTH).unbind(-1)
+    distances = (table[..., X] - x).abs().maximum((table[..., Y] - y).abs())
+    distance, nearest = distances.masked_fill(table[..., KIND] != anchors.kinds[..., None], torch.inf).min(-1)
+    return nearest * (distance < _MATCHING_REACH) * (anchors.kinds > 0)
+
+
+def _progress(symbols: Symbols, matches: Tensor, ends_line: Tensor) -> Progress:
+    """Before each token [B, T], given the symbol that each one reads. A new line starts from symbol 0."""
+    matches, ends_line = (functional.pad(flags, (1, -1)) for flags in (matches, ends_line))
+    moves = torch.arange(matches.shape[1], device=matches.device) * ((matches > 0) | ends_line)
+    cursor = matches.gather(1, moves.cummax(1).values)
+    each = torch.arange(symbols.table.shape[1], device=matches.device)
+    return Progress.of(symbols, cursor, (matches[..., None] == each).cumsum(1) > 0)
 
 
 def _convolutions(model: ModelParams) -> nn.Sequential:

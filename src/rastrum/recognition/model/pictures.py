@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from rastrum.imaging import crops
 from rastrum.imaging.crops import Edges, Grey
@@ -15,12 +16,13 @@ from rastrum.recognition.model.settings import ModelParams
 LABEL_COLUMNS = ["score_id", "variant", "system_index", "abc", "heading", "heading_box", "staves"]
 PICTURE_COLUMNS = [*LABEL_COLUMNS, "image", "staff_space"]
 
+Points = NDArray[np.float32]
+
 WHITE = 255
 # Pictures are padded to multiples of these, so that a GPU meets few shapes.
 _WIDTH_STEP = 64
 _SYSTEM_HEIGHT_STEP = 32
 _SPACES_BELOW_SYSTEM = 10
-_CROWDED, _CLEF_WIDTH, _CLEF_REACH = 6.5, 5, 1.75  # staff spaces
 _SMALLEST_STAFF = 0.55  # of the others' height; a lower one has fewer than five lines
 
 
@@ -55,6 +57,27 @@ def strip_barlines(system: SystemInput, staff: Edges, model: ModelParams) -> lis
     return [x / max(space, staff[2] * model.staff_space / model.max_side) for x in system.barlines]
 
 
+def strip_points(system: SystemInput, staff: Edges, model: ModelParams, points: Points) -> Points:
+    """Places [N, 2] in the system's picture, in pixels of a staff's strip."""
+    origin, scale = _strip_frame(system, staff, model)
+    return (points - origin) * scale
+
+
+def system_points(system: SystemInput, staff: Edges, model: ModelParams, points: Points) -> Points:
+    """The inverse of `strip_points`."""
+    origin, scale = _strip_frame(system, staff, model)
+    return points / scale + origin
+
+
+def _strip_frame(system: SystemInput, staff: Edges, model: ModelParams) -> tuple[Points, Points]:
+    space = _own_space(staff, system.staff_space)
+    x0, y0, x1, y1 = crops.staff_strip_box(staff, space, model.staff_space, model.strip_height)
+    width = min(round((x1 - x0) * model.staff_space / space), model.max_side)
+    return np.array([x0, y0], np.float32), np.array(
+        [width / (x1 - x0), model.strip_height / (y1 - y0)], np.float32
+    )
+
+
 def _scaled(system: SystemInput, model: ModelParams) -> list[Grey]:
     image, space = system.image, system.staff_space
     if model.unit == "system":
@@ -65,28 +88,13 @@ def _scaled(system: SystemInput, model: ModelParams) -> list[Grey]:
             return [_centred(crops.rescale(image, min(factor, height / len(image))), height)]
         return [crops.rescale(image, factor)]
     scale = model.staff_space, model.strip_height
-    strips = [
-        crops.staff_strip(_without_crowding(system, staff), staff, _own_space(staff, space), *scale)
-        for staff in system.staves
-    ]
+    strips = [crops.staff_strip(image, staff, _own_space(staff, space), *scale) for staff in system.staves]
     if model.strip_spaces:
         shown = round(model.strip_spaces * model.staff_space)
         strips = [_centred(_centred(strip, shown), model.strip_height) for strip in strips]
     if system.heading is not None:
         strips.insert(0, crops.heading_strip(image, system.heading, space, *scale))
     return [_squeezed(strip, model.max_side) for strip in strips]
-
-
-def _without_crowding(system: SystemInput, staff: Edges) -> Grey:
-    """Old editions set staves closer than engravers of today, and a neighbour's clef is then taken for the staff's."""
-    image, space = system.image, system.staff_space
-    for other in system.staves:
-        if 0 < max(other[1] - staff[3], staff[1] - other[3]) < _CROWDED * space:
-            image = image.copy()
-            left, top, _, bottom = other
-            rows = slice(max(0, round(top - _CLEF_REACH * space)), round(bottom + _CLEF_REACH * space))
-            image[rows, round(left + space / 2) : round(left + _CLEF_WIDTH * space)] = WHITE
-    return image
 
 
 def _centred(image: Grey, height: int) -> Grey:

@@ -11,6 +11,10 @@ Device = Literal["auto", "cpu", "cuda"]
 # Pixels of the picture to one feature of the encoder.
 COLUMN_WIDTH = 8
 ROW_HEIGHT = 16
+# What the network learns of each symbol, beside its place. `training.symbol_targets` gives the classes.
+ATTRIBUTES = ("value", "dots", "accidental", "size", "voice", "beams", "tuplet", "tie", "slur", "ornament")
+ATTRIBUTE_CLASSES = 10
+FAINTEST = 0.04  # the probability below which a peak of the heat map is no symbol
 
 
 class ModelParams(Params):
@@ -37,6 +41,8 @@ class ModelParams(Params):
     ctc_frames: NonNegativeInt = 2
     # Where the decoder first looks: each voice counts its own tokens, or joins the first at every barline.
     places: Literal["line", "bar"] = "line"
+    # The most noteheads, rests and barlines of a staff that the decoder can point to; 0 leaves the pointer out.
+    symbols: NonNegativeInt = 0
 
     feed_forward: PositiveInt | None = None  # its inner width, in smt and legato
     # Only legato has these.
@@ -83,6 +89,15 @@ class ModelParams(Params):
             if not met:
                 raise ValueError(f"the {kind} architecture needs {need}")
         return self
+
+    @property
+    def uses_symbols(self) -> bool:
+        return self.architecture == "native" and self.unit == "staff" and self.symbols > 0
+
+    @property
+    def heights(self) -> int:
+        """The lines and spaces that a strip has room for, in a model with symbols."""
+        return 2 * self.strip_height // COLUMN_WIDTH
 
     @property
     def uses_ctc(self) -> bool:

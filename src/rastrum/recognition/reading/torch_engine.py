@@ -39,7 +39,7 @@ class _Steps:
         self._device = device = network.output.weight.device
         # One at a time, so that no picture is padded to another's size and read differently for it.
         results = [network.encode(torch.tensor(picture, device=device)[None]) for picture in pictures]
-        self.first_voices: list[Floats] = [ctc[0].cpu().numpy() for _, ctc in results if ctc is not None]
+        self.first_voices: list[Floats] = [ctc[0].cpu().numpy() for _, ctc, _ in results if ctc is not None]
         encoded = [result.picture for result in results]
         self._picture = [
             (_stacked([keys for keys, _ in layer]), _stacked([values for _, values in layer]))

@@ -7,6 +7,7 @@ batches and shuffled. It depends only on its number and the seed, so workers may
 import itertools
 import signal
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,13 +20,14 @@ from torch.utils.data import DataLoader, Dataset
 from rastrum.errors import RastrumError
 from rastrum.imaging.degradation import degrade
 from rastrum.imaging.scan_recipe import ScanRecipe
+from rastrum.recognition.model.base import Anchors
 from rastrum.recognition.model.context import prompt
 from rastrum.recognition.model.pictures import WHITE
 from rastrum.recognition.model.places import Places
-from rastrum.recognition.model.settings import ModelParams
+from rastrum.recognition.model.settings import ATTRIBUTES, ModelParams
 from rastrum.recognition.training.examples import Example, list_slices, read_examples
 from rastrum.recognition.training.settings import TrainParams
-from rastrum.tokenization.tokenizer import EOS, PAD, Tokenizer
+from rastrum.tokenization.tokenizer import EOS, NEWLINE, PAD, Tokenizer
 
 _LENGTH_STEP = 8
 _LARGE_BATCH = 64
@@ -38,17 +40,26 @@ class Batch(NamedTuple):
     targets: Tensor  # [B, T]: the next token, or PAD where there is nothing to learn
     first_voices: Tensor  # [B, longest], padded
     widths: Tensor  # [B]: of each picture before it was padded to the batch's
+    kinds: Tensor  # [B, T]: of the symbol that each target stands for
+    points: Tensor  # [B, T, 2]
+    attributes: Tensor  # [B, T, attributes]
+    placed: Tensor  # [B]: whether points and attributes are known
     first_voice_lengths: list[int]  # the CTC loss reads these on the CPU
+
+    @property
+    def anchors(self) -> Anchors:
+        return Anchors(self.kinds, self.points, self.targets == NEWLINE, self.placed)
 
     def to(self, device: torch.device) -> "Batch":
         moved = (part.to(device, non_blocking=True) if isinstance(part, Tensor) else part for part in self)
         return Batch._make(moved)
 
     def degraded(self, staff_space: float, recipe: ScanRecipe, seed: int) -> "Batch":
-        images = degrade(self.images, staff_space, recipe, seed).images
+        images, points, _ = degrade(self.images, staff_space, recipe, seed, self.points)
+        assert points is not None
         # Reading pads with white, whatever the tone of the paper.
         padding = torch.arange(images.shape[2], device=images.device) >= self.widths[:, None, None]
-        return self._replace(images=images.masked_fill(padding, WHITE))
+        return self._replace(images=images.masked_fill(padding, WHITE), points=points)
 
 
 class Position(NamedTuple):
@@ -126,6 +137,8 @@ class Pools(Dataset[list[Batch]]):
 
     def _is_kept(self, example: Example, random: np.random.Generator) -> bool:
         """A staff of rests costs nearly as much as a busy one, and teaches little."""
+        if example.symbols and not example.symbols.placed:
+            return False
         is_heading = not example.first_voice
         return is_heading or len(example.label) >= self._params.thin_below * random.random()
 
@@ -136,7 +149,7 @@ class Pools(Dataset[list[Batch]]):
             context = context[:0]
         wrong = random.random(len(context)) < self._params.context_noise
         context = np.where(wrong, random.permutation(context), context)
-        return Example(example.picture, context.tolist(), example.label, example.first_voice)
+        return replace(example, context=context.tolist())
 
 
 def _start_worker(_worker: int) -> None:
@@ -180,12 +193,17 @@ def collate(examples: Sequence[Example], target_tokens: int, places: Places) -> 
     tokens = np.full((len(examples), length + -length % _LENGTH_STEP), PAD, np.int64)
     targets = tokens.copy()
     first_voices = np.full((len(examples), max(1, *lengths)), PAD, np.int64)
+    kinds, points = np.zeros(tokens.shape, np.uint8), np.zeros((*tokens.shape, 2), np.float32)
+    attributes = np.zeros((*tokens.shape, len(ATTRIBUTES)), np.uint8)
     for row, (example, before, label) in enumerate(zip(examples, prompts, labels, strict=True)):
         images[row, : example.picture.shape[0], : example.picture.shape[1]] = example.picture
         end = len(before) + len(label) - 1
         tokens[row, :end] = before + label[:-1]
         targets[row, end - len(label) : end] = label
         first_voices[row, : lengths[row]] = example.first_voice
+        for table, own in zip((kinds, points, attributes), example.symbols or (), strict=False):
+            table[row, end - len(label) :][: min(len(own), len(label))] = own[: len(label)]
+    placed = np.array([example.symbols is None or example.symbols.placed for example in examples])
     widths = np.array([example.picture.shape[1] for example in examples])
     arrays = images, tokens, places.of(tokens.tolist()), targets, first_voices, widths
-    return Batch._make([*map(torch.from_numpy, arrays), lengths])
+    return Batch._make([*map(torch.from_numpy, (*arrays, kinds, points, attributes, placed)), lengths])

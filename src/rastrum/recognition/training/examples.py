@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from rastrum.corpus.anchors import anchored_staves
 from rastrum.corpus.schema import Row, row_labels
 from rastrum.errors import RastrumError
 from rastrum.imaging.crops import Grey
@@ -16,6 +17,7 @@ from rastrum.recognition.model.context import History, Tokens, follows
 from rastrum.recognition.model.pictures import LABEL_COLUMNS, PICTURE_COLUMNS, SystemInput, unit_pictures
 from rastrum.recognition.model.places import first_voice
 from rastrum.recognition.model.settings import ModelParams
+from rastrum.recognition.training.symbol_targets import SymbolTargets, symbol_targets
 from rastrum.tokenization.tokenizer import Tokenizer
 
 # Neighbouring rows look alike, so a row group is dealt out in up to this many slices. Each reads all of it.
@@ -36,6 +38,7 @@ class Example:
     context: Tokens
     label: Tokens
     first_voice: Tokens  # the part of the label that runs once from left to right, for CTC
+    symbols: SymbolTargets | None = None  # of a staff, for a network with symbols
 
     @property
     def length(self) -> int:
@@ -62,7 +65,8 @@ def read_examples(piece: Slice, model: ModelParams, tokenizer: Tokenizer) -> Ite
     further = [] if encoding == "abc" else [encoding]
     columns = LABEL_COLUMNS + further
     with pq.ParquetFile(piece.shard) as shard:
-        table = shard.read_row_group(piece.group, PICTURE_COLUMNS + further, use_threads=False)
+        drawn = ["symbols"] * model.uses_symbols
+        table = shard.read_row_group(piece.group, PICTURE_COLUMNS + further + drawn, use_threads=False)
         labels = table.select(columns)
         for group in reversed(range(piece.group)):
             if len(labels) - len(table) >= _CONTEXT_ROWS or not labels["system_index"][0].as_py():
@@ -89,10 +93,24 @@ def read_examples(piece: Slice, model: ModelParams, tokenizer: Tokenizer) -> Ite
         if not tracks(index):
             continue
         [row] = table.slice(place, 1).to_pylist()
-        pictures = unit_pictures(SystemInput.from_row(row), model)
+        system = SystemInput.from_row(row)
+        pictures = unit_pictures(system, model)
         if len(pictures) > len(tracks(index)):
             heading = pictures.pop(0)
             if encoding == "abc":
                 yield Example(heading, [], tokenizer.encode(row["heading"]), [])
-        for picture, context, label in zip(pictures, contexts(index), tracks(index), strict=True):
-            yield Example(picture, context, label, first_voice(label) if encoding == "abc" else label)
+        own: list[tuple[Tokens, SymbolTargets | None]] = [(label, None) for label in tracks(index)]
+        if model.uses_symbols:
+            own = list(_with_symbols(row, system, model, tokenizer))
+        for picture, context, (label, symbols) in zip(pictures, contexts(index), own, strict=True):
+            yield Example(
+                picture, context, label, first_voice(label) if encoding == "abc" else label, symbols
+            )
+
+
+def _with_symbols(
+    row: Row, system: SystemInput, model: ModelParams, tokenizer: Tokenizer
+) -> Iterator[tuple[Tokens, SymbolTargets]]:
+    for staff, box in zip(anchored_staves(row), system.staves, strict=True):
+        label = tokenizer.encode(staff.label)
+        yield label, symbol_targets(staff, label, system, box, model, tokenizer)

@@ -1,22 +1,23 @@
 """One step of learning: degrade the pictures, take the losses, move the weights."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
 
 from rastrum.imaging.scan_recipe import ScanRecipe
 from rastrum.recognition.model import devices
-from rastrum.recognition.model.base import BaseNetwork
-from rastrum.recognition.model.network import CTC_BLANK
+from rastrum.recognition.model.base import BaseNetwork, Outputs
+from rastrum.recognition.training import losses
 from rastrum.recognition.training.batches import Batch
 from rastrum.recognition.training.optimiser import make_optimisers
 from rastrum.recognition.training.settings import TrainParams
 from rastrum.tokenization.tokenizer import PAD
+
+LOSSES = "loss", "ctc_loss", "symbol_loss", "pointer_loss"
 
 
 class Learner:
@@ -38,34 +39,42 @@ class Learner:
             self._forward = torch.compile(self._forward)
 
     def learn(self, batches: Sequence[Batch], step: int, rate: float) -> Tensor:
-        """Returns the token loss and the CTC loss, still on the device."""
+        """Returns the `LOSSES`, still on the device."""
         # All chance in a step comes from its number, so a resumed run has no random state to restore.
         seed = int(np.random.SeedSequence([self._params.seed, self._rank, step]).generate_state(1)[0])
         torch.manual_seed(seed)
         tokens = sum(int((batch.targets != PAD).sum()) for batch in batches)
         lengths = [length for batch in batches for length in batch.first_voice_lengths]
-        losses = torch.zeros(2, device=self.device)
+        symbols = sum(int(batch.kinds.count_nonzero()) for batch in batches)
+        counts = tokens, max(sum(lengths), len(lengths) * 8), max(symbols, len(lengths) * 8), tokens
+        weights = 1, self._params.ctc_weight, self._params.symbol_weight, self._params.pointer_weight
+        means = torch.zeros(len(LOSSES), device=self.device)
         for number, batch in enumerate(batches):
             batch = batch.to(self.device)
             if self._recipe:
                 batch = batch.degraded(self.network.model.staff_space, self._recipe, seed + number)
             if self._params.compile:  # once for all batch sizes, widths and lengths
-                for tensor in batch.images, batch.tokens, batch.places:
-                    torch._dynamo.maybe_mark_dynamic(tensor, [0, tensor.ndim - 1])
-            with devices.autocast(self.device, self.dtype):
-                logits, ctc = self._forward(batch.images, batch.tokens, batch.places)
-            token_loss = _token_loss(logits, batch.targets) / tokens
-            ctc_loss = torch.zeros_like(token_loss) if ctc is None else _ctc_loss(ctc, batch)
-            ctc_loss = ctc_loss / max(sum(lengths), len(lengths) * 8)
-            torch.autograd.backward(token_loss + self._params.ctc_weight * ctc_loss)
-            losses += torch.stack([token_loss, ctc_loss]).detach()
+                torch._dynamo.maybe_mark_dynamic(batch.images, [0, 2])
+                for tensor in batch.tokens, batch.places, batch.kinds, batch.points:
+                    torch._dynamo.maybe_mark_dynamic(tensor, [0, 1])
+            sums = _losses(self._outputs(self._forward, batch), batch)
+            shares = [own / count for own, count in zip(sums, counts, strict=True)]
+            torch.autograd.backward(
+                sum(share * weight for share, weight in zip(shares, weights, strict=True))
+            )
+            means += torch.stack(shares).detach()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = rate
+                group["lr"] = rate * group["rate"]
             optimiser.step()
             optimiser.zero_grad()
-        return losses
+        return means
+
+    def _outputs(self, forward: Callable[..., Outputs], batch: Batch) -> Outputs:
+        anchors = batch.anchors if self.network.model.uses_symbols else None
+        with devices.autocast(self.device, self.dtype):
+            return forward(batch.images, batch.tokens, batch.places, anchors)
 
     @torch.no_grad()
     def validate(self, batches: Iterable[Batch]) -> dict[str, float]:
@@ -74,11 +83,10 @@ class Learner:
         totals = torch.zeros(3, device=self.device)
         for batch in batches:
             batch = batch.to(self.device)
-            with devices.autocast(self.device, self.dtype):
-                logits, _ = self.network(batch.images, batch.tokens, batch.places)
+            logits = self._outputs(self.network, batch).logits
             counted = batch.targets != PAD
             right = (logits.argmax(-1) == batch.targets) & counted
-            totals += torch.stack([_token_loss(logits, batch.targets), right.sum(), counted.sum()])
+            totals += torch.stack([losses.token_loss(logits, batch.targets), right.sum(), counted.sum()])
         self.network.train()
         loss, accuracy = (totals[:2] / totals[2]).tolist()
         if self._params.keep_best and accuracy >= self._best["accuracy"]:
@@ -99,27 +107,12 @@ class Learner:
             optimiser.load_state_dict(state)
 
 
-def _token_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    return functional.cross_entropy(
-        logits.flatten(0, 1).float(), targets.flatten(), ignore_index=PAD, reduction="sum"
-    )
-
-
-def _ctc_loss(ctc: Tensor, batch: Batch) -> Tensor:
-    lengths = batch.first_voice_lengths
-    frames = torch.full((len(lengths),), ctc.shape[1])
-    voices = batch.first_voices
-    if ctc.is_cpu:  # there the loss is slow for each class, so the tokens that the batch lacks count as one
-        used, voices = torch.unique(functional.pad(voices, (0, 1), value=CTC_BLANK), return_inverse=True)
-        others = ctc.index_fill(2, used, -torch.inf).logsumexp(2, keepdim=True)
-        ctc, voices = torch.cat([ctc.index_select(2, used), others], 2), voices[:, :-1]
-    # A voice with more tokens than there are frames cannot be aligned, and is left to the decoder.
-    return functional.ctc_loss(
-        ctc.transpose(0, 1),
-        voices,
-        frames,
-        torch.tensor(lengths),
-        CTC_BLANK,
-        "sum",
-        zero_infinity=True,
-    )
+def _losses(outputs: Outputs, batch: Batch) -> list[Tensor]:
+    token_loss = losses.token_loss(outputs.logits, batch.targets)
+    none = torch.zeros_like(token_loss)
+    return [
+        token_loss,
+        none if outputs.ctc is None else losses.ctc_loss(outputs.ctc, batch),
+        losses.symbol_loss(outputs, batch) if outputs.symbols else none,
+        losses.pointer_loss(outputs, batch) if outputs.symbols else none,
+    ]

@@ -18,7 +18,7 @@ from rastrum.recognition.model.devices import Team
 from rastrum.recognition.training.activity import Activity
 from rastrum.recognition.training.batches import Batch, Pools, Position
 from rastrum.recognition.training.curves import Curves, Point
-from rastrum.recognition.training.learner import Learner
+from rastrum.recognition.training.learner import LOSSES, Learner
 from rastrum.recognition.training.optimiser import learning_rate
 from rastrum.recognition.training.settings import TrainParams
 
@@ -107,10 +107,10 @@ def _passes(before: float, after: float, marks: int) -> bool:
 
 
 def _mean_losses(losses: list[Tensor], step: int) -> dict[str, float]:
-    loss, ctc_loss = torch.stack(losses).mean(0).tolist()
-    if not math.isfinite(loss + ctc_loss):
+    means = torch.stack(losses).mean(0).tolist()
+    if not math.isfinite(sum(means)):
         raise RastrumError(f"training diverged by step {step}: lower learning_rate")
-    return {"train/loss": loss, "train/ctc_loss": ctc_loss}
+    return {f"train/{name}": mean for name, mean in zip(LOSSES, means, strict=True)}
 
 
 @contextmanager

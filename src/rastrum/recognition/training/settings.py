@@ -19,7 +19,7 @@ class TrainParams(Params):
     preset: str = "small"
     model: ModelParams = ModelParams()
     start_from: Path | None = None  # a checkpoint or `shipped`, whose model and tokenizer are then used
-    new_vocabulary: bool = False  # but take the given tokenizer, with fresh token tables
+    new_vocabulary: bool = False  # but take the given tokenizer, and carry each token over by its spelling
 
     # Training ends at whichever comes first, and the learning rate is scheduled to that end.
     steps: PositiveInt | None = None
@@ -32,12 +32,15 @@ class TrainParams(Params):
     batch_megapixels: PositiveFloat = 2  # a batch of large pictures has fewer
     optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: PositiveFloat = 6e-3
+    symbol_rate: PositiveFloat = 1  # times the learning rate, for the layers of `model.symbols`
     weight_decay: NonNegativeFloat = 0.05
     schedule: Literal["trapezoid", "cosine", "constant"] = "trapezoid"
     warm_up_steps: NonNegativeInt = 0
     warm_up: float = Field(0.03, ge=0, lt=1)  # share of the run
     dropout: float = Field(0, ge=0, lt=1)
     ctc_weight: NonNegativeFloat = 1
+    symbol_weight: NonNegativeFloat = 0.4  # of the heat map and the symbols' attributes
+    pointer_weight: NonNegativeFloat = 0.3
 
     no_context_share: float = Field(0.3, ge=0, le=1)  # of pictures, shown as if reading began there
     context_noise: float = Field(0.05, ge=0, le=1)  # share of context tokens that are made wrong

@@ -9,15 +9,18 @@ from importlib.metadata import version
 from pathlib import Path
 
 import torch
+from torch import Tensor
 from tqdm import tqdm
 
 from rastrum.corpus.schema import Corpus
 from rastrum.errors import RastrumError
 from rastrum.imaging.scan_recipe import ScanRecipe, load_scan_recipe
 from rastrum.recognition.model import devices
+from rastrum.recognition.model.anchor_tokens import SCHEME_FOR_SYMBOLS, fit_table
 from rastrum.recognition.model.architectures import make_network
 from rastrum.recognition.model.base import TOKEN_TABLES, BaseNetwork
 from rastrum.recognition.model.checkpoint import Checkpoint
+from rastrum.recognition.model.settings import ModelParams
 from rastrum.recognition.training.batches import Batch, Pools, Position
 from rastrum.recognition.training.curves import Curves
 from rastrum.recognition.training.examples import list_slices
@@ -114,26 +117,52 @@ def _starting_point(params: TrainParams, tokenizer: Path | None) -> tuple[BaseNe
         raise RastrumError("new_vocabulary: no tokenizer was given")
     if params.start_from is None:
         given = given or Tokenizer(TokenizerParams(scheme="bytes"))
-        return make_network(params.model, given.size, params.dropout), given
+        return _ready(make_network(params.model, given.size, params.dropout), given), given
 
     start = Checkpoint.load(params.start_from)
+    model = start.network.model
+    if params.model.symbols:  # their layers can be added to a network that has learnt without them
+        model = ModelParams.model_validate(model.model_dump() | {"symbols": params.model.symbols})
     for name in sorted(params.model.model_fields_set):
-        ours, theirs = getattr(params.model, name), getattr(start.network.model, name)
+        ours, theirs = getattr(params.model, name), getattr(model, name)
         if ours != theirs:
             raise RastrumError(f"{params.start_from}: its model.{name} is {theirs}, but {ours} was asked for")
     vocabulary, weights = start.tokenizer, start.network.state_dict()
     if given and params.new_vocabulary:
-        vocabulary = given
-        weights = {name: weight for name, weight in weights.items() if not name.startswith(TOKEN_TABLES)}
+        vocabulary, weights = given, _respelt(weights, start.tokenizer, given)
     # Merges learnt from other music would give its tokens other meanings, so only the settings must agree.
     elif given and given.params != vocabulary.params:
         raise RastrumError(
             f"{params.start_from}: its tokenizer has {vocabulary.params}, unlike {tokenizer}; "
             "give no tokenizer to keep it, or set new_vocabulary"
         )
-    network = make_network(start.network.model, vocabulary.size, params.dropout)
+    network = make_network(model, vocabulary.size, params.dropout)
     network.load_state_dict(network.state_dict() | weights)
-    return network, vocabulary
+    return _ready(network, vocabulary), vocabulary
+
+
+def _respelt(weights: dict[str, Tensor], old: Tokenizer, new: Tokenizer) -> dict[str, Tensor]:
+    """The weights for another vocabulary. In the same encoding, a token starts as the old ones that spell it."""
+    kept = {name: weight for name, weight in weights.items() if not name.startswith(TOKEN_TABLES)}
+    if old.encoding == new.encoding:
+        pieces = new.nearest_tokens(old)
+        for name in weights.keys() - kept.keys() - {"fits"}:
+            table = weights[name].unflatten(0, (-1, old.size))  # the CTC head has one for each frame
+            rows = [
+                table[:, own].mean(1) if name.startswith("embedding") else table[:, own[0]] for own in pieces
+            ]
+            kept[name] = torch.stack(rows, 1).flatten(0, 1)
+    return kept
+
+
+def _ready(network: BaseNetwork, tokenizer: Tokenizer) -> BaseNetwork:
+    if network.model.uses_symbols:
+        if tokenizer.params.scheme != SCHEME_FOR_SYMBOLS:
+            raise RastrumError(
+                f"model.symbols needs a tokenizer of the scheme `{SCHEME_FOR_SYMBOLS}`, not `{tokenizer.params.scheme}`"
+            )
+        network.get_buffer("fits").copy_(torch.from_numpy(fit_table(tokenizer, network.model.heights)))
+    return network
 
 
 def _validation_batches(

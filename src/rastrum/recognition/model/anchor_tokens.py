@@ -1,0 +1,88 @@
+"""The tokens of a staff's label that stand for a symbol with a place: a notehead, a rest or a barline."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rastrum.notation.abc.vocabulary import pitch_text
+from rastrum.tokenization.tokenizer import Tokenizer
+
+SCHEME_FOR_SYMBOLS = "heights"
+
+_MIDDLE_LINE = 34  # its step under the treble clef, by which the tokenizer spells every pitch
+# How well a token fits a symbol that it does not name.
+_NEXT_HEIGHT, _NO_SYMBOL, _OTHER_SYMBOL = 0.05, 0.1, 1e-3
+
+
+class Kind(IntEnum):
+    NONE = 0
+    NOTEHEAD = 1
+    REST = 2
+    BARLINE = 3
+
+
+class LexerState(NamedTuple):
+    closer: str = ""  # the character that ends the field, phrase or decoration which is open
+    in_bar: bool = False  # something has been written that a barline would close
+    after_colon: bool = False
+    opens_line: bool = True
+
+
+@cache
+def lex(state: LexerState, spelling: str) -> tuple[LexerState, Kind]:
+    """The state after a token with this spelling, and the kind of symbol that the token begins."""
+    kind = Kind.NONE
+    for character in spelling:
+        closer, in_bar, after_colon, opens_line = state
+        if character == "\n":
+            state = LexerState()
+            continue
+        if closer:
+            closer = "" if character == closer else closer
+        elif opens_line and character in "V%":
+            closer = "\n"
+        elif character in '"!':
+            closer = character
+        elif character in "IKM":
+            closer = "]"
+        elif character in "ABCDEFGabcdefgzZxX":
+            in_bar = True
+            kind = Kind.NONE if character in "xX" else Kind.REST if character in "zZ" else Kind.NOTEHEAD
+        elif in_bar and (character == "|" or (character == ":" and after_colon)):
+            in_bar, kind = False, Kind.BARLINE
+        state = LexerState(closer, in_bar, character == ":", False)
+    return state, kind
+
+
+def token_kinds(tokens: Iterable[int], tokenizer: Tokenizer) -> list[Kind]:
+    """For each token of a staff's label."""
+    state, kinds = LexerState(), []
+    for token in tokens:
+        state, kind = lex(state, tokenizer.spellings[token])
+        kinds.append(kind)
+    return kinds
+
+
+def fit_table(tokenizer: Tokenizer, heights: int) -> NDArray[np.float32]:
+    """How well each token fits each class of symbol, as [heights + 4, vocabulary], from 0 to 1.
+
+    The classes are the kinds, and then a notehead at each height of the strip. A token that begins no symbol fits all.
+    """
+    in_bar = LexerState(in_bar=True, after_colon=True, opens_line=False)
+    kinds = np.array([lex(in_bar, spelling)[1] for spelling in tokenizer.spellings])
+    table = np.full((len(Kind) + heights, tokenizer.size), _OTHER_SYMBOL, np.float32)
+    table[Kind.NONE] = _NO_SYMBOL
+    for kind in Kind.REST, Kind.BARLINE:
+        table[kind, kinds == kind] = 1
+    heads = table[len(Kind) :]
+    for height in range(heights):
+        token = tokenizer.encode(pitch_text(_MIDDLE_LINE + heights // 2 - height))[0]
+        beside = heads[max(height - 1, 0) : height + 2, token]
+        np.maximum(beside, _NEXT_HEIGHT, out=beside)
+        heads[height, token] = 1
+    table[:, kinds == Kind.NONE] = 1
+    return table

@@ -1,0 +1,92 @@
+"""What the decoder is told of each symbol: whether it has been read, and where it lies from the last that was.
+
+It is written once for PyTorch's tensors and for the values of an ONNX graph, so it keeps to what both can do.
+Shapes: B pictures, T tokens, K symbols. Symbol 0 stands for none, at the strip's left edge.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from rastrum.recognition.model.anchor_tokens import Kind
+
+# The columns of a table of symbols [B, K, 4]. Places are in staff spaces from the strip's top left corner.
+KIND, X, Y, PROBABILITY = range(4)
+# Each relation, with the weight that the pointer starts from: to the lowest unread symbol that comes next.
+RELATIONS = {
+    "unread": 3.0,
+    "read": 0.0,
+    "not far behind": 3.0,
+    "not behind": 1.0,
+    "ahead": 0.0,
+    "far ahead": 0.0,
+    "distance": -0.5,
+    "unread between": -2.0,
+    "barlines between": -3.0,
+    "unread below": -2.0,
+    "unread above": 0.0,
+    "higher": 0.0,
+    "leap": 0.0,
+}
+TOTALS = 5
+
+_ALIGNED = 0.7  # staff spaces
+_DISPLACED = 1.6  # as the heads of a second in a chord are
+
+
+class Layout(NamedTuple):
+    """What does not change while a staff is read."""
+
+    x: Any  # [B, 1, K], as are the next three
+    y: Any
+    notes: Any  # the probability of a notehead or rest
+    barlines: Any
+    left: Any  # [B, K, K], as are the next two: 1 where the row's symbol lies so from the column's
+    below: Any
+    above: Any
+
+
+def layout(table: Any) -> Layout:
+    kind, x, y, probability = (table.mT.narrow(1, column, 1) for column in range(4))
+    barlines = probability * _step(kind - (Kind.BARLINE.value - 0.5))
+    apart, lower = x - x.mT, y.mT - y
+    stacked = _step(_DISPLACED - apart.abs())
+    below, above = (stacked * _step(way - 0.25) for way in (lower, 0.0 - lower))
+    return Layout(x, y, probability - barlines, barlines, _step(apart - _ALIGNED), below, above)
+
+
+def coverage(
+    symbols: Layout, cursor: Any, read: Any, stack: Callable[[Sequence[Any], int], Any]
+) -> tuple[Any, Any]:
+    """The `RELATIONS` [B, T, relations, K] of each symbol to the cursor, and the `TOTALS` [B, T, totals] left to read.
+
+    `cursor` [B, T, K] is 1 at the symbol that the voice read last, and `read` at each that any voice has read.
+    """
+    x, y, notes, barlines, left, below, above = symbols
+    unread = notes * (1.0 - read)
+    dx, dy = x - cursor @ x.mT, cursor @ y.mT - y
+    not_far_behind, ahead = _step(dx + _DISPLACED), _step(dx - _ALIGNED)
+    unread_ahead, barlines_ahead = unread * ahead, barlines * ahead
+    barlines_between = (barlines_ahead @ left).clip(0.0, 2.0)
+    relations = [
+        unread,
+        notes * read,
+        not_far_behind,
+        _step(dx + _ALIGNED),
+        ahead,
+        _step(dx - _DISPLACED),
+        dx.abs().log1p(),
+        (unread_ahead @ left).log1p(),
+        barlines_between,
+        (unread @ below).clip(0.0, 1.0),
+        (unread @ above).clip(0.0, 1.0),
+        _step(dy - 0.25),
+        (dy.abs() * 0.25).clip(0.0, 2.0),
+    ]
+    in_this_bar = unread_ahead * (1.0 - barlines_between.clip(0.0, 1.0))
+    totals = [unread, unread * (not_far_behind - ahead), unread_ahead, in_this_bar, barlines_ahead]
+    return stack(relations, 2), stack(totals, 2).sum(3).log1p()
+
+
+def _step(distance: Any) -> Any:
+    """From 0 to 1 around 0, over the half space to which a place is known."""
+    return (distance * 2.0 + 0.5).clip(0.0, 1.0)

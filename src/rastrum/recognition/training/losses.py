@@ -1,0 +1,78 @@
+"""The losses of a batch, each summed over what it counts."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from rastrum.recognition.model.anchor_tokens import Kind
+from rastrum.recognition.model.base import Anchors, Outputs
+from rastrum.recognition.model.network import CTC_BLANK
+from rastrum.recognition.model.settings import COLUMN_WIDTH
+from rastrum.recognition.training.batches import Batch
+from rastrum.tokenization.tokenizer import PAD
+
+_CELL = COLUMN_WIDTH / 2  # pixels
+_ATTRIBUTE_WEIGHT = 0.5
+
+
+def token_loss(logits: Tensor, targets: Tensor) -> Tensor:
+    return functional.cross_entropy(
+        logits.flatten(0, 1).float(), targets.flatten(), ignore_index=PAD, reduction="sum"
+    )
+
+
+def ctc_loss(ctc: Tensor, batch: Batch) -> Tensor:
+    lengths = batch.first_voice_lengths
+    frames = torch.full((len(lengths),), ctc.shape[1])
+    voices = batch.first_voices
+    if ctc.is_cpu:  # there the loss is slow for each class, so the tokens that the batch lacks count as one
+        used, voices = torch.unique(functional.pad(voices, (0, 1), value=CTC_BLANK), return_inverse=True)
+        others = ctc.index_fill(2, used, -torch.inf).logsumexp(2, keepdim=True)
+        ctc, voices = torch.cat([ctc.index_select(2, used), others], 2), voices[:, :-1]
+    # A voice with more tokens than there are frames cannot be aligned, and is left to the decoder.
+    return functional.ctc_loss(
+        ctc.transpose(0, 1), voices, frames, torch.tensor(lengths), CTC_BLANK, "sum", zero_infinity=True
+    )
+
+
+def symbol_loss(outputs: Outputs, batch: Batch) -> Tensor:
+    """For the heat map, and for the attributes of the symbols that it found."""
+    symbols, matches, anchors = outputs.symbols, outputs.matches, batch.anchors
+    assert symbols
+    assert matches is not None
+    target = _heat_map(anchors, symbols.heat)
+    cells = functional.binary_cross_entropy_with_logits(symbols.heat, target, reduction="none")
+    # What a perfect map would still pay for the symbols that lie between two cells.
+    cells = cells - torch.special.entr(target) - torch.special.entr(1 - target)
+    logits = symbols.attributes[torch.arange(len(matches), device=matches.device)[:, None], matches].float()
+    attributes = -logits.log_softmax(-1).gather(3, batch.attributes[..., None].long()).sum((2, 3))
+    attributes = attributes * (matches > 0) * (anchors.kinds != Kind.BARLINE.value)
+    return ((cells.sum((1, 2, 3)) + _ATTRIBUTE_WEIGHT * attributes.sum(1)) * anchors.placed).sum()
+
+
+def _heat_map(anchors: Anchors, like: Tensor) -> Tensor:
+    """Each symbol is in one row, and shared between the two nearest cells along it."""
+    _, _, heights, cells = like.shape
+    x, y = (anchors.points / _CELL).unbind(-1)
+    left, row = (x - 0.5).floor(), y.round()
+    inside = (anchors.kinds > 0) & (row >= 0) & (row < heights) & (left >= 0) & (left < cells - 1)
+    index = (((anchors.kinds.long() - 1) * heights + row.long()) * cells + left.long()) * inside
+    share = x - 0.5 - left
+    values = torch.cat([(1 - share) * inside, share * inside], 1)
+    # Voices may share a symbol, as they do every barline.
+    target = (
+        torch.zeros_like(like).flatten(1).scatter_reduce(1, torch.cat([index, index + 1], 1), values, "amax")
+    )
+    return target.view_as(like)
+
+
+def pointer_loss(outputs: Outputs, batch: Batch) -> Tensor:
+    """At each token, for pointing to the next symbol of its line."""
+    pointer, matches, anchors = outputs.pointer, outputs.matches, batch.anchors
+    assert pointer is not None
+    assert matches is not None
+    last = matches.shape[1] - 1
+    stops = torch.arange(last + 1, device=matches.device).where((anchors.kinds > 0) | anchors.ends_line, last)
+    following = stops.flip(1).cummin(1).values.flip(1)
+    counted = (anchors.kinds.gather(1, following) > 0) & (batch.targets != PAD)
+    return -(pointer.gather(2, matches.gather(1, following)[..., None])[..., 0] * counted).sum()
