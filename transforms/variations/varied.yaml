@@ -18,6 +18,8 @@ halved_values: 0.1
 doubled_values: 0.06
 # Soprano, mezzo-soprano, tenor and octave clefs.
 rare_clefs: 0.1
+# A drum kit in place of the lowest one-staff player.
+drums: 0.025
 # One house style for chord symbols: maj7, M7 or a triangle; m, mi or a dash.
 chord_spelling: 0.85
 # Random text in place of the source's.

@@ -6,7 +6,7 @@ from typing import Any
 
 from rastrum.engraving.drawing import Job
 from rastrum.engraving.recipes import Recipes
-from rastrum.engraving.variations import clefs, form, marks, music, rhythms, textures, wording
+from rastrum.engraving.variations import clefs, drums, form, marks, music, rhythms, textures, wording
 from rastrum.engraving.variations.editing import edit_for_print
 from rastrum.engraving.variations.recipe import VariationRecipe
 from rastrum.imaging.recipe_files import seeded
@@ -40,6 +40,7 @@ def _vary(score: Score, recipe: VariationRecipe, key: tuple[object, ...]) -> Sco
         (recipe.flagged_syllables, rhythms.flag_syllables),
         (recipe.unmarked_tuplets, rhythms.unmark_tuplets),
         (recipe.rare_clefs, clefs.replace_clefs),
+        (recipe.drums, drums.write_drums),
     ):
         if random := drawn(restate.__name__, chance):
             restate(score, random)

@@ -11,6 +11,8 @@ _NOT_FOR_PRINT = re.compile(r"SIC|\(?[ .]*= ?\d.*")
 
 
 def edit_for_print(score: Score) -> None:
+    # A brace on one staff is what is left of a piano template.
+    score.groups = [group for group in score.groups if group.symbol != "brace" or group.first < group.last]
     for staff in score.staves:
         for measure in staff.measures:
             # No picture tells where an invisible barline is.

@@ -95,7 +95,7 @@ def add_articulations(score: Score, recipe: ScatteredChoice, random: Random) -> 
 
 def add_ornaments(score: Score, recipe: ScatteredChoice, random: Random) -> None:
     rate = random.uniform(*recipe.rate)
-    for staff in leading_staves(score):
+    for staff in filter(is_pitched, leading_staves(score)):
         for _, events in some_bars(staff, rate, random):
             event, name = random.choice(events), choose(recipe.choices, random)
             if not event.ornaments and (len(event.notes) > 1) == ("arpeggio" in name):
@@ -109,7 +109,7 @@ def add_fingerings(score: Score, recipe: Scattered, random: Random) -> None:
     rate, density = random.uniform(*recipe.rate), random.uniform(0.25, 0.85)
     for staves in score.instruments():
         fingers = "12345" if len(staves) > 1 else "01234"
-        for staff in (score.staves[index] for index in staves):
+        for staff in filter(is_pitched, (score.staves[index] for index in staves)):
             for _, events in some_bars(staff, 0 if is_sung(staff) else rate, random):
                 for event in events:
                     if event.fingerings or len(event.notes) > 4 or random.random() >= density:
@@ -168,7 +168,7 @@ def add_slurs(score: Score, recipe: Scattered, random: Random) -> None:
     measures = (measure for staff in score.staves for measure in staff.measures)
     used = (n for measure in measures for e in measure.events() for n in e.slur_starts + e.slur_stops)
     numbers = count(max(used, default=0) + 1)
-    for staff in score.staves:
+    for staff in filter(is_pitched, score.staves):
         for _, events in some_bars(staff, rate, random):
             if len(events) >= 2 and not any(event.slur_starts or event.slur_stops for event in events):
                 first, *between, last = _stretch(events, 2, random)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from random import Random
 
-from rastrum.engraving.variations.passages import free_stems
+from rastrum.engraving.variations.passages import free_stems, is_pitched
 from rastrum.engraving.variations.recipe import Transposing
 from rastrum.notation.chord_styles import respelled_suffix
 from rastrum.notation.model import Mark, MarkKind, Score
@@ -37,7 +37,7 @@ def change_key(score: Score, recipe: Transposing, random: Random) -> None:
     ]
     if moves:
         transpose(score, random.choice(moves))
-        for staff in score.staves:
+        for staff in filter(is_pitched, score.staves):
             for measure in staff.measures:
                 free_stems(measure)
 

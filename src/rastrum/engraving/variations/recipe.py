@@ -60,6 +60,7 @@ class VariationRecipe(Params):
     halved_values: Chance = 0
     doubled_values: Chance = 0
     rare_clefs: Chance = 0
+    drums: Chance = 0
     chord_spelling: Chance = 0
     heading: Chance = 0
     names: Chance = 0
