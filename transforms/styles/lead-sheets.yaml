@@ -15,6 +15,12 @@ families:
         spacing: [0.8, 1.4]
         bar_numbers: 0.3
         page_numbers: 0.5
+        rehearsal_frame: {box: 5, circle: 1, none: 1}
+        bar_number_frame: {none: 6, box: 1}
+        long_rests: [block, thin]
+        raised_suffixes: 0.6
+        head_size: [0.85, 1.1]
+        beam_slant: [0, 0.7]
       music_font: [MuseJazz, Petaluma]
       text_font: [Comic Neue, DkgHandwriting, Dancing Script, Kaushan Script]
       text_scale: [0.95, 1.3]
@@ -26,6 +32,22 @@ families:
       slur_width: [0.14, 0.34]
       chord_shift: [0, 3]
       strike_throughs: [0, 0.25]
+      bare_lines: 0.4
+
+  pen:
+    weight: 0.8
+    pages: *pages
+    system_width: [85, 125]
+    style:
+      <<: *lines
+      engraver: verovio
+      handwritten: true
+      music_font: Petaluma
+      text_font: [Comic Neue, DkgHandwriting, Kaushan Script]
+      text_scale: [0.95, 1.3]
+      stem_width: [0.12, 0.24]
+      head_size: [0.65, 1]
+      chord_shift: [0, 3]
       bare_lines: 0.4
 
   printed:

@@ -49,6 +49,9 @@ families:
       grace_size: [0.82, 1.05]
       slur_height: [0.55, 1.1]
       shared_heads: 0.7
+      rehearsal_frame: &frames {box: 3, circle: 1, none: 2}
+      bar_number_frame: &number_frames {none: 5, box: 1, circle: 1}
+      long_rests: {block: 2, thin: 1, rests: 2}
       italic_fingerings: 0.15
       close_fingerings: 0.45
       tuplet_arcs: 0.4
@@ -119,6 +122,10 @@ families:
       slur_height: [0.8, 1.2]
       close_fingerings: 0.2
       flat_beams: 0.08
+      rehearsal_frame: *frames
+      bar_number_frame: *number_frames
+      long_rests: {block: 4, thin: 2, rests: 1}
+      raised_suffixes: 0.5
       mixed_glyphs: 0.25
       bar_numbers: 0.8
       page_numbers: 0.8

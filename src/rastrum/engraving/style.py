@@ -8,6 +8,7 @@ from rastrum.params import Params
 
 EngraverName = Literal["musescore", "verovio"]
 MusicFont = Literal["Emmentaler", "Bravura", "Gonville", "MuseJazz", "Leland", "Leipzig", "Petaluma"]
+Frame = Literal["none", "box", "circle"]
 
 POINTS_PER_MM = 72 / 25.4
 
@@ -66,6 +67,12 @@ class Style(Params):
     hide_empty_staves: bool = False
     bar_numbers: bool = True  # at the start of each system; drawn, never labelled
     page_numbers: bool = True  # the same
+    bar_number_frame: Frame = "none"
+    rehearsal_frame: Literal["usual"] | Frame = "usual"  # the engraver's own; a number always has one
+    long_rests: Literal["block", "thin", "rests"] = (
+        "block"  # a multi-bar rest: a bar, or longa and breve rests
+    )
+    raised_suffixes: bool = False  # of chord symbols
 
     # A copyist's habits, on systems of one staff. They are drawn on a corpus's rows, not on whole pages.
     chord_shift: float = Field(0.0, ge=0, le=6)  # staff spaces that a chord symbol may stand off its beat

@@ -97,6 +97,9 @@ class _Document:
         measure = measures[bar]
         following = measures[bar + 1] if bar + 1 < len(measures) else Measure()
         voices = []
+        # Unless told otherwise, MuseScore ends every score with a final barline.
+        ends_plainly = bar + 1 == len(measures) and measure.barline == "regular"
+        closing = [(measure.length, "<BarLine><subtype>normal</subtype></BarLine>")] * ends_plainly
         for slot, voice in enumerate(self._voices[index][bar] or [[]]):
             beamed_on = any(event.beams for later in following.voices[slot : slot + 1] for event in later[:1])
             mains = [] if beamed_on else [cluster.main for cluster in voice]
@@ -106,7 +109,11 @@ class _Document:
                 now = measure.length
                 opening = "" if bar else clef_xml(clef_at(self._clefs[index][0], 0))
                 xml = opening + signatures_xml(measure) + xml
-                for onset, element in [*marks.placed.get(bar, ()), *_later_signs(measure, following)]:
+                for onset, element in [
+                    *marks.placed.get(bar, ()),
+                    *_later_signs(measure, following),
+                    *closing,
+                ]:
                     xml += move(onset - now) + element
                     now = onset
             voices.append(xml)

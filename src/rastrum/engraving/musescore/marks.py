@@ -6,7 +6,7 @@ from itertools import count
 from xml.sax.saxutils import escape
 
 from rastrum.engraving.musescore.links import Place, link
-from rastrum.engraving.musescore.sheet import text_drop
+from rastrum.engraving.musescore.sheet import FRAMES, text_drop
 from rastrum.engraving.musescore.tints import Role, tinted
 from rastrum.engraving.smufl import DYNAMIC_GLYPHS
 from rastrum.engraving.style import Style
@@ -132,7 +132,9 @@ class MarkWriter:
             case MarkKind.WORDS:
                 return self._words(escape(mark.text), mark.above, _font_style(mark.font))
             case MarkKind.REHEARSAL:
-                look = f"{_font_style('bold')}<frameType>1</frameType><framePadding>0.4</framePadding>"
+                frame = FRAMES[self._style.rehearsal_frame if len(mark.text) <= 3 else "box"]
+                frame = frame or int(mark.text.isdigit())  # which tells it from a bar number
+                look = f"{_font_style('bold')}<frameType>{frame}</frameType><framePadding>0.4</framePadding>"
                 return self._words(escape(mark.text), True, look)
             case MarkKind.SIGN:
                 return self._words(f"<sym>{mark.text}</sym>", True, "<size>18</size>", Role.ORNAMENT)

@@ -7,6 +7,7 @@ from rastrum.engraving.style import POINTS_PER_MM, Style
 from rastrum.notation.model import Score
 
 _MM_PER_INCH = 25.4
+FRAMES = {"none": 0, "usual": 1, "box": 1, "circle": 2}
 
 _MUSIC_TEXT_FONTS = {
     "Emmentaler": "MScore Text",
@@ -95,6 +96,9 @@ def style_xml(style: Style, space: float, multi_bar_rests: bool, small_heads: bo
         "hideInstrumentNameIfOneInstrument": 0,
         "createMultiMeasureRests": int(multi_bar_rests),
         "showMeasureNumber": int(style.bar_numbers),
+        "measureNumberFrameType": FRAMES[style.bar_number_frame],
+        "measureNumberFramePadding": 0.3,
+        "measureNumberFrameWidth": style.stem_width,
         "showFooter": 0,
         "showHeader": int(style.page_numbers),
         "evenHeaderL": "$p",

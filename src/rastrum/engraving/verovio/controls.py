@@ -122,10 +122,10 @@ class ControlWriter:
             case MarkKind.TEMPO:
                 add_text(self._over(staff, bar, "tempo", where), metronome(mark.text))
             case MarkKind.REHEARSAL:
-                box = add(self._add(bar, "reh", **where | {"place": "above"}), "rend")
-                if mark.text.isdigit():
-                    box.set("rend", "box")  # which tells it from a bar number
-                add_text(box, mark.text)
+                # The box only makes room: the sheet draws the style's own frame.
+                add_text(
+                    add(self._add(bar, "reh", **where | {"place": "above"}), "rend", rend="box"), mark.text
+                )
             case MarkKind.SIGN:
                 self._add(bar, "repeatMark", func=mark.text, **where | {"place": "above"})
             case MarkKind.HARMONY:

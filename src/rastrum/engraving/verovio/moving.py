@@ -4,26 +4,24 @@ from collections import defaultdict
 from random import Random
 
 from rastrum.engraving.verovio.options import SPACE
-from rastrum.engraving.verovio.svg import Element, children, numbers_of, place, placing
-
-_HEADS = ".//{*}g[@class='notehead']/{*}use"
+from rastrum.engraving.verovio.svg import HEADS, Element, children, groups_by_id, move, numbers_of, placing
 
 
 def draw_fingerings_in(page: Element, random: Random) -> None:
     """Most go right over or under their head, or before the heads of a chord."""
-    groups = {group.get("id"): group for group in page.iter("{*}g")}
+    groups = groups_by_id(page)
     fingerings: dict[str, list[Element]] = defaultdict(list)
     for group in groups.values():
         if group.get("class") == "fing":
             fingerings[group.get("data-startid", "").lstrip("#")] += group.findall("{*}text")
     for name, texts in fingerings.items():
         event = groups.get(name)
-        heads = [] if event is None else [placing(use) for use in event.iterfind(_HEADS)]
+        heads = [] if event is None else [placing(use) for use in event.iterfind(HEADS)]
         if event is None or len(texts) > len(heads) or random.random() < 0.25:
             continue
         left = min(placing(use)[1] for use in event.iter("{*}use"))
         bar = next(group for group in event.iterancestors() if group.get("class") == "measure")
-        taken = [(x + 0.6 * SPACE, y) for _, x, y, _ in map(placing, bar.iterfind(_HEADS))]
+        taken = [(x + 0.6 * SPACE, y) for _, x, y, _ in map(placing, bar.iterfind(HEADS))]
         for stem in event.iterfind("{*}g[@class='stem']/{*}path"):
             x, _, _, tip = numbers_of(stem.attrib["d"])
             taken += [
@@ -45,7 +43,7 @@ def centre_wholes(page: Element) -> None:
     for staff in page.iterfind(".//{*}g[@class='staff']"):
         events = [event for layer in children(staff, "layer") for event in layer]
         line = staff.find("{*}path")
-        if len(events) != 1 or line is None or not (heads := events[0].findall(_HEADS)):
+        if len(events) != 1 or line is None or not (heads := events[0].findall(HEADS)):
             continue
         parts = list(events[0].iter())
         if any(part.get("id") in joined or str(part.tag).endswith(("path", "text")) for part in parts):
@@ -53,15 +51,4 @@ def centre_wholes(page: Element) -> None:
         shift = (numbers_of(line.attrib["d"])[2] - placing(heads[0])[1]) / 2 - 1.5 * SPACE
         ledgers = [path for group in staff if "ledgerLines" in group.get("class", "") for path in group]
         for part in [*parts, *ledgers] if shift > 0 else ():
-            _shift(part, shift)
-
-
-def _shift(shape: Element, across: float) -> None:
-    if shape.get("href"):
-        _, x, y, scale = placing(shape)
-        place(shape, x + across, y, scale)
-    elif middle := shape.get("cx"):
-        shape.set("cx", str(float(middle) + across))
-    elif path := shape.get("d"):
-        x0, y0, x1, y1 = numbers_of(path)
-        shape.set("d", f"M{x0 + across} {y0} L{x1 + across} {y1}")
+            move(part, shift)

@@ -6,7 +6,7 @@ from random import Random
 from rastrum.engraving.style import Style
 from rastrum.engraving.verovio.glyphs import find_glyph
 from rastrum.engraving.verovio.options import SPACE, font_name, habits
-from rastrum.engraving.verovio.svg import Element, children, numbers_of, place, placing
+from rastrum.engraving.verovio.svg import Element, children, move, numbers_of, place, placing
 
 _BEAM_PITCH = 0.75  # Verovio's, in staff spaces from one beam to the next
 _STEM = 3.5
@@ -51,10 +51,12 @@ class NoteShaper:
                     beamed.append(stem)
                 elif stem and parent.get("class") not in ("bTrem", "fTrem"):
                     self._shorten(stem)
+                    self._hang(group, [stem])
             elif role == "beam":
                 stems: list[_Stem] = []
                 self._events(group, stems)
                 self._beam(group, stems)
+                self._hang(group, stems)
             elif role in ("tuplet", "bTrem", "fTrem"):
                 self._events(group, beamed)
 
@@ -70,15 +72,15 @@ class NoteShaper:
             x, foot, _, tip = numbers_of(paths[0].attrib["d"])
             nearest = max(heights) if tip > foot else min(heights)
             stem = _Stem(paths[0], x, foot, tip, nearest, placing(heads[0])[3] * 250 / SPACE)
-        if self._style.head_size != 1 or self._hanging:
+        if self._style.head_size != 1:
             for use in heads:
-                self._resize(use, stem, len(heads) == 1)
+                self._resize(use, stem)
             if stem:
                 stem.foot = (min if stem.outward > 0 else max)(heights) + 0.1 * SPACE * stem.outward
                 stem.write()
         return stem
 
-    def _resize(self, use: Element, stem: _Stem | None, alone: bool) -> None:
+    def _resize(self, use: Element, stem: _Stem | None) -> None:
         """The head stays on its stem."""
         code, x, y, scale = placing(use)
         glyph = find_glyph(self._font, code)
@@ -87,9 +89,18 @@ class NoteShaper:
             size = max(size, 0.85)  # a pen would fill a smaller ring
         anchor = 0.5 if stem is None else float(stem.x > x + width / 2)
         x += anchor * width * (1 - size)
-        if stem and alone and stem.outward > 0:
-            x -= self._hanging * width * size * 0.9
         place(use, x, y, scale * size)
+        use.set("data-inset", str(width * (1 - size) / 2))
+
+    def _hang(self, group: Element, stems: list[_Stem]) -> None:
+        if not self._hanging or any(stem.outward < 0 for stem in stems):
+            return
+        shift = self._hanging * self._style.head_size * SPACE
+        for stem in stems:
+            stem.x += shift
+            stem.write()
+        for shape in (*group.iterchildren("{*}polygon"), *group.iterfind("*/{*}g[@class='flag']/{*}use")):
+            move(shape, shift)
 
     def _shorten(self, stem: _Stem) -> None:
         flags = [use for flag in children(stem.path.getparent(), "flag") for use in flag]

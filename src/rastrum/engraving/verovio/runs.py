@@ -14,6 +14,7 @@ from rastrum.engraving.verovio.lettering import pen
 _BOLD = {"voltaBracket", "reh", "tempo"}
 _ITALIC = {"dir", "dynam", "mNum"}
 _ANCHORS = {"start": 0.0, "middle": 0.5, "end": 1.0}
+_SUFFIX = re.compile("[A-G][♭♯]*(?:m(?!a)i?n?)?(.*?)(/[A-G][♭♯]*)?$")
 _MUSIC = re.compile("([\ue000-\uf8ff])")
 # Verovio sets these letters in the music font.
 _LETTERS = str.maketrans(
@@ -26,6 +27,7 @@ class Run(NamedTuple):
     size: float
     bold: bool
     italic: bool
+    rise: float = 0  # above its line
 
     @property
     def musical(self) -> bool:
@@ -69,3 +71,14 @@ def _spans(span: etree._Element, look: dict[str, str]) -> Iterator[tuple[etree._
     yield span, look
     for child in span.iterchildren("{*}tspan"):
         yield from _spans(child, look)
+
+
+def raise_suffix(runs: list[Run]) -> list[Run]:
+    """Of a chord symbol: what follows its root, and any m for minor, up to its bass."""
+    letters = [run._replace(text=letter) for run in runs for letter in run.text]
+    found = _SUFFIX.match("".join(run.text for run in letters).translate(_LETTERS))
+    for index in range(*found.span(1)) if found else ():
+        letters[index] = letters[index]._replace(
+            size=0.72 * letters[index].size, rise=0.36 * letters[index].size
+        )
+    return letters

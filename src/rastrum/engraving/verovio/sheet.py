@@ -9,6 +9,7 @@ from rastrum.engraving.drawing import Box, DrawnStaff, Symbol, SymbolKind
 from rastrum.engraving.smufl import glyph_kind, glyph_name
 from rastrum.engraving.style import POINTS_PER_MM, Style
 from rastrum.engraving.verovio.canvas import Canvas
+from rastrum.engraving.verovio.glissandos import show_glissandos
 from rastrum.engraving.verovio.glyphs import find_glyph
 from rastrum.engraving.verovio.hand import Hand
 from rastrum.engraving.verovio.lettering import Lettering, breadth, pen
@@ -17,8 +18,8 @@ from rastrum.engraving.verovio.notes import NoteShaper
 from rastrum.engraving.verovio.options import SPACE, font_name, habits, text_size
 from rastrum.engraving.verovio.paths import along_curves, dashed, rotated, thickened
 from rastrum.engraving.verovio.punches import Punches
-from rastrum.engraving.verovio.runs import Line, read_lines
-from rastrum.engraving.verovio.svg import Element, children, numbers_of, placing
+from rastrum.engraving.verovio.runs import Line, raise_suffix, read_lines
+from rastrum.engraving.verovio.svg import HEADS, Element, children, numbers_of, placing
 
 _TAG = len("{http://www.w3.org/2000/svg}")
 _DYNAMIC_LETTERS = dict(enumerate("pmfrszn", 0xE520))
@@ -64,6 +65,7 @@ class Sheet:
         self.heading = self._system = SheetSystem()
         page = etree.fromstring(svg.encode()).findall("{*}svg/{*}g")[0]
         NoteShaper(style).shape(page)
+        show_glissandos(page)
         if style.close_fingerings:
             draw_fingerings_in(page, habits(style, "fingerings"))
         if style.centred_wholes:
@@ -108,7 +110,7 @@ class Sheet:
             elif tag == "text":
                 for line in read_lines(child, role, role in self._heavy):
                     self._line(line, role)
-            elif tag != "title":
+            elif tag != "title" and role != "reh":
                 self._shape(child, tag, role)
 
     def _turned(self, group: Element, role: str) -> None:
@@ -138,7 +140,7 @@ class Sheet:
     def _arc(self, tuplet: Element) -> None:
         """It belongs to the number, and is no slur."""
         digits = [placing(use) for number in children(tuplet, "tupletNum") for use in number]
-        heads = [placing(use)[2] for use in tuplet.iterfind(".//{*}g[@class='notehead']/{*}use")]
+        heads = [placing(use)[2] for use in tuplet.iterfind(HEADS)]
         if not digits or not heads or children(tuplet, "tupletBracket"):
             return
         outward = 1 if digits[0][2] > heads[0] else -1
@@ -173,6 +175,7 @@ class Sheet:
             name = glyph_name(code).replace("Wedge", "")  # Verovio's only staccatissimo
             # Accidentals also stand over ornaments.
             aside = role in ("trill", "mordent", "turn", "ornam")
+            x -= float(use.get("data-inset", 0))  # as if a resized head had the usual width about its middle
             self._note(SymbolKind.OTHER if aside else glyph_kind(name), name, x, y)
 
     def _glyph(self, code: int, x: float, y: float, scale: float, upright: float = 0) -> None:
@@ -194,6 +197,8 @@ class Sheet:
         self._system.ys += y - 0.78 * size, y + 0.25 * size
 
     def _line(self, line: Line, role: str) -> None:
+        if role == "harm" and self._style.raised_suffixes:
+            line.runs = raise_suffix(line.runs)
         room = sum(run.width(self._font, "") for run in line.runs)
         widths = [run.width(self._font, self._style.text_font, self._breadth) for run in line.runs]
         # On a new system Verovio repeats an ending's number, which would read as another ending.
@@ -202,15 +207,39 @@ class Sheet:
         squeeze = min(1.03 * room / sum(widths), 1)
         x = line.x - sum(widths) * squeeze * line.anchor
         self._note(_TEXT_KINDS.get(role, SymbolKind.TEXT), line.text, x, line.y)
+        if role in ("reh", "mNum"):
+            self._frame(line, role, x, sum(widths) * squeeze)
         for run, width in zip(line.runs, widths, strict=True):
             if run.musical:
                 size = run.size * self._style.text_scale * 4.5 / text_size(self._style)
-                self._glyph(ord(run.text), x, line.y, size / 1000)
+                self._glyph(ord(run.text), x, line.y - run.rise, size / 1000)
             else:
                 italic = run.italic or (role == "fing" and self._style.italic_fingerings)
                 face = pen(self._style.text_font, run.bold, italic)
-                self._write(Lettering(face, run.text, x, line.y, run.size / self._breadth, squeeze))
+                self._write(
+                    Lettering(face, run.text, x, line.y - run.rise, run.size / self._breadth, squeeze)
+                )
             x += width * squeeze
+
+    def _frame(self, line: Line, role: str, left: float, width: float) -> None:
+        frame = self._style.bar_number_frame if role == "mNum" else self._style.rehearsal_frame
+        if role == "reh" and frame in ("usual", "none"):
+            frame = "box" if line.text.isdigit() else "none"  # which tells it from a bar number
+        if frame == "none":
+            return
+        size = line.runs[0].size / self._breadth
+        x, y, half_height = left + width / 2, line.y - 0.34 * size, 0.55 * size
+        half_width = width / 2 + 0.2 * size
+        if frame == "circle" and len(line.text) <= 3:
+            half_width = half_height = max(half_width, half_height) + 0.05 * size
+            shape = f'circle cx="{x}" cy="{y}" r="{half_width}"'
+        else:
+            sides = f"h{2 * half_width}v{2 * half_height}h{-2 * half_width}z"
+            shape = f'path d="M{x - half_width} {y - half_height}{sides}"'
+        stroke = self._style.stem_width * SPACE
+        self.canvas.shapes.append(f'<{shape} fill="none" stroke="#000" stroke-width="{stroke}"/>')
+        self._system.xs += x - half_width, x + half_width
+        self._system.ys += y - half_height, y + half_height
 
     def _shape(self, shape: Element, tag: str, role: str) -> None:
         get = shape.attrib.get
