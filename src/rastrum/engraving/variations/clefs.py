@@ -27,6 +27,7 @@ _RARE_CLEFS = {
     Clef("C", 2): 2,
     _ALTO: 2,
     _TENOR: 4,
+    _BASS: 3,
     Clef("G", 2, -1): 7,
     Clef("G", 2, 1): 1.5,
     Clef("F", 4, -1): 1.5,
@@ -44,7 +45,7 @@ def _fit(events: list[Event], clef: Clef) -> None:
 
 
 def replace_clefs(score: Score, random: Random) -> None:
-    """Staves that keep one clef get a C clef or an octave clef. A keyboard's right hand gets the soprano's."""
+    """Staves that keep one clef get another, most often a rare one. A right hand gets the soprano clef."""
     for staves in score.instruments():
         staff = score.staves[staves[0]]
         events = [event for measure in staff.measures for event in measure.events() if event.notes]
