@@ -109,6 +109,8 @@ KERN = "**kern\t**kern\n*>[A,B,A]\t*>[A,B,A]\n*>A\t*>A\n1C\t1c\n=2\t=2\n*>B\t*>B
 def test_kern_is_played_by_its_expansion_list():
     score, repairs = read_kern(KERN)
     assert (playing_order(score), repairs) == ([0, 1, 0], [])
+    score, [repair] = read_kern(KERN.replace("A,B,A", "A,A"))
+    assert (playing_order(score), "never plays section 'B'" in repair) == ([0, 1], True)
 
 
 def test_kern_that_is_cut_off_anywhere_says_so():

@@ -22,7 +22,7 @@ def read_part_order(value: str) -> str:
 
 
 def order_parts(score: Score, letters: str) -> list[str]:
-    """Set the score's order of play from its parts' `letters`. Returns why it could not, if so."""
+    """Set the score's order of play from its parts' `letters`. Returns remarks on what does not fit."""
     starts = {
         bar: mark.text
         for staff in score.staves
@@ -46,5 +46,5 @@ def order_parts(score: Score, letters: str) -> list[str]:
         introduction = range(min(starts))
         bars = order_of_parts(score, [introduction, *(parts[letter] for letter in letters)])
         score.play_order = PlayOrder(tuple(bars), letters)
-        return []
+        return [f"the order of parts never plays part {letter}" for letter in parts if letter not in letters]
     return [f"left out the order of parts, as {fault}"]

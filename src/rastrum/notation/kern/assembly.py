@@ -106,6 +106,8 @@ def order_sections(score: Score, sections: dict[int, str], expansion: list[str])
         fault = f"no bar opens its section {unknown[0][:20]!r}"
     elif len(spans) < len(sections):
         fault = "two sections have the same name"
+    elif unplayed := [name for name, bars in spans.items() if bars and name not in expansion]:
+        fault = f"it never plays section {unplayed[0][:20]!r}"
     elif not 0 < sum(len(spans[name]) for name in expansion) <= MAX_BARS:
         fault = f"it does not make 1 to {MAX_BARS} bars"
     else:
