@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
+from pydantic import ConfigDict, Field, FiniteFloat, JsonValue, StringConstraints, model_validator
 
 from rastrum.corpus.rows import RowParams
 from rastrum.params import Params
@@ -49,7 +49,7 @@ class BuildParams(Params):
     shard_notes: int | None = Field(None, ge=1)  # by default it grows with the corpus
     rows: RowParams = RowParams()
     workers: int | None = Field(None, ge=1)  # by default, one a core
-    runner: dict[str, str | int | float | bool] = Field(default_factory=dict)  # Beam pipeline options
+    runner: dict[str, JsonValue] = Field(default_factory=dict)  # Beam pipeline options
 
     @model_validator(mode="after")
     def _shares_fit(self) -> Self:

@@ -93,9 +93,16 @@ def _run_on_dask(tasks: Sequence[Task], options: dict[str, object]) -> None:
 
 
 def _pipeline(tasks: Sequence[Task], runner: object, options: Mapping[str, object]) -> Any:
-    flags = [
-        f"--{name}" if value is True else f"--{name}={value}" for name, value in options.items() if value
-    ]
-    pipeline = beam.Pipeline(runner, PipelineOptions(flags))
+    pipeline = beam.Pipeline(runner, _pipeline_options(options))
     _ = pipeline | "Tasks" >> beam.Create(tasks) | "Run" >> beam.ParDo(RunTask())
     return pipeline
+
+
+def _pipeline_options(options: Mapping[str, object]) -> Any:
+    given = {name: value for name, value in options.items() if value is not None}
+    parsed = PipelineOptions.from_dictionary(given).get_all_options(
+        drop_default=True, retain_unknown_options=True
+    )
+    # Beam has no flag for most false values, and drops them, though some of those options are on by default.
+    off = {name: False for name, value in given.items() if value is False and not name.startswith("no_")}
+    return PipelineOptions([], **parsed | off)
