@@ -10,6 +10,9 @@ import pytest
 
 from rastrum.errors import RastrumError
 from rastrum.understanding.asking import ask
+from rastrum.understanding.cache import Cache
+from rastrum.understanding.client import Client, ServiceError
+from rastrum.understanding.messages import Message
 from rastrum.understanding.services import ModelParams, find_service
 from tests.understanding.server import HANG_UP, SILENCE, Response, completion, failure, run, serving
 
@@ -53,6 +56,7 @@ def test_the_wait_that_a_server_asks_for_is_kept(server, asked):
         (Response(429, {}, [("Retry-After", "86400")]), 1, "rate limit"),
         (failure(500), 3, "the server failed (3 attempts)"),
         (failure(401), 1, "it needs a key in RASTRUM_API_KEY"),
+        (failure(400, "Your credit balance is too low"), 1, "the account has no credit"),
         (failure(404), 1, "no such model or address"),
         (failure(400, "too\nlong"), 1, "rejected (HTTP 400: too long)"),
         (failure(400, "not that", code="content_policy_violation"), 1, "refused: not that"),
@@ -71,6 +75,50 @@ def test_a_lasting_fault_is_one_clear_line(server, asked, response, requests, ca
     assert (result.exit_code, result.stdout, len(server.requests)) == (1, "", requests)
     assert result.stderr.splitlines()[-1].startswith(f"Error: small at {server.url}: ")
     assert cause in result.stderr.splitlines()[-1]
+
+
+def test_geminis_answer_to_a_wrong_key_stops_the_run(provider, blank, monkeypatch):
+    monkeypatch.setenv("GEMINI_API_KEY", KEY)
+    error = {
+        "code": 400,
+        "message": "API key not valid. Please pass a valid API key.",
+        "status": "INVALID_ARGUMENT",
+    }
+    provider.script = [Response(400, [{"error": error}])]
+    with pytest.raises(ServiceError, match=r"GEMINI_API_KEY was not accepted \(HTTP 400: API key not valid"):
+        ask([blank], "Which key?", ModelParams(model="gemini:big"), transcribe=False)
+
+
+def from_ollama(finish, prompt_tokens, completion_tokens):
+    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": completion_tokens}
+    return Response(
+        200, completion("It is", finish).body | {"usage": usage, "system_fingerprint": "fp_ollama"}
+    )
+
+
+@pytest.mark.parametrize(
+    ("response", "options"),
+    [
+        (from_ollama("length", 3900, 196), []),
+        (from_ollama("length", 3900, 196), ["--max-tokens", 8000]),
+        (from_ollama("stop", 4096, 20), []),
+        (from_ollama("stop", 2050, 20), []),
+        (failure(400, "request (6000 tokens) exceeds the available context size (4096 tokens)"), []),
+    ],
+)
+def test_a_context_that_is_too_short_is_named(server, asked, response, options):
+    server.script = [response]
+    result = asked(*server.options, *options)
+    assert result.exit_code == 1
+    assert "OLLAMA_CONTEXT_LENGTH" in result.stderr
+    assert "--max-tokens" not in result.stderr
+
+
+def test_an_answer_that_the_context_cut_off_is_asked_for_again(server, tmp_path):
+    server.script = [from_ollama("length", 3900, 196), from_ollama("stop", 3900, 900)]
+    with Client(ModelParams(model="small", base_url=server.url)) as client, Cache(tmp_path) as cache:
+        faults = [bool(cache.reply(client, [Message("user", ["Which key?"])]).fault) for _ in range(3)]
+    assert (faults, len(server.requests)) == ([True, False, False], 2)
 
 
 def test_a_server_that_has_stopped(asked):

@@ -10,7 +10,7 @@ from threading import Lock
 from typing import Any, Self, TypeVar, cast
 
 from rastrum.errors import RastrumError
-from rastrum.understanding.client import Client, Reply
+from rastrum.understanding.client import CONTEXT_FULL, Client, Reply
 from rastrum.understanding.messages import Message
 
 FILE = ".answers.sqlite"
@@ -49,7 +49,8 @@ class Cache:
     def __contains__(self, identity: object) -> bool:
         return self._execute("SELECT 1 FROM entries WHERE key = ?", _key(identity)) is not None
 
-    def get(self, identity: object, make: Callable[[], T]) -> T:
+    def get(self, identity: object, make: Callable[[], T], lasts: Callable[[T], bool] = lambda _: True) -> T:
+        """The value under `identity`. Without one, `make` gives it, and it is kept if it `lasts`."""
         key = _key(identity)
         with self._lock:
             making = self._making[key]
@@ -58,12 +59,16 @@ class Cache:
             if row := self._execute("SELECT value FROM entries WHERE key = ?", key):
                 return cast(T, json.loads(row[0]))
             value = make()
-            self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", key, json.dumps(value))
+            if lasts(value):
+                self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", key, json.dumps(value))
         return value
 
     def reply(self, client: Client, messages: list[Message]) -> Reply:
-        """A refusal is kept like any reply. A failed request is not, so the next run makes it again."""
-        return Reply(*self.get(client.identify(messages), lambda: client.send(messages)))
+        """A refusal is kept like any reply. A failed request is not, nor an answer that a longer context would mend."""
+        identity = client.identify(messages)
+        return Reply(
+            *self.get(identity, lambda: client.send(messages), lambda reply: reply.fault != CONTEXT_FULL)
+        )
 
     def _execute(self, statement: str, *values: str) -> Any:
         try:

@@ -19,6 +19,12 @@ _HEADERS = {"accept", "accept-encoding", "content-length", "content-type", "host
 _POLICY_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
 # Some servers leave a model's reasoning in its answer, with or without the opening tag.
 _REASONING = re.compile(r"(?s)\A.*</think>|\A\s*<think>.*")
+# Faults that some services answer with status 400, by the status that others give them.
+_DISGUISED = {401: re.compile(r"(?i)api[ _]key"), 402: re.compile(r"(?i)credit balance|billing")}
+_TOO_LONG = re.compile(r"(?i)context[ _](?:size|length|window)|prompt is too long|input token count")
+_SEND_LESS = "send fewer --pages or a smaller --picture-size"
+_MORE_CONTEXT = f"give the server a longer context (for Ollama, set OLLAMA_CONTEXT_LENGTH), or {_SEND_LESS}"
+CONTEXT_FULL = f"the answer was cut off by the server, whose context is probably full: {_MORE_CONTEXT}"
 
 
 class ServiceError(RastrumError):
@@ -44,8 +50,22 @@ class _Choice(BaseModel):
     finish_reason: str | None = None
 
 
+class _Usage(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
 class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
+    system_fingerprint: str | None = None
+
+    @property
+    def request_was_cut(self) -> bool:
+        """Ollama cuts a long request to its context, or to half of it. Only the count of tokens shows that."""
+        count = (self.usage and self.usage.prompt_tokens) or 0
+        sizes = (size for size in (count, count + 1, count - 2) if size >= 1024)
+        return self.system_fingerprint == "fp_ollama" and any(size.bit_count() == 1 for size in sizes)
 
 
 class Client:
@@ -102,7 +122,7 @@ class Client:
                 return Reply("", f"the model refused: {self._quote(error.body)}")
             raise self._status_error(error.status_code, error.body) from None
         try:
-            return self._reply(_Completion.model_validate_json(response.content).choices[0])
+            return self._reply(_Completion.model_validate_json(response.content))
         except ValidationError:
             cause = f"the reply is not a chat completion: {self._quote(response.text)}"
             raise RastrumError(f"{self.name}: {cause}") from None
@@ -128,7 +148,11 @@ class Client:
         if self.service.key:
             request.headers["Authorization"] = f"Bearer {self.service.key}"
 
-    def _reply(self, choice: _Choice) -> Reply:
+    def _reply(self, completion: _Completion) -> Reply:
+        choice, usage = completion.choices[0], completion.usage or _Usage()
+        if completion.request_was_cut:
+            cause = f"the server seems to have cut the request to {usage.prompt_tokens} tokens"
+            raise RastrumError(f"{self.name}: {cause}: {_MORE_CONTEXT}")
         message, finish = choice.message or _Message(), choice.finish_reason or ""
         if message.refusal or finish.startswith(("content_filter", "refusal")):
             return Reply("", f"the model refused: {self._quote(message.refusal or finish)}")
@@ -136,11 +160,17 @@ class Client:
         text = content if isinstance(content, str) else "".join(part.text for part in content)
         text = self._clean(_REASONING.sub("", text)).strip()
         if finish == "length":
+            most = self.params.max_tokens
+            if not self.service.is_hosted and (not most or (usage.completion_tokens or most) < most):
+                return Reply(text, CONTEXT_FULL)
             return Reply(text, "the answer was cut off at the limit of tokens; see --max-tokens")
         return Reply(text, "" if text else "the answer is empty")
 
     def _status_error(self, status: int, body: object) -> RastrumError:
-        variable = self.service.key_variable
+        variable, said = self.service.key_variable, self._quote(body)
+        meant = next(
+            (code for code, words in _DISGUISED.items() if status == 400 and words.search(said)), status
+        )
         denied = (
             f"the key in {variable} was not accepted" if self.service.key else f"it needs a key in {variable}"
         )
@@ -150,11 +180,14 @@ class Client:
             403: denied,
             404: "no such model or address (most base URLs end in /v1)",
             429: "the rate limit or the quota is used up; try again later",
-        }.get(status, "it redirects, and pages go only to the address that you named" if status < 400 else "")
-        cause = lasting or (
-            f"the server failed{self._attempts}" if status >= 500 else "the request was rejected"
-        )
-        detail = f"HTTP {status}: {self._quote(body)}".removesuffix(": ")
+        }.get(meant, "it redirects, and pages go only to the address that you named" if status < 400 else "")
+        if lasting:
+            cause = lasting
+        elif _TOO_LONG.search(said):
+            cause = f"the request is too long: {_SEND_LESS if self.service.is_hosted else _MORE_CONTEXT}"
+        else:
+            cause = f"the server failed{self._attempts}" if status >= 500 else "the request was rejected"
+        detail = f"HTTP {status}: {said}".removesuffix(": ")
         return (ServiceError if lasting else RastrumError)(f"{self.name}: {cause} ({detail})")
 
     @property
@@ -167,7 +200,9 @@ class Client:
 
     def _quote(self, said: object) -> str:
         """A server's words, as one short line."""
-        said = said.get("message", said) if isinstance(said, dict) else said
+        said = said[0] if isinstance(said, list) and said else said  # as Gemini wraps its errors
+        for key in "error", "message":
+            said = said.get(key, said) if isinstance(said, dict) else said
         return shorten(self._clean(str(said or "")), 300, placeholder=" ...")
 
     def _clean(self, text: str) -> str:

@@ -53,6 +53,10 @@ class Service:
     token_limit: str = "max_tokens"  # the name of that field of a request
 
     @property
+    def is_hosted(self) -> bool:
+        return any(self.url == provider.url for provider in PROVIDERS.values())
+
+    @property
     def is_local(self) -> bool:
         host = AnyHttpUrl(self.url).host or ""
         try:
