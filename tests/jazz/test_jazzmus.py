@@ -54,6 +54,23 @@ def test_regions_become_rows_and_only_training_pieces_are_engraved_again(rows, t
     assert (tested != "Basalt", len(engraved), tested in engraved) == (True, 4, False)
 
 
+def test_the_releases_own_names_group_its_pieces(rows, tmp_path):
+    def named(name, title):
+        return changed(
+            rows[1][0],
+            lambda a: a.update(name=name, encodings=a["encodings"] | {"musicxml": f"<work-title>{title}<"}),
+        )
+
+    sheets = [
+        named("amber-s-waltz_version_1", "Amber's Waltz"),
+        named("amber-s-waltz_version_12", "Ambers Walz (Bb)"),
+        named("blues-no-1", "Blues"),
+        named("blues-no-2", "Blues"),
+    ]
+    pieces = [sheet.piece for sheet in read_release(write_release(tmp_path, sheets))]
+    assert list(map(pieces.index, pieces)) == [0, 0, 2, 3]
+
+
 def test_a_page_without_line_breaks_takes_its_regions_kern(rows, tmp_path):
     row, labels = rows[1]
 

@@ -37,6 +37,7 @@ TERMS = Terms(
 )
 VALIDATION_SHARE, TEST_SHARE = 0.1, 0.2
 _TITLE = re.compile(r"<(?:movement|work)-title>([^<]+)<")
+_AFTER_TUNE = re.compile(r"(?i)[-_ ]version[-_ ]?\d.*|\.(?:jpe?g|png|pdf)$")
 _CORNERS = ("fromX", "fromY", "toX", "toY")
 
 
@@ -120,9 +121,15 @@ def _sheet(file: Path, number: int, row: dict[str, Any]) -> Sheet:
     score.titles = [html.unescape(title[1]).strip()] if title else score.titles
     systems = score.systems()
     make_printed(score)
+    return Sheet(file, number, score, systems, boxes, _piece(str(annotation.get("name") or ""), score))
+
+
+def _piece(name: str, score: Score) -> str:
+    """The release names a sheet `blue-skies_version_2`. One without a name goes by its title, or else its melody."""
+    if tune := re.sub(r"[\W_]+", "", _AFTER_TUNE.sub("", name)).casefold():
+        return digest("name", tune)
     keys = work_keys("", score.titles, "", "")
-    piece = digest(keys[-1] if keys else describe_content(score).melodies)
-    return Sheet(file, number, score, systems, boxes, piece)
+    return digest(keys[-1] if keys else describe_content(score).melodies)
 
 
 def _joined(regions: list[str]) -> Score:
