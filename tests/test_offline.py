@@ -2,13 +2,17 @@
 
 import json
 import os
+import runpy
 import subprocess
 import sys
 from importlib import metadata
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
+from rastrum.corpus.settings import Source
+from rastrum.corpus.sources.listing import list_source
 from rastrum.recognition.model.checkpoint import Checkpoint
 from tests.recognition.toy import MODEL
 
@@ -29,6 +33,35 @@ PARAMS = {
 }
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="a kit is packed on Linux")
+
+
+@pytest.mark.parametrize("held_out", [False, True])
+@pytest.mark.parametrize("path", ["songs", "songs/all.zip"])
+def test_a_kit_holds_only_what_a_build_reads(tmp_path, path, held_out):
+    (tmp_path / "songs").mkdir()
+    (tmp_path / "songs/TERMS.txt").write_text("Licence: CC0-1.0\nCredit: Anon\n")
+    (tmp_path / "songs/cover.png").write_bytes(bytes(10_000))
+    with ZipFile(tmp_path / "songs/all.zip", "w") as archive:
+        archive.writestr("airs/lc1234567.abc", TUNE)
+        archive.writestr("test.txt", "7654321\n")
+        for unread in "airs/lc1234567.mscx", "airs/lc1234567.pdf":
+            archive.writestr(unread, bytes(10_000))
+    source = Source(path=str(tmp_path / path), held_out=held_out)
+    runpy.run_path(str(SCRIPTS / "pack.py"))["add_source"](tmp_path / "kit", "songs", source)
+    [packed] = (tmp_path / "kit").iterdir()
+    assert set(list_source("songs", Source(path=str(packed), held_out=held_out))) == set(
+        list_source("songs", source)
+    )
+    assert sum(file.stat().st_size for file in packed.rglob("*") if file.is_file()) < 1000
+
+
+def test_by_default_every_file_to_carry_is_under_16_mib(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["train.py", "params.yaml", "-o", "out"])
+    assert runpy.run_path(str(SCRIPTS / "train.py"))["parse_arguments"]().part_mib < 16
+    options = {
+        option.name: option.default for option in runpy.run_path(str(SCRIPTS / "pack.py"))["main"].params
+    }
+    assert options["piece_mib"] < 16
 
 
 def test_a_kit_trains_without_the_sources_or_the_libraries_that_it_leaves_out(tmp_path):

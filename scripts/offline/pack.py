@@ -20,11 +20,17 @@ import click
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from rastrum.corpus.settings import BuildParams
+from rastrum.corpus.records import DELIBERATE, SourceFile
+from rastrum.corpus.settings import BuildParams, Source
+from rastrum.corpus.sources.archives import is_archive
+from rastrum.corpus.sources.files import MUSESCORE_SUFFIXES
+from rastrum.corpus.sources.listing import list_source, musescore_ids
+from rastrum.corpus.sources.pdmx import TABLE, find_release
 from rastrum.engraving.musescore.program import find_program, why_absent
 from rastrum.engraving.recipes import load_recipes
 from rastrum.engraving.typefaces import find_face
 from rastrum.errors import RastrumError
+from rastrum.outputs import write_atomically
 from rastrum.params import load_params
 from rastrum.text import read_text
 
@@ -41,6 +47,8 @@ BULK = (
 )
 # A machine's own C and C++ libraries must stay together with its loader.
 SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+)\.so")
+TERMS = ("TERMS", "LICENSE", "LICENCE")
+PIECE = re.compile(r"kit-[0-9a-f]{12}\.\d+of\d+")
 LAUNCHER = """#!/bin/sh
 kit=$(dirname "$0")/..
 LD_LIBRARY_PATH=$kit/lib QT_PLUGIN_PATH=$kit/plugins exec "$kit/bin/$(basename "$0")" "$@"
@@ -88,14 +96,51 @@ def link(folder: Path, files: Iterable[Path]) -> None:
         (folder / name).symlink_to(file.absolute())
 
 
+def add_source(folder: Path, name: str, source: Source) -> None:
+    """Lay out only what a build reads of the source, under the same paths, so that its scores keep their ids."""
+    path, scores = Path(source.path).resolve(), folder / "scores"
+    if not path.exists():
+        raise RastrumError(f"{path}: source {name} is not here: fetch it")
+    release = find_release(source.path)
+    if path.is_file() and not release and not is_archive(path.name):
+        link(folder, [path])
+        return
+    scores.mkdir(parents=True)
+    ids = []
+    for item in list_source(name, source):
+        if isinstance(item, str):
+            ids.append(item)
+        elif isinstance(item, SourceFile):
+            file = scores / item.origin.source.removeprefix(f"{name}/")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(item.data)
+        elif source.held_out and item.reason not in DELIBERATE and not musescore_ids(item.source):
+            raise RastrumError(f"{item.source}: cannot be held out: {item.detail}")
+        elif item.reason not in DELIBERATE:
+            click.echo(f"{item.source}: left out: {item.detail}", err=True)
+    if ids:
+        (scores / "ids.txt").write_text("".join(f"{line}\n" for line in ids), "utf-8")
+    if release:
+        (scores / TABLE).write_bytes(release.folder.read(release.table))
+    for copy in [scores, *filter(Path.is_dir, scores.rglob("*"))]:
+        link(copy, filter(is_terms, (path / copy.relative_to(scores)).glob("*")))
+
+
+def is_terms(file: Path) -> bool:
+    return file.is_file() and file.suffix in ("", ".txt", ".md") and file.stem.upper() in TERMS
+
+
 def add_programs(kit: Path, musescore: bool) -> None:
     programs, plugins = [Path(shutil.which("fc-list") or "fc-list")], []
     if musescore:
         program = find_program()
-        if not program or program.major != 3:
+        if not program:
             raise RastrumError(why_absent())
         programs.append(Path(program.path).resolve())
-        [share] = programs[-1].parents[1].glob("share/mscore3-*")
+        if not (share := next(programs[-1].parents[1].glob("share/mscore3-*"), None)):
+            raise RastrumError(
+                f"{program.path}: only Debian's MuseScore can be packed (apt install musescore3)"
+            )
         link(kit / "share" / share.name, [share / "styles", share / "instruments"])
         plugins = list(Path("/usr/lib").glob("*/qt5/plugins/platforms/libqoffscreen.so"))
         link(kit / "plugins/platforms", plugins)
@@ -130,13 +175,13 @@ def write_pieces(kit: Path, output: Path, size: int) -> list[Path]:
         stdout=subprocess.PIPE,
         check=True,
     ).stdout
-    output.mkdir(parents=True, exist_ok=True)
-    for former in output.glob("kit-*.*of*"):
-        former.unlink()
     digest, count = hashlib.sha256(archive).hexdigest()[:12], -(-len(archive) // size)
     pieces = [output / f"kit-{digest}.{number}of{count}" for number in range(1, count + 1)]
     for index, piece in enumerate(pieces):
-        piece.write_bytes(archive[index * size : (index + 1) * size])
+        write_atomically(piece, archive[index * size : (index + 1) * size])
+    for former in set(output.iterdir()) - set(pieces):
+        if PIECE.fullmatch(former.name):
+            former.unlink()
     return pieces
 
 
@@ -145,7 +190,7 @@ def write_pieces(kit: Path, output: Path, size: int) -> list[Path]:
 @click.option("-o", "--output", required=True, type=click.Path(resolve_path=True, path_type=Path))
 @click.option("--python", default="3.12", show_default=True, help="The other machine's version.")
 @click.option("--present", type=click.File(), help="Its `pip freeze`, or bare names: these are left out.")
-@click.option("--piece-mib", type=click.FloatRange(0, min_open=True), default=32, show_default=True)
+@click.option("--piece-mib", type=click.FloatRange(0, min_open=True), default=15, show_default=True)
 def main(params: Path, output: Path, python: str, present: Iterable[str] | None, piece_mib: float) -> None:
     lines = (line.strip().partition("==") for line in present or [])
     versions = {canonicalize_name(name): version for name, _, version in lines}
@@ -154,11 +199,10 @@ def main(params: Path, output: Path, python: str, present: Iterable[str] | None,
         try:
             build = load_params(BuildParams, params, "build")
             for name, source in build.sources.items():
-                if not Path(source.path).exists():
-                    raise RastrumError(f"{Path(source.path).absolute()}: source {name} is not here: fetch it")
-                link(kit / "sources" / name, [Path(source.path).resolve()])
+                add_source(kit / "sources" / name, name, source)
             add_typefaces(kit, build)
-            add_programs(kit, "musescore" in style_choices(build, "engraver", "musescore"))
+            converts = any(file.suffix.lower() in MUSESCORE_SUFFIXES for file in kit.glob("sources/**/*"))
+            add_programs(kit, converts or "musescore" in style_choices(build, "engraver", "musescore"))
         except RastrumError as error:
             raise click.ClickException(str(error)) from error
         add_libraries(kit / "site", needed_libraries(versions), python)

@@ -32,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--schedule", help="constant leaves the learning rate up, for a run that another goes on from")
     add("--variants", type=int, help="engravings of each score  [default: the build section's]")
     add("--section", default="train_on_gpu", help="of the parameters  [default: %(default)s]")
-    add("--part-mib", type=float, default=16, help="the largest file of weights  [default: %(default)s]")
+    add("--part-mib", type=float, default=15, help="the largest file of weights  [default: %(default)s]")
     add("--work", type=path, default="~/.cache/rastrum-offline", help="[default: %(default)s]")
     return parser.parse_args()
 
