@@ -51,7 +51,7 @@ CHORDS = ["C", "F#m7b5", "Bb7(b9)/D", "Gsus4", "Ebmaj9", "N.C.", "A69"]
 SIMPLE_ORNAMENTS = [
     name
     for name in ORNAMENTS
-    if not name.startswith(("trem", "arpeggio-", "ornament-", "non-")) and name[-1] not in "()"
+    if not name.startswith(("trem", "arpeggio-", "ornament-", "non-", "bar-")) and name[-1] not in "()"
 ]
 
 

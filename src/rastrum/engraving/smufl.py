@@ -27,6 +27,7 @@ ACCIDENTAL_GLYPHS = {
 }
 # The ornaments that are one glyph. Of a pair for above and below, the one above.
 ORNAMENT_GLYPHS = {
+    "bar-repeat": "repeat1Bar",
     "fermata": "fermataAbove",
     "invertedfermata": "fermataBelow",
     "trill": "ornamentTrill",

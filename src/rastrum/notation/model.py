@@ -56,7 +56,8 @@ class Tuplet(NamedTuple):
     bracket: bool | None = None  # hint; an unnumbered tuplet with a bracket is not supported
 
 
-# MusicXML's names, and one for an ordinary head in parentheses.
+BEAT_SLASH = "beat"  # a slash with no stem
+# MusicXML's names, with that and one for an ordinary head in parentheses.
 NOTEHEADS = frozenset(
     {
         "x",
@@ -71,7 +72,7 @@ NOTEHEADS = frozenset(
         "slashed",
     }
     | {"back slashed", "arrow up", "arrow down", "cluster", "do", "re", "mi", "fa", "so", "la", "ti", "none"}
-    | {"parentheses"}
+    | {"parentheses", BEAT_SLASH}
 )
 BAR_STYLES = frozenset(
     {
@@ -89,6 +90,16 @@ BAR_STYLES = frozenset(
 )
 
 
+class Place(NamedTuple):
+    """Where a notehead or rest of a reading stands, in pixels of its system's picture."""
+
+    x: float
+    y: float
+    symbol: int = (
+        0  # its number among the symbols that were found on its staff; 0 for a place that is a guess
+    )
+
+
 @dataclass(slots=True)
 class Note:
     """One notehead."""
@@ -100,6 +111,7 @@ class Note:
     tie: bool = False  # a tie starts here
     head: str = ""  # one of NOTEHEADS, where it is not the usual one
     hidden: bool = False
+    place: Place | None = field(default=None, compare=False)
 
 
 @dataclass(slots=True)
@@ -126,6 +138,7 @@ class Event:
     stem: str = ""  # hint: "up" or "down"
     # "start" or "stop" of a tuplet that changes no length, such as 4 in the time of 4. Only LMXE files keep it.
     even_tuplet: str = field(default="", compare=False)
+    place: Place | None = field(default=None, compare=False)  # of a rest
 
 
 class MarkKind(StrEnum):
@@ -187,6 +200,7 @@ class Staff:
     transposition: int = 0  # semitones from written to sounding pitch
     program: int = 0  # the General MIDI instrument, from 1
     hidden: bool = False  # never printed, only played
+    tablature: bool = field(default=False, compare=False)  # in the source; here it has ordinary notes
 
 
 class Group(NamedTuple):

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from rastrum.notation.model import Measure
+
 
 class Ornament(NamedTuple):
     """How MusicXML writes it, within `<notations>`."""
@@ -22,9 +24,12 @@ TREMOLO_START = "trem("
 TREMOLO_STOPS = tuple(f"trem{strokes}" for strokes in range(1, 5))
 # This chord's arpeggio goes on from another chord's, in a voice or staff above.
 ARPEGGIO_JOIN = "arpeggio-join"
+# On a bar's first note or rest: the bar is printed as the sign that repeats the one before.
+BAR_REPEAT = "bar-repeat"
 
 # By the name of the ABC decoration, in the order of writing.
 ORNAMENTS: dict[str, Ornament] = {
+    BAR_REPEAT: Ornament("", ""),
     "fermata": Ornament("", "fermata", ("type", "upright")),
     "invertedfermata": Ornament("", "fermata", ("type", "inverted")),
     "arpeggio": Ornament("", "arpeggiate"),
@@ -80,6 +85,10 @@ _RANK = {name: rank for rank, name in enumerate(ORNAMENTS)}
 def in_order(names: Iterable[str]) -> tuple[str, ...]:
     """Each ornament once, in the order of writing."""
     return tuple(sorted(set(names), key=_RANK.__getitem__))
+
+
+def repeats_bar(measure: Measure) -> bool:
+    return any(BAR_REPEAT in event.ornaments for voice in measure.voices for event in voice[:1])
 
 
 def in_tremolo_pair(ornaments: tuple[str, ...]) -> bool:

@@ -4,8 +4,10 @@ from itertools import pairwise
 
 from rastrum.engraving.musescore.signatures import OCTAVE_CLEFS
 from rastrum.engraving.musescore.voices import clusters
+from rastrum.engraving.shorthand import show_shorthand
 from rastrum.notation.durations import metre_length
 from rastrum.notation.model import Clef, Event, MarkKind, Measure, Metre, Score
+from rastrum.notation.ornaments import BAR_REPEAT
 from rastrum.notation.signatures import DEFAULT_CLEF_LINES
 
 _NEAREST_BARLINES = {"heavy": "light-heavy", "heavy-heavy": "light-heavy", "heavy-light": "light-light"}
@@ -15,12 +17,13 @@ _NEAREST_HEADS = {
     "arrow down": "inverted triangle",
     "cluster": "",
 }
-_ON_RESTS = ("fermata", "invertedfermata", "breath", "caesura", "trill)")
+_ON_RESTS = ("fermata", "invertedfermata", "breath", "caesura", "trill)", BAR_REPEAT)
 _NOT_ON_GRACE_NOTES = ("breath", "caesura", "trill(", "trill)")
 _MARKS_OVER_LONG_RESTS = (MarkKind.WORDS, MarkKind.TEMPO, MarkKind.REHEARSAL, MarkKind.SIGN, MarkKind.HARMONY)
 
 
 def adapt(score: Score) -> None:
+    show_shorthand(score)
     metre = Metre()
     for bar, measures in enumerate(zip(*(staff.measures for staff in score.staves), strict=True)):
         metre = next((measure.metre for measure in reversed(measures) if measure.metre), metre)

@@ -8,11 +8,12 @@ from xml.sax.saxutils import escape
 from rastrum.engraving.drawing import EngravingError
 from rastrum.engraving.musescore.links import fraction
 from rastrum.engraving.musescore.tints import Role, tinted
+from rastrum.engraving.shorthand import is_stemless
 from rastrum.engraving.smufl import ACCIDENTAL_GLYPHS, ORNAMENT_GLYPHS
 from rastrum.engraving.style import Style
 from rastrum.notation.durations import WHOLE, dotted
-from rastrum.notation.model import Event, Score
-from rastrum.notation.ornaments import in_tremolo_pair
+from rastrum.notation.model import BEAT_SLASH, Event, Score
+from rastrum.notation.ornaments import BAR_REPEAT, in_tremolo_pair
 
 VALUE_NAMES = {
     WHOLE * 4 >> halvings: name
@@ -32,6 +33,7 @@ _HEAD_GROUPS = {
     "back slashed": "slashed2",
     "square": "la",
     "so": "sol",
+    BEAT_SLASH: "slash",
     **{name: name for name in ("diamond", "slash", "do", "re", "mi", "fa", "la", "ti")},
 }
 _HEADS = {
@@ -64,7 +66,7 @@ _SIGNS = {
     **{
         name: _articulation(_OWN_NAMES.get(name, glyph))
         for name, glyph in ORNAMENT_GLYPHS.items()
-        if name not in (*_FERMATAS, *_BREATHS)
+        if name not in (*_FERMATAS, *_BREATHS, BAR_REPEAT)
     },
     **{
         f"ornament-{name}": _articulation(glyph, tinted(Role.ORNAMENT, True))
@@ -91,9 +93,13 @@ def chord_xml(event: Event, properties: str, inserts: Mapping[int, str]) -> str:
     if event.cue:
         xml += "<small>1</small>"
     xml += inserts.get(id(event), "")
+    if BAR_REPEAT in event.ornaments:
+        return f"<RepeatMeasure>{xml}</RepeatMeasure>"
     if not event.notes:
         return f"<Rest>{'<visible>0</visible>' * event.hidden}{xml}</Rest>"
-    if event.stem:
+    if is_stemless(event):
+        xml += "<noStem>1</noStem>"
+    elif event.stem:
         xml += f"<StemDirection>{event.stem}</StemDirection>"
     if event.ornaments:
         # Nearest to the note first. A trill with a line is drawn by that line.

@@ -32,6 +32,7 @@ _CHORD_SIGNS = {
 _ASCENT = 0.72
 _DESCENT = 0.22
 _PAPER = 0.9  # what is lighter is no ink: MuseScore 4 paints each page white first
+_BAR_REPEAT = "llll" + "cccc" * 2  # the path of its stroke and two dots
 _CURVE_WEIGHTS = [
     ((1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3) for t in (0, 0.3, 0.5, 0.7, 1)
 ]
@@ -79,6 +80,11 @@ def read_ink(page: pymupdf.Page) -> PageInk:
             tint = Tint(Role.NONE, first + second < start + stop, 0)  # it arches over its notes
         elif path["type"] == "f" and tint.role is Role.NONE and len(items) <= 4:
             symbol = Symbol(SymbolKind.BEAM, "beam", *box[:2])
+        elif path["type"] == "f" and "".join(item[0] for item in items) == _BAR_REPEAT:
+            y = (box[1] + box[3]) / 2
+            symbol = Symbol(SymbolKind.OTHER, "repeat1Bar", box[0], y)
+            rest = Symbol(SymbolKind.REST, "restWhole", box[0] + (box[2] - box[0]) / 4, y)
+            ink.marks.append(Ink(box[0], box[1], box[2], box[3], tint, rest))  # which a label has beneath it
         elif tint.role is Role.CRESCENDO or tint.role is Role.DIMINUENDO:
             hairpin_strokes += len(items)
             if hairpin_strokes % 2 == 0:

@@ -10,7 +10,7 @@ from rastrum.engraving.verovio.signs import ACCIDENTALS, HEADS, ID, Element, add
 from rastrum.engraving.verovio.timing import Beats
 from rastrum.notation.durations import FLAGS, QUARTER, WHOLE, dotted
 from rastrum.notation.model import Clef, Event, Score
-from rastrum.notation.ornaments import TREMOLO_START, TREMOLO_STOPS
+from rastrum.notation.ornaments import BAR_REPEAT, TREMOLO_START, TREMOLO_STOPS
 
 
 @dataclass(slots=True)
@@ -127,6 +127,8 @@ class LayerWriter:
 
     def _event(self, parent: Element, event: Event, staff: int, bar: int, ratio: Fraction) -> Element:
         attributes = {ID: name_of(event)}
+        if BAR_REPEAT in event.ornaments:
+            return add(parent, "mRpt", attributes | {"num.visible": "false"})
         if not event.value:
             return add(parent, "mSpace" if event.hidden else "mRest", attributes)
         attributes["dur"] = _note_value(event.value)

@@ -3,6 +3,7 @@
 from lxml import etree
 
 from rastrum.engraving.placing import drawn_bars
+from rastrum.engraving.shorthand import show_shorthand
 from rastrum.engraving.style import Style
 from rastrum.engraving.verovio.controls import ControlWriter
 from rastrum.engraving.verovio.layers import LayerWriter
@@ -13,6 +14,7 @@ from rastrum.notation.model import Clef, Group, Measure, Score, Staff
 
 def write_mei(score: Score, style: Style) -> Element:
     """Whatever Verovio cannot draw is changed in the score too, so that labels say what is printed."""
+    show_shorthand(score)
     root = etree.Element("mei", xmlns="http://www.music-encoding.org/ns/mei", meiversion="5.1")
     body = add(add(add(add(root, "music"), "body"), "mdiv"), "score")
     definition = add(

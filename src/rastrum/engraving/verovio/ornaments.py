@@ -2,7 +2,7 @@
 
 from rastrum.engraving.verovio.signs import ACCIDENTALS, Element, add, reference
 from rastrum.notation.model import Event
-from rastrum.notation.ornaments import ARPEGGIO_JOIN, TREMOLO_START, TREMOLO_STOPS, in_order
+from rastrum.notation.ornaments import ARPEGGIO_JOIN, BAR_REPEAT, TREMOLO_START, TREMOLO_STOPS, in_order
 
 # Nearest to the head first.
 _ARTICULATIONS = {
@@ -61,7 +61,7 @@ class OrnamentWriter:
         if not event.ornaments:
             return
         event.ornaments = in_order(sign for name in event.ornaments for sign in _DRAWN_AS.get(name, [name]))
-        drawn = {*STROKES, TREMOLO_START, *TREMOLO_STOPS} if event.notes else set()  # with the note itself
+        drawn = {*STROKES, TREMOLO_START, *TREMOLO_STOPS} if event.notes else {BAR_REPEAT}  # with the event
         for name, sign in _ARTICULATIONS.items():
             if name in event.ornaments and event.notes:
                 drawn.add(name)

@@ -173,6 +173,8 @@ class Sheet:
         self._glyph(code, x, y, scale, numbers_of(use.attrib["transform"])[-1])
         if role != "dynam" and not (role in _NUMBERED and code in _DIGITS):
             name = glyph_name(code).replace("Wedge", "")  # Verovio's only staccatissimo
+            if role == "mRpt":
+                self._note(SymbolKind.REST, "restWhole", x + SPACE / 2, y)  # which a label has beneath it
             # Accidentals also stand over ornaments.
             aside = role in ("trill", "mordent", "turn", "ornam")
             x -= float(use.get("data-inset", 0))  # as if a resized head had the usual width about its middle

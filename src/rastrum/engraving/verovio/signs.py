@@ -6,7 +6,7 @@ from lxml import etree
 
 from rastrum.notation.chords import harmony_suffix
 from rastrum.notation.durations import WHOLE
-from rastrum.notation.model import Clef, Event, Mark, Note
+from rastrum.notation.model import BEAT_SLASH, Clef, Event, Mark, Note
 from rastrum.notation.tempo import beat_value
 
 Element = etree._Element
@@ -20,6 +20,7 @@ HEADS = {
     "cross": {"head.shape": "+"},
     "diamond": {"head.shape": "diamond"},
     "slash": {"head.shape": "slash"},
+    BEAT_SLASH: {"head.shape": "slash", "stem.visible": "false"},
     "parentheses": {"head.mod": "paren"},
     "none": {"head.visible": "false"},
 }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from rastrum.notation.model import Clef, Key, Metre, Staff
+from rastrum.notation.ornaments import repeats_bar
 from rastrum.notation.transposition import interval_steps
 
 T = TypeVar("T")
@@ -24,6 +25,7 @@ def opening_attributes(staves: list[Staff], bar: int, divisions: int) -> str:
         xml += _transpose_xml(staves[0].transposition)
     if measures[0].rest_bars and all(measure.rest_bars == measures[0].rest_bars for measure in measures):
         xml += f"<measure-style><multiple-rest>{measures[0].rest_bars}</multiple-rest></measure-style>"
+    xml += "".join(_bar_repeat(staff, bar, number) for staff, number in zip(staves, numbers, strict=True))
     return f"<attributes>{xml}</attributes>" if xml else ""
 
 
@@ -82,6 +84,14 @@ def _staff_details(staff: Staff, bar: int, number: str) -> str:
     shown = f' print-object="{"no" if hidden else "yes"}"' if hidden != was_hidden else ""
     lines = f"<staff-lines>{staff.lines}</staff-lines>" if not bar and staff.lines != 5 else ""
     return f"<staff-details{number}{shown}>{lines}</staff-details>" if shown or lines else ""
+
+
+def _bar_repeat(staff: Staff, bar: int, number: str) -> str:
+    repeats = repeats_bar(staff.measures[bar])
+    if repeats == (bar > 0 and repeats_bar(staff.measures[bar - 1])):
+        return ""
+    sign = '<measure-repeat type="start">1</measure-repeat>' if repeats else '<measure-repeat type="stop"/>'
+    return f"<measure-style{number}>{sign}</measure-style>"
 
 
 def _transpose_xml(semitones: int) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from rastrum.notation.accidentals import ACCIDENTALS, ALTERS
-from rastrum.notation.model import NOTEHEADS, Event, Lyric, Note
+from rastrum.notation.model import BEAT_SLASH, NOTEHEADS, Event, Lyric, Note
 from rastrum.notation.musicxml.document import Element
 from rastrum.notation.musicxml.values import TYPE_VALUES, UnsupportedError, clean_text
 from rastrum.notation.ornaments import ORNAMENTS, TREMOLO_START, in_order
@@ -90,6 +90,7 @@ def read_note(element: Element, verses: dict[str, int], left_out: Counter[str]) 
             event.cue = not event.grace
         elif tag == "notehead" and note:
             head = (child.text or "").strip()
+            head = BEAT_SLASH if head == "slash" and element.findtext("stem") == "none" else head
             note.head = (
                 head if head in NOTEHEADS else "parentheses" if child.get("parentheses") == "yes" else ""
             )
@@ -125,7 +126,9 @@ def _read_pitch(pitch: Element, left_out: Counter[str]) -> Note:
         elif tag == "alter":
             alter = float(child.text or 0)
     if alter not in range(-3, 4):
-        raise UnsupportedError("microtones are not supported")
+        # One odd note should not cost its score.
+        left_out["microtones and other odd alterations, whose notes now have a sharp or flat"] += 1
+        alter = 1 if alter > 0 else -1
     if letter not in _STEPS or not 0 <= octave <= 9:
         raise UnsupportedError(f"{letter}{octave} is not a pitch")
     note = Note(7 * octave + _STEPS[letter], int(alter))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import prod
 
-from rastrum.notation.model import Event, Lyric, Note, Score, Staff, Tuplet
+from rastrum.notation.model import BEAT_SLASH, Event, Lyric, Note, Score, Staff, Tuplet
 from rastrum.notation.musicxml.attribute_writer import unless_printed
 from rastrum.notation.musicxml.values import VALUE_TYPES, xml_text
 from rastrum.notation.ornaments import ARPEGGIO_JOIN, ORNAMENTS, TREMOLO_START, TREMOLO_STOPS, in_tremolo_pair
@@ -101,7 +101,7 @@ class NoteWriter:
                     + _pitch_xml(note, shift, unpitched)
                     + timing
                     + "".join(f'<tie type="{tie}"/>' for tie in ties)
-                    + f"{shape}{_accidental_xml(note)}{ratio}{stem}{_head_xml(note)}{place}{beams}"
+                    + f"{shape}{_accidental_xml(note)}{ratio}{_head_xml(note, stem)}{place}{beams}"
                     + (f"<notations>{notations}</notations>{tail}</note>" if notations else f"{tail}</note>")
                 )
                 beams = notations = tail = ""
@@ -160,10 +160,12 @@ def _accidental_xml(note: Note) -> str:
     return f"<accidental{brackets}>{note.accidental}</accidental>" if note.accidental else ""
 
 
-def _head_xml(note: Note) -> str:
+def _head_xml(note: Note, stem: str) -> str:
+    if note.head == BEAT_SLASH:
+        return "<stem>none</stem><notehead>slash</notehead>"
     if note.head == "parentheses":
-        return '<notehead parentheses="yes">normal</notehead>'
-    return f"<notehead>{note.head}</notehead>" if note.head else ""
+        return stem + '<notehead parentheses="yes">normal</notehead>'
+    return f"{stem}<notehead>{note.head}</notehead>" if note.head else stem
 
 
 def _ratio_xml(event: Event, tuplets: list[Tuplet]) -> str:

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from rastrum.notation.durations import EIGHTH, MAX_DOTS, NOTE_VALUES, QUARTER, WHOLE, dotted, is_binary
 from rastrum.notation.limits import MAX_NOTE_LENGTH, MAX_STAVES
-from rastrum.notation.model import Mark, MarkKind, Measure, Staff
+from rastrum.notation.model import BEAT_SLASH, Mark, MarkKind, Measure, Staff
 from rastrum.notation.musicxml.attribute_reader import read_barline, read_clef, read_key, read_metre
 from rastrum.notation.musicxml.document import Element
 from rastrum.notation.musicxml.mark_reader import read_direction, read_dynamics, read_harmony, read_sound
@@ -14,7 +14,7 @@ from rastrum.notation.musicxml.note_reader import SourceEvent, add_to_chord, rea
 from rastrum.notation.musicxml.pairing import Pairing
 from rastrum.notation.musicxml.values import UnsupportedError
 from rastrum.notation.musicxml.voice_reader import VoiceReader
-from rastrum.notation.ornaments import in_tremolo_pair
+from rastrum.notation.ornaments import BAR_REPEAT, in_order, in_tremolo_pair
 from rastrum.notation.rhythm import fill
 
 
@@ -29,6 +29,8 @@ class PartReader:
         self._verses: dict[str, int] = {}
         self._divisions = Fraction(1)
         self._hidden_staves: set[int] = set()
+        self._repeating: set[int] = set()  # staves that show bar-repeat signs
+        self._slashes: dict[int, str] = {}  # the heads of staves in slash notation
         self._late: dict[int, Measure] = defaultdict(Measure)  # what waits for the next barline
         # Files round their durations, so the clock is kept twice: in their units, and exactly.
         self._position = 0.0
@@ -88,11 +90,18 @@ class PartReader:
             for barline in barlines:
                 read_barline(barline, measure)
         self._voices.read(sources, measures, self.bar)
+        for index in self._repeating:
+            if first := next(measures[index].events(), None):
+                first.ornaments = in_order([BAR_REPEAT, *first.ornaments])
 
     def _read_note(self, element: Element, sources: list[SourceEvent]) -> None:
         source = read_note(element, self._verses, self._left_out)
         event = source.event
         self._staff(source.staff)
+        if head := self._slashes.get(source.staff):
+            self._left_out.update(["slashes over rests"] * (not event.notes))
+            for note in event.notes:
+                note.head = head
         if len(element) and element[-1].tag in ("notations", "lyric"):
             for dynamics in element.iterfind("notations/dynamics"):
                 for mark in read_dynamics(dynamics, dynamics.get("placement") == "above"):
@@ -207,6 +216,8 @@ class PartReader:
         measure = staff.measures[-1]
         if element.tag == "clef":
             measure.clefs.append((self._time, read_clef(element, self._left_out)))
+            if element.findtext("sign", "").strip() == "TAB":
+                staff.tablature, staff.lines = True, 5
         elif element.tag == "key":
             (self._late[index] if self._time else measure).key = read_key(element, self._left_out)
         elif element.tag == "time":
@@ -221,10 +232,22 @@ class PartReader:
                 self._left_out["changes of transposition"] += 1
         elif element.tag == "staff-details":
             lines = int(element.findtext("staff-lines") or staff.lines)
-            staff.lines = lines if not self.bar and 1 <= lines <= 5 else staff.lines
+            staff.lines = lines if not (self.bar or staff.tablature) and 1 <= lines <= 5 else staff.lines
             if shown := element.get("print-object"):
                 (self._hidden_staves.add if shown == "no" else self._hidden_staves.discard)(index)
         elif element.tag == "measure-style":
-            measure.rest_bars = int(element.findtext("multiple-rest") or 0)
-            if element.find("multiple-rest") is None:
-                self._left_out["slash and bar-repeat signs"] += 1
+            for style in element:
+                self._read_measure_style(style, index)
+
+    def _read_measure_style(self, style: Element, index: int) -> None:
+        starts = style.get("type") == "start"
+        if style.tag == "multiple-rest":
+            self._staves[index].measures[-1].rest_bars = int(style.text or 0)
+        elif style.tag == "slash":
+            self._slashes[index] = ("slash" if style.get("use-stems") == "yes" else BEAT_SLASH) * starts
+        elif style.tag == "measure-repeat" and starts and (style.text or "1").strip() == "1":
+            self._repeating.add(index)
+        else:
+            if style.tag == "measure-repeat":
+                self._repeating.discard(index)
+            self._left_out.update(["signs that repeat a beat or several bars"] * starts)
