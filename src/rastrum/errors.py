@@ -1,7 +1,10 @@
 """The one exception that users are meant to see, and the ways of passing it on."""
 
-from collections.abc import Callable, Iterator
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 OnError = Callable[[Exception], object] | None
 
@@ -28,6 +31,14 @@ def handing_errors(on_error: OnError) -> Iterator[None]:
         if on_error is None:
             raise
         on_error(error)
+
+
+def without_folders(message: str, inputs: Iterable[Path]) -> str:
+    """A message for a file that people share: each of `inputs` is named without the folders above it."""
+    paths = (form for path in inputs for form in (path, path.absolute(), path.resolve()))
+    for folder in sorted({path.parent for path in paths if path.parent.name}, reverse=True):
+        message = re.sub(rf"(?<![\w./\\-]){re.escape(f'{folder}{os.sep}')}", "", message)
+    return message
 
 
 def one_line(error: object, most: int = 500) -> str:

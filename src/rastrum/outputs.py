@@ -113,6 +113,16 @@ def kept_remark(path: Path, kept: Path) -> str:
     return f"the earlier {path.name} is kept as {kept}"
 
 
+def sealed(page: bytes) -> bytes:
+    """HTML or Markdown with its own checksum in a last comment, by which `is_sealed` knows it as unedited."""
+    return page + f"<!-- sha256 {hashlib.sha256(page).hexdigest()} -->\n".encode()
+
+
+def is_sealed(page: bytes) -> bool:
+    """Whether `page` is just as `sealed` gave it."""
+    return page == sealed(page[: page.rfind(b"<!--")])
+
+
 class OutputFolder:
     """A folder of results, which a later run replaces. Make it before the work: it checks that it can be written.
 

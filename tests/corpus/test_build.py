@@ -1,6 +1,7 @@
 import io
 import json
 import shutil
+from unittest.mock import Mock
 
 import datasets
 import pytest
@@ -9,6 +10,7 @@ from filelock import FileLock
 from PIL import Image
 
 from rastrum.cli.main import main
+from rastrum.corpus import build as building
 from rastrum.corpus.schema import SPLITS, Corpus
 from rastrum.corpus.storage import Folder
 from rastrum.corpus.verify import verified_manifest
@@ -139,6 +141,51 @@ def test_a_wrong_source_does_not_cost_the_finished_corpus(corpus, built, tmp_pat
     with pytest.raises(RastrumError, match="left as it was"):
         build(corpus, tmp_path / "other")
     assert contents(corpus) == contents(built)
+
+
+def test_an_unrelated_corpus_is_replaced_only_on_request(corpus, built, tmp_path):
+    other = write_tunes(tmp_path / "elsewhere" / "tunes", [0], title="Another", composer="Bo")
+    arguments = ["build", str(other), "-o", str(corpus), "--styles", "plain", "-j", "1"]
+    result = CliRunner().invoke(main, arguments)
+    assert (result.exit_code, "a corpus of other scores" in result.stderr) == (1, True)
+    assert contents(corpus) == contents(built)
+    assert CliRunner().invoke(main, [*arguments, "--replace"]).exit_code == 0
+    assert len(shard_times(corpus)) == 1
+
+
+def test_the_file_that_names_the_sources_may_name_others(tmp_path):
+    params, output = tmp_path / "params.yaml", tmp_path / "corpus"
+    for seed in (0, 1):
+        sources = {f"s{seed}": {"path": str(write_tunes(tmp_path / f"s{seed}", [seed]))}}
+        params.write_text(json.dumps({"build": {"sources": sources, "styles": "plain", "workers": 1}}))
+        assert CliRunner().invoke(main, ["build", "--params", str(params), "-o", str(output)]).exit_code == 0
+    assert list(Corpus(output).manifest["sources"]) == ["s1"]
+
+
+@pytest.mark.parametrize(
+    ("step", "outcome"), [("run_with_progress", KeyboardInterrupt), ("budget_fault", RastrumError)]
+)
+def test_a_rebuild_that_does_not_finish_leaves_the_old_corpus(step, outcome, tmp_path, monkeypatch):
+    source, output = write_tunes(tmp_path / "tunes", [0]), tmp_path / "corpus"
+    manifest, before = build(output, source), shard_times(output)
+    (source / "broken.xml").write_text("a new reject")
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            building, step, Mock(side_effect=[outcome if outcome is KeyboardInterrupt else "failed"])
+        )
+        with pytest.raises(outcome):
+            build(output, source, seed=1)
+    assert verified_manifest(Folder(output)) == manifest
+    build(output, source)
+    assert shard_times(output) == before
+
+
+def test_an_edited_card_is_kept(corpus, tunes):
+    card = corpus / "README.md"
+    card.write_text(edited := card.read_text().replace("# A corpus", "# Our corpus"))
+    for _ in range(2):
+        build(corpus, tunes, **SMALL)
+    assert [path.read_text() for path in corpus.glob("*.bak")] == [edited]
 
 
 def test_two_builds_cannot_share_a_folder(corpus, tunes):

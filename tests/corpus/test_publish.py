@@ -11,7 +11,7 @@ import pytest
 from rastrum.corpus.publish import publish_corpus
 from rastrum.corpus.schema import Corpus
 from rastrum.errors import RastrumError
-from tests.corpus.scores import RASTRUM, contents
+from tests.corpus.scores import RASTRUM, build, contents, shard_times, write_tunes
 from tests.corpus.servers import Handler, serving
 
 STALE = "data/train-0123456789abcdef.parquet"
@@ -50,6 +50,18 @@ def test_to_and_from_an_fsspec_url(built, tmp_path):
     assert all(part in card for part in ("## Schema", "CC0-1.0", "## How to reproduce"))
 
 
+def test_only_an_earlier_version_of_the_corpus_is_replaced(built, tmp_path):
+    source, other, target = write_tunes(tmp_path / "others", [50]), tmp_path / "other", tmp_path / "target"
+    for seed in (0, 1):
+        build(other, source, seed=seed)
+        assert publish_corpus(other, str(target)) == 2
+    with pytest.raises(RastrumError, match="a corpus of other scores, such as others/tune50"):
+        publish_corpus(built, str(target))
+    assert contents(target) == contents(other)
+    publish_corpus(built, str(target), replace=True)
+    assert shard_times(target).keys() == shard_times(built).keys()
+
+
 def test_damage_stops_it_before_anything_is_written(corpus, tmp_path):
     first, second = Corpus(corpus).shards()[:2]
     first.write_bytes(first.read_bytes()[::-1])
@@ -81,8 +93,8 @@ class Hub(Handler):
             ]
             self.reply(200, json.dumps(tree).encode())
         else:
-            data = self.server.files.get(self.path.rpartition("/")[2], b"{}")
-            self.reply(200, data, {"ETag": hashlib.sha1(data).hexdigest(), "X-Repo-Commit": "0" * 40})
+            data = self.server.files.get(self.path.partition("/resolve/main/")[2], b"{}")
+            self.reply(200, data, dict.fromkeys(["ETag", "X-Repo-Commit"], hashlib.sha1(data).hexdigest()))
 
     def post(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
@@ -114,8 +126,8 @@ def test_to_a_hub_privately_and_resuming(built, tmp_path):
             "HF_HUB_OFFLINE": "0",
         }
 
-        def publish():
-            command = [RASTRUM, "publish", built, "hf://datasets/ada/systems"]
+        def publish(corpus=built):
+            command = [RASTRUM, "publish", corpus, "hf://datasets/ada/systems"]
             environment = os.environ | settings | {"no_proxy": "127.0.0.1"}
             return subprocess.run(command, env=environment, capture_output=True, text=True)
 
@@ -127,5 +139,7 @@ def test_to_a_hub_privately_and_resuming(built, tmp_path):
         names = [*Corpus(built).manifest["files"], "README.md", "manifest.json", "rejects.jsonl"]
         assert hub.files == {name: (built / name).read_bytes() for name in names} | {"LICENSE": b"mine"}
         assert hub.created.get("private") or hub.created["visibility"] == "private"
+        build(tmp_path / "other", write_tunes(tmp_path / "others", [50]))
+        assert "a corpus of other scores" in publish(tmp_path / "other").stderr
         hub.files["README.md"] = b"My own card"
         assert "README.md: not Rastrum's" in publish().stderr

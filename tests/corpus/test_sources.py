@@ -205,6 +205,22 @@ def test_pdmx_builds_and_a_listed_upload_keeps_its_twin_out_of_training(tmp_path
     assert next(corpus.rows("test"))["credit"].endswith("MuseScore score 5740213")
 
 
+def test_a_held_out_openscore_archive_lists_only_its_scores(tmp_path):
+    site = "https://musescore.com/openscore-lieder-corpus"
+    files = {
+        "scores/Song/lc1000001.musicxml": musicxml(1),
+        "scores/Song/lc1000001.txt": b"Lullaby\nSleep, my child\n",
+        "data/scores.yaml": f"1000002:\n  name: Air\n  link: {site}/scores/1000002\n".encode(),
+        "data/composers.yaml": b"1000003:\n  name: Ada Example\n  wikidata: Q1000003\n",
+        "data/sets.yaml": f"1000004:\n  name: Songs\n  link: {site}/sets/1000004\n".encode(),
+        "LICENSE.txt": b"Waiver\n",
+        "more.txt": b"sq1000005\n",
+    }
+    source = Source(path=str(write_archive(tmp_path / "main.zip", files)), held_out=True)
+    listed = {item for item in list_source("s", source) if isinstance(item, str)}
+    assert listed == {"1000001", "1000002", "1000002:", "1000005", "sq1000005"}
+
+
 def test_every_format_builds(tmp_path):
     book = "X:1\nT:One\nM:2/4\nL:1/4\nK:C\nCD|EF|\n\nX:2\nT:Two\nM:2/4\nL:1/4\nK:G\nGA|Bd|\n"
     kern = "**kern\n*clefG2\n*M2/4\n=1\n4c\n4g\n=2\n2e\n==\n*-\n"

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from rastrum.cli._options import replace_option
+
 
 @click.command()
 @click.argument("sources", nargs=-1)
@@ -28,6 +30,7 @@ import click
 @click.option("--runner", type=click.Path(path_type=Path), help="A YAML file of Beam pipeline options.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 @click.option("--cache", metavar="DIR", help="Where parsed scores are kept.  [default: DIR/.work/scores]")
+@replace_option
 def command(
     sources: tuple[str, ...],
     output: str,
@@ -36,6 +39,7 @@ def command(
     runner: Path | None,
     scheduler: str | None,
     cache: str | None,
+    replace: bool,
     **overrides: object,
 ) -> None:
     """Engrave scores into a corpus of labelled systems.
@@ -51,4 +55,5 @@ def command(
     options = load_params(RunnerOptions, runner).model_dump() if runner else {}
     options |= {"dask_client_address": scheduler} if scheduler else {}
     settings = load_params(BuildParams, params, "build", runner=options or None, **overrides)
-    click.echo(summarise(build_corpus(with_sources(settings, sources, hold_out), output, cache)))
+    settings = with_sources(settings, sources, hold_out)
+    click.echo(summarise(build_corpus(settings, output, cache, replace, None if sources else params)))

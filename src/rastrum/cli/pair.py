@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from rastrum.cli._failures import failures_at_end
-from rastrum.cli._options import SPLIT, detector_option
+from rastrum.cli._options import SPLIT, detector_option, replace_option
 from rastrum.cli._pages import pages_option
 from rastrum.imaging.page_ranges import PageRange
 
@@ -22,12 +22,14 @@ from rastrum.imaging.page_ranges import PageRange
 @click.option("--licence", help="Of the pictures and labels.")
 @click.option("--credit")
 @detector_option
+@replace_option
 def command(
     inputs: tuple[Path, ...],
     output: str,
     params: Path | None,
     pages: PageRange,
     detector: Path | None,
+    replace: bool,
     **overrides: object,
 ) -> None:
     """Pair scans with their scores, as a corpus of labelled systems.
@@ -48,5 +50,7 @@ def command(
     )
     with failures_at_end() as report:
         click.echo(
-            summarise(pair_scans(inputs, output, settings, pages, Detector(detector), report, tqdm.write))
+            summarise(
+                pair_scans(inputs, output, settings, pages, Detector(detector), report, tqdm.write, replace)
+            )
         )

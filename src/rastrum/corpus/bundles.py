@@ -12,6 +12,7 @@ from typing import Any
 from rastrum.children import ChildError
 from rastrum.corpus.engine.workers import Workers, check_scratch_space, failure_reason
 from rastrum.corpus.records import Entry, Origin, Rejected
+from rastrum.corpus.rights import file_notices, join_notices, score_notice
 from rastrum.corpus.sources.files import MUSESCORE_SUFFIXES, suffix
 from rastrum.corpus.splits.content import describe_content
 from rastrum.corpus.splits.names import work_keys
@@ -62,6 +63,8 @@ def parse_file(origin: Origin, data: bytes) -> list[tuple[Entry, bytes] | Reject
         if suffix(name) in MUSESCORE_SUFFIXES:
             data, name = _from_musescore(data, name), f"{name}.musicxml"
         scores = parse_scores(data, name)
+        for score, notices in zip(scores, file_notices(data, name, len(scores)), strict=True):
+            score.rights = join_notices([score.rights, *notices])
         results = [
             _catalogue(origin, score, n if len(scores) > 1 else 0) for n, score in enumerate(scores, 1)
         ]
@@ -106,7 +109,7 @@ def catalogue_entry(origin: Origin, score: model.Score, tune: int = 0) -> Entry:
     composer = score.composers[0] if score.composers else origin.composer
     keys = work_keys(score.work, score.titles, composer, "" if tune else origin.place or origin.source)
     keys += work_keys("", [origin.title], origin.composer, "") if origin.title else []
-    rights = one_line(score.rights)
+    rights = score_notice(score)
     make_printed(score)
     content = describe_content(score)
     others = {"group": origin.group, "melodies": content.melodies, "content": content.exact}

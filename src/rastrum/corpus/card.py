@@ -9,9 +9,10 @@ from ruamel.yaml import YAML
 
 from rastrum.corpus.output import CARD_MARK
 from rastrum.corpus.schema import SPLITS
+from rastrum.outputs import sealed
 
 
-def render_card(manifest: dict[str, Any]) -> str:
+def render_card(manifest: dict[str, Any]) -> bytes:
     configs = []
     for config, prefix in (("default", "data/"), ("pages", "pages/")):
         # Files are listed one by one, so that no other file in the folder is taken for a shard.
@@ -26,9 +27,10 @@ def render_card(manifest: dict[str, Any]) -> str:
         loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     templates.filters |= {"yaml": _yaml, "text": _text}
-    return templates.get_template("card.md").render(
+    card = templates.get_template("card.md").render(
         manifest, front=front | {"configs": configs}, mark=CARD_MARK
     )
+    return sealed(f"{card}\n".encode())
 
 
 def _yaml(value: object) -> str:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from rastrum.corpus.records import DELIBERATE, Engraving, Rejected
-from rastrum.corpus.schema import SPLITS, Row
+from rastrum.corpus.rights import reserves_rights
+from rastrum.corpus.schema import CARD, SPLITS, Row
 
 _LICENCES_LISTED = 20
 
@@ -54,10 +55,17 @@ def _terms(group: Sequence[tuple[Engraving, int]]) -> dict[str, Any]:
     licences = Counter(engraving.licence for engraving, _ in group)
     # What follows PDMX's credit is each score's own.
     credits = {engraving.credit.partition("; MuseScore score")[0] for engraving, _ in group}
+    notices = Counter((e.notice, reserves_rights(e.licence, e.notice)) for e, _ in group if e.notice)
+    strictest_first = sorted(notices.most_common(), key=lambda pair: not pair[0][1])
     return {
         "licences": dict(licences.most_common(_LICENCES_LISTED)),
         "more_licences": max(len(licences) - _LICENCES_LISTED, 0),
         "credits": sorted(credits),
+        "notices": [
+            {"text": text, "engravings": engravings, "reserves_rights": reserves}
+            for (text, reserves), engravings in strictest_first[:_LICENCES_LISTED]
+        ],
+        "more_notices": max(len(notices) - _LICENCES_LISTED, 0),
     }
 
 
@@ -92,6 +100,9 @@ def summarise(manifest: dict[str, Any]) -> str:
     ]
     if manifest["held_out_scores"]:
         lines.append(f"Held out of training: {manifest['held_out_scores']:,} scores")
+    for name, source in manifest["sources"].items():
+        if any(notice["reserves_rights"] for notice in source["notices"]):
+            lines.append(f"Scores of {name} reserve their rights: see {CARD}")
     if manifest["rejects"]:
         lines.append("Left out: " + ", ".join(f"{n:,} {reason}" for reason, n in manifest["rejects"].items()))
     return "\n".join(lines)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from filelock import FileLock, Timeout
 
@@ -12,6 +12,7 @@ from rastrum.corpus.records import Rejected
 from rastrum.corpus.schema import CARD, MANIFEST, REJECTS, SPLITS, parse_manifest
 from rastrum.corpus.storage import Folder
 from rastrum.errors import RastrumError
+from rastrum.outputs import check_writable
 
 WORK = ".work"
 RECEIPTS = f"{WORK}/receipts"
@@ -25,6 +26,8 @@ def check_replaceable(corpus: Folder) -> None:
     """Refuse a folder in which a file of one of our fixed names is someone else's."""
     if corpus.system.isfile(corpus.root):
         raise RastrumError(f"{corpus}: a file, not a folder")
+    if corpus.is_local:
+        check_writable(Path(corpus.root), is_folder=True)
     foreign = []
     if corpus.exists(CARD) and CARD_MARK.encode() not in corpus.read(CARD):
         foreign.append(CARD)
@@ -39,11 +42,14 @@ def check_replaceable(corpus: Folder) -> None:
         )
 
 
+def is_shard(name: str) -> bool:
+    """Whether a file is named as our shards and their receipts are."""
+    return _SHARD.fullmatch(name) is not None
+
+
 def is_stale(name: str, kept: Collection[str]) -> bool:
     """`kept` names shards without folder or suffix."""
-    return bool(
-        _HALF_WRITTEN.fullmatch(name) or (_SHARD.fullmatch(name) and PurePosixPath(name).stem not in kept)
-    )
+    return bool(_HALF_WRITTEN.fullmatch(name) or (is_shard(name) and PurePosixPath(name).stem not in kept))
 
 
 def prune_shards(corpus: Folder, kept: Collection[str]) -> None:
@@ -66,7 +72,7 @@ def locked(corpus: Folder) -> Iterator[None]:
         yield
 
 
-def write_rejects(folder: Folder, rejects: Iterable[Rejected]) -> None:
-    with folder.writing(REJECTS) as file:
-        for reject in sorted(rejects, key=lambda reject: reject.source):
-            file.write(json.dumps(reject._asdict()).encode() + b"\n")
+def reject_lines(rejects: Iterable[Rejected]) -> bytes:
+    """The contents of rejects.jsonl."""
+    ordered = sorted(rejects, key=lambda reject: reject.source)
+    return "".join(json.dumps(reject._asdict()) + "\n" for reject in ordered).encode()

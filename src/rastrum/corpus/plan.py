@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rastrum.corpus.ingest import Catalogue
 from rastrum.corpus.records import Engraving, Entry, Rejected
+from rastrum.corpus.rights import separate_terms
 from rastrum.corpus.settings import BuildParams
 from rastrum.corpus.splits.works import Work, find_works
 from rastrum.corpus.storage import ends_run, uniform
@@ -28,6 +29,7 @@ class Plan:
     shards: list[PlannedShard] = field(default_factory=list)
     rejects: list[Rejected] = field(default_factory=list)
     held_out: int = 0  # scores that a benchmark moved to the test split
+    scores: set[tuple[str, str]] = field(default_factory=set)  # score_id and work_id, also of those left out
 
 
 def plan_shards(catalogue: Catalogue, params: BuildParams) -> Plan:
@@ -58,6 +60,7 @@ def plan_shards(catalogue: Catalogue, params: BuildParams) -> Plan:
 def _engravings(work: Work, params: BuildParams, plan: Plan) -> Iterator[Engraving]:
     first_with: dict[str, str] = {}
     entries = [entry for entry in work.entries if not params.sources[entry.collection].held_out]
+    plan.scores.update((entry.score_id, work.work_id) for entry in entries)
     plan.held_out += len(entries) * work.held_out
     # Of duplicates, the one in the heaviest source stays.
     for entry in sorted(entries, key=lambda entry: -params.sources[entry.collection].weight):
@@ -69,14 +72,15 @@ def _engravings(work: Work, params: BuildParams, plan: Plan) -> Iterator[Engravi
         count = math.floor(expected + uniform("count", params.seed, entry.score_id))
         if not count:
             plan.rejects.append(Rejected(entry.score_id, "not_sampled", f"its chance was {expected:.2g}"))
-        licence = source.licence or "; ".join(dict.fromkeys(filter(None, [entry.licence, entry.rights])))
+        licence, notice = separate_terms(source.licence or entry.licence, entry.rights)
         for variant in range(count):
             yield Engraving(
                 score_id=entry.score_id,
                 work_id=work.work_id,
                 variant=variant,
                 source=entry.source,
-                licence=licence or "unknown",
+                licence=licence,
+                notice=notice,
                 credit=source.credit or entry.credit or entry.collection,
                 bundle=entry.bundle,
                 member=entry.member,

@@ -3,57 +3,78 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import IO, Any
 
 from tqdm import tqdm
 
-from rastrum.corpus.card import render_card
-from rastrum.corpus.output import CARD_MARK, check_replaceable, is_stale, prune_shards
-from rastrum.corpus.schema import CARD, MANIFEST, REJECTS
+from rastrum.corpus.output import CARD_MARK, check_replaceable, is_stale
+from rastrum.corpus.rights import reserves_rights
+from rastrum.corpus.schema import CARD, REJECTS
 from rastrum.corpus.storage import Folder
-from rastrum.corpus.verify import verified_manifest
+from rastrum.corpus.succession import ScoreIds, check_related, claim, descriptions, shard_names, switch_over
+from rastrum.corpus.verify import read_columns, verified_manifest
 from rastrum.errors import RastrumError, one_line
 
 _HUB = "hf://"
 _FILES_PER_COMMIT = 50
 
+_Terms = dict[tuple[str, str], tuple[str, str]]  # licence and notice, by score_id and work_id
 
-def publish_corpus(folder: str | Path, target: str, public: bool = False) -> int:
+
+def publish_corpus(
+    folder: str | Path, target: str, public: bool = False, replace: bool = False, allow_reserved: bool = False
+) -> int:
     """Return how many shards were sent. Those that the target already has are not sent again.
 
-    The card and manifest go last, and only then are the shards of an earlier version deleted.
+    The card and manifest go last, and only then are the shards of an earlier version deleted. A corpus of
+    other scores in the target is refused unless `replace`. Scores that reserve their rights need
+    `allow_reserved`.
     """
     corpus = Folder(folder)
     manifest = verified_manifest(corpus)
+    terms = _score_terms(corpus, manifest)
+    if not allow_reserved:
+        _check_rights(corpus, terms)
     if target.startswith(_HUB):
-        return _to_hub(corpus, manifest, target, public)
-    return _to_folder(corpus, manifest, Folder(target))
+        return _to_hub(corpus, manifest, target, public, None if replace else terms.keys())
+    return _to_folder(corpus, manifest, Folder(target), terms.keys(), replace)
 
 
-def _descriptions(corpus: Folder, manifest: dict[str, Any]) -> dict[str, bytes]:
-    copied = {name: corpus.read(name) for name in (REJECTS, MANIFEST)}
-    return {CARD: render_card(manifest).encode()} | copied
+def _score_terms(corpus: Folder, manifest: dict[str, Any]) -> _Terms:
+    terms: _Terms = {}
+    for name in manifest["files"]:
+        if name.startswith("data/"):
+            for row in read_columns(corpus, name, ["score_id", "work_id", "licence", "notice"]).to_pylist():
+                terms[row["score_id"], row["work_id"]] = row["licence"] or "", row.get("notice") or ""
+    return terms
 
 
-def _shard_names(manifest: dict[str, Any]) -> set[str]:
-    return {PurePosixPath(name).stem for name in manifest["files"]}
+def _check_rights(corpus: Folder, terms: _Terms) -> None:
+    if reserved := sorted(score for score, own in terms.items() if reserves_rights(*own)):
+        licence, notice = terms[reserved[0]]
+        raise RastrumError(
+            f"{corpus}: not published, since rights are reserved in {len(reserved):,} of its {len(terms):,} scores, "
+            f'such as {reserved[0][0]} ("{one_line(notice or licence, 200)}"); '
+            "build it without them, or give --allow-reserved if you may publish them"
+        )
 
 
-def _to_folder(corpus: Folder, manifest: dict[str, Any], target: Folder) -> int:
+def _to_folder(
+    corpus: Folder, manifest: dict[str, Any], target: Folder, scores: ScoreIds, replace: bool
+) -> int:
     if target.system == corpus.system and Path(target.root).resolve() == Path(corpus.root).resolve():
         raise RastrumError(f"{target}: the corpus itself; name another folder")
     check_replaceable(target)
+    claim(target, scores, replace=replace)
     sent = 0
     for name, file in tqdm(manifest["files"].items(), desc="Publishing", unit=" files"):
         if target.sha256(name) != file["sha256"]:
             with corpus.open(name) as shard, target.writing(name) as copy:
                 shutil.copyfileobj(shard, copy, 2**22)
             sent += 1
-    for name, data in _descriptions(corpus, manifest).items():
-        target.write(name, data)
-    prune_shards(target, _shard_names(manifest))
+    switch_over(target, manifest, corpus.read(REJECTS))
     return sent
 
 
@@ -69,7 +90,10 @@ def _on_disk(corpus: Folder, names: list[str]) -> Iterator[list[str]]:
         yield copies
 
 
-def _to_hub(corpus: Folder, manifest: dict[str, Any], target: str, public: bool) -> int:
+def _to_hub(
+    corpus: Folder, manifest: dict[str, Any], target: str, public: bool, scores: ScoreIds | None
+) -> int:
+    """Without `scores`, whatever corpus is there is replaced."""
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, RepoFile
 
     repository = target.removeprefix(_HUB).removeprefix("datasets/").strip("/")
@@ -80,25 +104,31 @@ def _to_hub(corpus: Folder, manifest: dict[str, Any], target: str, public: bool)
     def commit(operations: list[CommitOperationAdd | CommitOperationDelete], message: str) -> None:
         hub.create_commit(repository, operations, commit_message=message, repo_type="dataset")
 
+    def download(name: str) -> IO[bytes]:
+        return Path(hub.hf_hub_download(repository, name, repo_type="dataset")).open("rb")
+
     try:
         hub.create_repo(repository, repo_type="dataset", private=not public, exist_ok=True)
         tree = hub.list_repo_tree(repository, recursive=True, repo_type="dataset")
         there = {file.path: file.lfs and file.lfs.sha256 for file in tree if isinstance(file, RepoFile)}
         if CARD in there:
-            card = Path(hub.hf_hub_download(repository, CARD, repo_type="dataset")).read_text(
-                errors="replace"
-            )
+            with download(CARD) as file:
+                card = file.read().decode(errors="replace")
             # The Hub's own first card is only a header.
             if CARD_MARK not in card and card.split("---", 2)[-1].strip():
                 raise RastrumError(f"{target}/{CARD}: not Rastrum's, and would be replaced")
+        kept = shard_names(manifest)
+        stale = [name for name in there if name.startswith(("data/", "pages/")) and is_stale(name, kept)]
+        if stale and scores is not None:
+            check_related(target, list(there), download, scores)
         names = [name for name, file in manifest["files"].items() if there.get(name) != file["sha256"]]
         for start in range(0, len(names), _FILES_PER_COMMIT):
             batch = names[start : start + _FILES_PER_COMMIT]
             with _on_disk(corpus, batch) as paths:
                 commit(list(map(CommitOperationAdd, batch, paths)), "Add shards")
-        kept = _shard_names(manifest)
-        stale = [name for name in there if name.startswith(("data/", "pages/")) and is_stale(name, kept)]
-        described = [CommitOperationAdd(name, data) for name, data in _descriptions(corpus, manifest).items()]
+        described = [
+            CommitOperationAdd(*file) for file in descriptions(manifest, corpus.read(REJECTS)).items()
+        ]
         commit([*described, *map(CommitOperationDelete, stale)], "Describe the corpus")
     except RastrumError:
         raise

@@ -70,6 +70,7 @@ class Engraving(NamedTuple):
     notes: int
     bars: int
     pages: int = 0  # how many whole pages to keep
+    notice: str = ""
 
     @property
     def collection(self) -> str:

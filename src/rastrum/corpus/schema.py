@@ -49,6 +49,7 @@ SYSTEM_SCHEMA = pa.schema(
         ("licence", pa.string()),
         ("credit", pa.string()),
         ("style", pa.string()),
+        ("notice", pa.string()),  # older shards lack it
     ],
     metadata=_METADATA,
 )
@@ -67,6 +68,7 @@ PAGE_SCHEMA = pa.schema(
         ),  # fractions of the page
         ("licence", pa.string()),
         ("credit", pa.string()),
+        ("notice", pa.string()),
     ],
     metadata=_METADATA,
 )

@@ -29,3 +29,4 @@ class Piece(NamedTuple):
     licence: str
     credit: str
     samples: Iterable[Sample | Reject]
+    notice: str = ""  # what its scores say of their rights

@@ -9,10 +9,11 @@ from tqdm import tqdm
 
 from rastrum.corpus.bundles import catalogue_entry
 from rastrum.corpus.records import Entry, Origin
+from rastrum.corpus.rights import join_notices, separate_terms
 from rastrum.corpus.rows import Reject, RowParams
 from rastrum.corpus.settings import BuildParams, Source
 from rastrum.corpus.splits.works import find_works
-from rastrum.errors import OnError, RastrumError, handing_errors
+from rastrum.errors import OnError, RastrumError, handing_errors, without_folders
 from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
 from rastrum.layout.detector import Detector
 from rastrum.notation.files import read_scores
@@ -31,15 +32,18 @@ def pair_scans(
     detector: Detector | None = None,
     on_error: OnError = None,
     on_misfit: Callable[[str], object] = lambda line: None,
+    replace: bool = False,
 ) -> dict[str, Any]:
     """Write the systems of the pages that fit their scores as a corpus, and return its manifest.
 
     `on_misfit` gets a line for each other page. With `on_error`, an unreadable file does not stop the rest.
+    A corpus of other scans in `output` is refused, unless `replace`.
     """
     params, network = params or PairParams(), detector or Detector()
     encodings = load_params(RowParams, None, encodings=params.encodings).encodings
     scans: dict[str, Scan] = {}
     entries: list[Entry] = []
+    notices: dict[str, str] = {}
     for scan in tqdm(
         list(find_scans(inputs, pages, params.ossq_pictures)), "Reading scores", leave=False, delay=2
     ):
@@ -48,7 +52,8 @@ def pair_scans(
                 raise scan
             if scan.name in scans:
                 raise RastrumError(f"{scan.name}: two scans have this name; name a folder that holds both")
-            entries += _entries(scan)
+            entries += (own := _entries(scan))
+            notices[scan.name] = join_notices(entry.rights for entry in own)
             scans[scan.name] = scan
     works = _assign(entries, params)
 
@@ -65,22 +70,19 @@ def pair_scans(
         except RastrumError as error:
             with handing_errors(on_error):
                 raise
-            yield Reject("unreadable", str(error))
+            yield Reject("unreadable", without_folders(str(error), inputs))
         progress.update()
 
-    pieces = [
-        Piece(
-            name,
-            *works[name],
-            source=name,
-            licence=params.licence or scan.terms.licence or "unknown",
-            credit=params.credit or scan.terms.credit or name.partition("/")[0],
-            samples=samples(scan),
-        )
-        for name, scan in scans.items()
-    ]
+    def piece(scan: Scan) -> Piece:
+        # A score's licence is not that of its scan, so only its notice is taken.
+        licence, stated = separate_terms(params.licence or scan.terms.licence, "")
+        credit = params.credit or scan.terms.credit or scan.name.partition("/")[0]
+        notice = join_notices([stated, notices[scan.name]])
+        return Piece(scan.name, *works[scan.name], scan.name, licence, credit, samples(scan), notice)
+
+    pieces = list(map(piece, scans.values()))
     with tqdm(desc="Pairing", total=len(pieces), leave=False, unit="scan", delay=2) as progress:
-        return write_corpus(pieces, output, encodings)
+        return write_corpus(pieces, output, encodings, inputs, replace)
 
 
 def _entries(scan: Scan) -> list[Entry]:

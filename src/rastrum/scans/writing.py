@@ -1,20 +1,21 @@
 """Samples to a corpus folder, of the same format as an engraved one."""
 
+import dataclasses
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from rastrum.corpus.card import render_card
 from rastrum.corpus.manifest import count_encodings, count_rows
-from rastrum.corpus.output import RECEIPTS, WORK, check_replaceable, locked, prune_shards, write_rejects
+from rastrum.corpus.output import RECEIPTS, WORK, check_replaceable, locked, reject_lines
 from rastrum.corpus.records import Engraving, Rejected
 from rastrum.corpus.rows import Reject, encoding_columns
-from rastrum.corpus.schema import CARD, FORMAT_VERSION, MANIFEST, REJECTS, SPLITS, Row, system_schema
+from rastrum.corpus.schema import FORMAT_VERSION, MANIFEST, SPLITS, Row, system_schema
 from rastrum.corpus.shard_writer import ROW_GROUP, ShardWriter
 from rastrum.corpus.storage import Folder
+from rastrum.corpus.succession import claim, switch_over
 from rastrum.errors import RastrumError, one_line
 from rastrum.imaging.png import image_cell
 from rastrum.notation.labels import label_system, read_systems
@@ -34,9 +35,16 @@ class _Tally:
 
 
 def write_corpus(
-    pieces: Iterable[Piece], output: str | Path, encodings: Sequence[str] = ()
+    pieces: Iterable[Piece],
+    output: str | Path,
+    encodings: Sequence[str] = (),
+    inputs: Sequence[Path] = (),
+    replace: bool = False,
 ) -> dict[str, Any]:
-    """Write a folder or an fsspec URL, and return the manifest. An earlier corpus stays until this one is whole."""
+    """Write a folder or an fsspec URL, and return the manifest. An earlier corpus stays until this one is whole.
+
+    One of other scans is refused, unless `replace`, or unless it was made from one of the same `inputs`.
+    """
     corpus, tally = Folder(output), _Tally()
     check_replaceable(corpus)
     if corpus.exists(RECEIPTS) or "paired" not in (corpus.read_json(MANIFEST) or {"paired": True}):
@@ -44,6 +52,7 @@ def write_corpus(
     pieces = list(pieces)
     _check_splits(pieces)
     with locked(corpus):
+        claim(corpus, {(piece.score_id, piece.work_id) for piece in pieces}, inputs, replace)
         files: dict[str, Any] = {}
         for split in SPLITS:
             waiting = (piece for piece in pieces if piece.split == split)
@@ -52,9 +61,6 @@ def write_corpus(
         if not files:
             first = "".join(f"; {reject.source}: {reject.detail}" for reject in tally.rejects[:1])
             raise RastrumError(f"{corpus}: not written, since no system fits its score{first}")
-        corpus.remove(MANIFEST)
-        write_rejects(corpus, tally.rejects)
-        prune_shards(corpus, {Path(name).stem for name in files})
         manifest = {
             "format_version": FORMAT_VERSION,
             "paired": True,
@@ -62,11 +68,9 @@ def write_corpus(
             "held_out_scores": 0,
             **count_rows(tally.built, tally.rejects),
             "files": files,
-            "rejects_sha256": corpus.sha256(REJECTS),
             "encodings": count_encodings(encodings, sum(rows for *_, rows in tally.built), tally.lost),
         }
-        corpus.write(CARD, render_card(manifest).encode())
-        corpus.write_json(MANIFEST, manifest, indent=1)
+        switch_over(corpus, manifest, reject_lines(tally.rejects))
     return manifest
 
 
@@ -116,7 +120,7 @@ def _rows(piece: Piece, encodings: Sequence[str], tally: _Tally) -> Iterator[Row
             yield piece._asdict() | row
     summary = Engraving(
         piece.score_id, piece.work_id, 0, piece.source, piece.licence, piece.credit, "", "", notes, bars
-    )
+    )._replace(notice=piece.notice)
     tally.built.append((piece.split, summary, rows))
 
 
@@ -156,5 +160,5 @@ def _as_pictured(sample: Sample) -> Score:
     margin = image[max(0, round(top)) : round(bottom), : max(0, round(left - _NAME_WIDTH * STAFF_SPACE))]
     staves = sample.music.staves
     if (margin < 128).any(axis=0).sum() < STAFF_SPACE:
-        staves = [replace(staff, name="", short_name="") for staff in staves]
-    return replace(sample.music, staves=staves, titles=[], composers=[], lyricists=[])
+        staves = [dataclasses.replace(staff, name="", short_name="") for staff in staves]
+    return dataclasses.replace(sample.music, staves=staves, titles=[], composers=[], lyricists=[])

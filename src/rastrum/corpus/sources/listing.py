@@ -18,7 +18,11 @@ from rastrum.errors import RastrumError
 from rastrum.text import decode_text
 
 _LIST_SUFFIXES = (".txt", ".yaml", ".yml")
-_MUSESCORE_ID = re.compile(r"(?<![0-9])[0-9]{6,9}(?![0-9])")
+# OpenScore keeps a song's words beside it, under the same name.
+_NO_LIST = re.compile(r"(?i)(lc|sq)[0-9]{6,9}|licen[cs]e|readme|terms")
+# Wikidata's items and MuseScore's users and sets have numbers of the same length.
+_MUSESCORE_ID = re.compile(r"(?<![0-9])(?<!\bQ)(?<!/user/)(?<!/sets/)[0-9]{6,9}(?![0-9])")
+_OF_NO_SCORE = re.compile(r"(?m)^\s+(wikidata:|link:.*musescore\.com/.*/sets\b)")
 
 
 def list_source(name: str, source: Source) -> Iterator[SourceFile | Rejected | str]:
@@ -63,16 +67,23 @@ def list_source(name: str, source: Source) -> Iterator[SourceFile | Rejected | s
                 exported.add(stem)
                 yield from origin.aliases if source.held_out else ()
                 yield read_member(member, origin, source.limits)
-            elif source.held_out and (suffix(member.path) in _LIST_SUFFIXES or is_one_file):
+            elif source.held_out and (_is_list(member.path) or is_one_file):
                 listed = read_member(member, origin, source.limits)
                 if isinstance(listed, Rejected):
                     raise RastrumError(f"{listed.source}: {listed.detail}")
                 yield from listed_ids(decode_text(listed.data, origin.source))
 
 
+def _is_list(path: str) -> bool:
+    return suffix(path) in _LIST_SUFFIXES and not _NO_LIST.fullmatch(PurePosixPath(path).stem)
+
+
 def listed_ids(text: str) -> Iterator[str]:
     """One id a line. OLiMPiC's YAML keys and sample paths give the MuseScore ids that they hold."""
-    for line in text.splitlines():
+    entries = re.split(r"(?m)^(?=\S)", text)
+    # OpenScore lists its composers and sets as it does its scores.
+    of_scores = (entry for entry in entries if "/scores/" in entry or not _OF_NO_SCORE.search(entry))
+    for line in "".join(of_scores).splitlines():
         is_yaml_detail = re.match(r"\s+\w+:(\s|$)", line)
         if (line := line.strip()) and not line.startswith("#") and not is_yaml_detail:
             yield line.removeprefix("- ")

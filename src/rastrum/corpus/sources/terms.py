@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rastrum.corpus.storage import Folder
+from rastrum.errors import one_line
+from rastrum.notation.notices import RESTRICTION
 from rastrum.text import decode_text
 
 TERMS_FILE = "TERMS.txt"
@@ -22,7 +24,7 @@ def write_terms(folder: Path, terms: Terms) -> None:
 
 
 def folder_terms(url: str) -> Terms:
-    """From TERMS.txt, or else from a licence file that names a Creative Commons licence."""
+    """From TERMS.txt, or else from a licence file that names a Creative Commons licence or reserves rights."""
     folder = Folder(url)
     if not folder.system.isdir(folder.root):
         return Terms()
@@ -48,4 +50,7 @@ def _creative_commons(text: str) -> Terms:
         # The lines above the link say whom to credit.
         notice = text[: link.start()].splitlines()[:-1]
         return Terms(f"CC-{link[1].upper()}-{link[2]}", "; ".join(filter(None, map(str.strip, notice)))[:300])
-    return Terms("CC0-1.0" if "CC0 1.0" in text else "")
+    if "CC0 1.0" in text:
+        return Terms("CC0-1.0")
+    restricts = RESTRICTION.search(text) and not re.search(r"(?i)software|source code|creative commons", text)
+    return Terms(one_line(text) if restricts else "")

@@ -10,6 +10,7 @@ from rastrum.notation.model import Group, Measure, Reading, Score, Staff
 from rastrum.notation.musicxml.document import Element, parse_document
 from rastrum.notation.musicxml.part_reader import PartReader
 from rastrum.notation.musicxml.values import UnsupportedError, clean_text
+from rastrum.notation.notices import is_notice
 from rastrum.notation.sounding import settle_from_sounding
 
 _NAME_SIGNS = {"flat": "♭", "sharp": "♯", "natural": "♮"}
@@ -84,7 +85,10 @@ def _read_heading(root: Element, score: Score) -> None:
     score.lyricists = credits("lyricist", "poet") or creators("lyricist", "poet")
     score.work = ", ".join(lines(root.findtext("work/work-title"), root.findtext("work/work-number")))
     score.source = " ".join(lines(root.findtext("identification/source")))
-    score.rights = " ".join(lines(*(rights.text for rights in root.iterfind("identification/rights"))))
+    printed = filter(is_notice, (words.text or "" for words in root.iterfind("credit/credit-words")))
+    score.rights = " ".join(
+        lines(*(rights.text for rights in root.iterfind("identification/rights")), *printed)
+    )
 
 
 def _read_names(part: Element, staff: Staff) -> None:

@@ -1,0 +1,63 @@
+"""A score's licence and its own notice, kept apart, and whether they let it be published."""
+
+import re
+from collections.abc import Iterable
+
+from rastrum.errors import one_line
+from rastrum.notation.files import ABC_SUFFIXES, KERN_SUFFIXES
+from rastrum.notation.model import Score
+from rastrum.notation.notices import CLAIM, GRANT, RESTRICTION, commented_notices, is_notice
+from rastrum.text import decode_text
+
+UNKNOWN = "unknown"
+
+_LONGEST_NOTICE = 2000
+_CC_BY = re.compile(
+    r"(?i)(?:\bCC[ -]|creativecommons\.org/licenses/)(BY(?:[ -](?:NC|ND|SA))*)[ /-]([1-4]\.[05])"
+)
+
+
+def join_notices(notices: Iterable[str]) -> str:
+    """One line, without what another of `notices` already says."""
+    distinct = list(dict.fromkeys(one_line(notice, _LONGEST_NOTICE) for notice in notices))
+    own = (notice for notice in distinct if sum(notice in other for other in distinct) == 1)
+    return one_line("; ".join(filter(None, own)), _LONGEST_NOTICE)
+
+
+def score_notice(score: Score) -> str:
+    """What a score says of its rights, also in the place of an author or a title."""
+    heading = filter(is_notice, [*score.titles, *score.composers, *score.lyricists])
+    return join_notices([score.rights, *heading])
+
+
+def file_notices(data: bytes, name: str, scores: int) -> list[list[str]]:
+    """For each of the `scores` of an ABC or kern file, the notices in lines that the score model drops."""
+    if not name.lower().endswith((*ABC_SUFFIXES, *KERN_SUFFIXES)):
+        return [[]] * scores
+    text = decode_text(data, name)
+    header, *tunes = re.split(r"(?m)^(?=[ \t]*X:)", text)
+    if len(tunes) != scores:  # then no notice can be told to be another tune's
+        return [commented_notices(text)] * scores
+    return [commented_notices(header + tune) for tune in tunes]
+
+
+def separate_terms(stated: str, notice: str) -> tuple[str, str]:
+    """The licence and the notice of a row, from the licence that its source `stated` and its score's `notice`."""
+    if RESTRICTION.search(stated) or (CLAIM.search(stated) and not GRANT.search(stated)):
+        stated, notice = "", join_notices([stated, notice])
+    return stated or _named_licence(notice), notice
+
+
+def reserves_rights(licence: str, notice: str) -> bool:
+    """Whether a row's terms restrict copying, or claim a copyright under no licence."""
+    licence, notice = separate_terms(licence, notice)  # older rows have both in `licence`
+    unanswered = licence == UNKNOWN and CLAIM.search(notice) and not GRANT.search(notice)
+    return bool(RESTRICTION.search(notice) or unanswered)
+
+
+def _named_licence(notice: str) -> str:
+    """The identifier of the one Creative Commons licence that a notice names."""
+    named = {f"CC-{kind.upper().replace(' ', '-')}-{version}" for kind, version in _CC_BY.findall(notice)}
+    if re.search(r"\bCC0\b", notice) and not re.search(r"(?i)\bCC[ -]BY", notice):
+        named.add("CC0-1.0")
+    return named.pop() if len(named) == 1 and not RESTRICTION.search(notice) else UNKNOWN
