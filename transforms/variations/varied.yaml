@@ -66,6 +66,8 @@ metronome_marks: {chance: 0.25, rate: [0.0, 0.03]}
 # Only in music on one staff.
 long_rests: {chance: 0.4, rate: [0.03, 0.12]}
 cues: {chance: 0.3, rate: [0.04, 0.14]}
+slashes: {chance: 0.2, rate: [0.08, 0.3]}
+bar_repeats: {chance: 0.25, rate: [0.08, 0.25]}
 
 vocabulary:
   # The share of terms that give way to strings of random syllables. People's names are always such strings.

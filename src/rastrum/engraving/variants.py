@@ -6,7 +6,17 @@ from typing import Any
 
 from rastrum.engraving.drawing import Job
 from rastrum.engraving.recipes import Recipes
-from rastrum.engraving.variations import clefs, drums, form, marks, music, rhythms, textures, wording
+from rastrum.engraving.variations import (
+    clefs,
+    drums,
+    form,
+    marks,
+    music,
+    rhythms,
+    shorthand,
+    textures,
+    wording,
+)
 from rastrum.engraving.variations.editing import edit_for_print
 from rastrum.engraving.variations.recipe import VariationRecipe
 from rastrum.imaging.recipe_files import seeded
@@ -85,6 +95,8 @@ def _vary(score: Score, recipe: VariationRecipe, key: tuple[object, ...]) -> Sco
         (recipe.articulations, marks.add_articulations),
         (recipe.fingerings, marks.add_fingerings),
         (recipe.slurs, marks.add_slurs),
+        (recipe.slashes, shorthand.add_slashes),
+        (recipe.bar_repeats, shorthand.add_bar_repeats),
     ]
     for settings, change in changes:
         if settings and (random := drawn(change.__name__, settings.chance)):

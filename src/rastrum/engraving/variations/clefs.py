@@ -5,6 +5,7 @@ from statistics import fmean
 
 from rastrum.engraving.placing import clef_at, clefs_by_bar, staff_position
 from rastrum.engraving.variations.passages import (
+    MIDDLE_LINE,
     OCTAVE_LINES,
     Ties,
     figures,
@@ -21,7 +22,6 @@ from rastrum.notation.model import Clef, Event, Mark, MarkKind, Score, Staff
 
 _TREBLE, _BASS, _ALTO, _TENOR = Clef("G", 2), Clef("F", 4), Clef("C", 3), Clef("C", 4)
 _SOPRANO = Clef("C", 1)
-_MIDDLE_LINE = 4
 _RARE_CLEFS = {
     _SOPRANO: 5,
     Clef("C", 2): 2,
@@ -39,7 +39,7 @@ _RARE_CLEFS = {
 def _fit(events: list[Event], clef: Clef) -> None:
     """Move notes by the octaves that bring them nearest to the middle of the staff."""
     notes = [note for event in events for note in event.notes]
-    octaves = round(fmean(_MIDDLE_LINE - staff_position(note.step, clef) for note in notes) / 7)
+    octaves = round(fmean(MIDDLE_LINE - staff_position(note.step, clef) for note in notes) / 7)
     for note in notes:
         note.step += 7 * octaves
 

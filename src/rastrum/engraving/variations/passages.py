@@ -9,6 +9,7 @@ from rastrum.notation.rhythm import tuplet_nesting
 from rastrum.notation.ties import find_ties
 from rastrum.notation.voices import opens_beamed
 
+MIDDLE_LINE = 4  # as a staff position
 OCTAVE_LINES = ("8va", "8vb", "15ma", "15mb")
 
 
@@ -28,10 +29,9 @@ def some_bars(staff: Staff, rate: float, random: Random) -> Iterator[tuple[Measu
 def some_runs(bar_count: int, rate: float, longest: int, random: Random) -> Iterator[range]:
     """Runs of bars that make up about that share of all, with a bar or more between them."""
     mean = (longest + 1) / 2
-    chance = rate / (mean * (1 - rate) + rate)
     bar = 0
     while bar < bar_count:
-        if random.random() < chance:
+        if random.random() * mean * (1 - rate) < rate:
             run = range(bar, min(bar + random.randint(1, longest), bar_count))
             yield run
             bar = run.stop

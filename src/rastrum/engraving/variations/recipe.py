@@ -84,6 +84,8 @@ class VariationRecipe(Params):
     cautionary_accidentals: Scattered | None = None
     clef_changes: Scattered | None = None
     octave_lines: Scattered | None = None
+    slashes: Scattered | None = None
+    bar_repeats: Scattered | None = None
     cues: Scattered | None = None
     long_rests: Scattered | None = None
     repeats: Scattered | None = None
