@@ -204,12 +204,11 @@ def test_every_packaging_reads_alike(data):
         (document().encode(), "no bars"),
         (pack_mxl(document(HALF).encode())[:200], "damaged"),
         (zipped({"notes.txt": "none"}), "holds no MusicXML"),
-        (document(HALF, note("C5", alter=0.5)).encode(), "part 1, bar 2: microtones"),
         (document(note("C5", "long")).encode(), "part 1, bar 1: a value that makes no sense"),
         (document(move("forward", 10**9)).encode(), "past the limit"),
         (document(note("C5", more="<staff>9999</staff>")).encode(), "past the limit"),
     ],
-    ids=range(9),
+    ids=range(8),
 )
 def test_unusable_files_are_refused_by_name(data, cause):
     with pytest.raises(RastrumError, match=rf"^a\.xml: .*{cause}"):
@@ -263,3 +262,37 @@ def test_a_note_with_no_length_is_reported():
 def test_a_vast_exponent_is_refused():
     with pytest.raises(RastrumError, match="makes no sense"):
         read_musicxml(one_note("1e999999999", 1))
+
+
+@pytest.mark.parametrize(("alter", "read_as"), [(0.5, 1), (-0.5, -1), (9, 1)])
+def test_an_odd_alteration_costs_only_its_note(alter, read_as):
+    score, repairs = read_musicxml(document(HALF, note("C5", alter=alter)).encode())
+    assert score.bar_count == 2
+    assert score.staves[0].measures[1].voices[0][0].notes[0].alter == read_as
+    assert ["odd alterations" in repair for repair in repairs] == [True]
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [("dynamicForte", "!f!"), ("dynamicMezzo</sym><sym>dynamicPiano", "!mp!"), ("dynamicPP", "!pp!")],
+)
+def test_a_dynamic_given_by_its_glyph_s_name(text, label):
+    words = f"<sym>{text}</sym>".replace("<", "&lt;")
+    dynamic = direction(f"<dynamics><other-dynamics>{words}</other-dynamics></dynamics>")
+    score = read_musicxml(document(dynamic + HALF).encode()).score
+    make_printed(score)
+    assert body(score) == f"{label}c4 |"
+
+
+def test_tablature_is_not_printed():
+    clef = '<clef number="{0}"><sign>TAB</sign></clef>'
+    clef += '<staff-details number="{0}"><staff-lines>4</staff-lines></staff-details>'
+    both = read_musicxml(
+        document(f"<attributes><staves>2</staves>{clef.format(2)}</attributes>{HALF}").encode()
+    ).score
+    assert [staff.lines for staff in both.staves] == [5, 5]
+    make_printed(both)
+    assert (len(both.staves), body(both)) == (1, "c4 |")
+    alone = read_musicxml(document(f"<attributes>{clef.format(1)}</attributes>{HALF}").encode()).score
+    with pytest.raises(RastrumError, match="only tablature"):
+        make_printed(alone)

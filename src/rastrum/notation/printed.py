@@ -36,10 +36,14 @@ _DYNAMIC = re.compile(r"m?[pf]{1,6}|[sr]f{1,3}z?p{0,3}|f{1,3}zp?|[sr]z|n")
 
 
 def make_printed(score: Score) -> None:
-    """Remove, in place, all that is hidden, all that only sounds, and the source's own layout."""
+    """Remove, in place, all that is hidden, all that only sounds, tablature, and the source's own layout."""
     shown = [index for index, staff in enumerate(score.staves) if not staff.hidden]
     if not shown:
         raise RastrumError("every staff is hidden")
+    # Its fret numbers are not kept, and it has no stems or beams of the kind that notes have.
+    shown = [index for index in shown if not score.staves[index].tablature]
+    if not shown:
+        raise RastrumError("it has only tablature, which is not engraved")
     score.groups = regroup(score.groups, shown)
     score.staves = [score.staves[index] for index in shown]
     score.breaks = set()
