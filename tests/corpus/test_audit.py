@@ -134,3 +134,27 @@ def test_a_system_must_be_whole_and_alone():
         with pytest.raises(MismatchError) as caught:
             check_placing(replace(page, systems=[replace(first, box=box), second]), 0)
         assert caught.value.reason == expected
+
+
+@pytest.mark.parametrize(
+    ("expected", "engraved", "labelled"),
+    [
+        ("repeats", "C4 :| D4 |]", "C4 | D4 |]"),
+        ("repeats", "C4 :| D4 |]", "C4 :: D4 |]"),
+        ("wavy_lines", "[CEG]4 |]", "!arpeggio![CEG]4 |]"),
+        ("wavy_lines", "!arpeggio![CEG]4 |]", "[CEG]4 |]"),
+        ("wavy_lines", "C2 c2 |]", "!~(!C2 !~)!c2 |]"),
+        ("accidentals", "^C4 |]", "!cautionary!^C4 |]"),
+    ],
+)
+def test_a_sign_that_only_one_side_has(engraver, expected, engraved, labelled):
+    for bars, verdict in ((labelled, None), (engraved, expected)):
+        (page,) = drawn(tune(bars), engraver=engraver)
+        assert reason(label_of(tune(labelled)), page) == verdict
+
+
+def test_an_invisible_barline_is_not_accepted(engraver):
+    score = tune("C4 | D4 |]")
+    score.staves[0].measures[0].barline = "none"
+    (page,) = drawn(score, engraver=engraver)
+    assert reason(label_of(score), page) == "invisible"

@@ -4,6 +4,7 @@ from rastrum.corpus.audit.evidence import Evidence, MismatchError
 from rastrum.corpus.audit.lines import check_curves, check_hairpins
 from rastrum.corpus.audit.notes import check_beams, check_notes
 from rastrum.corpus.audit.signatures import check_clefs, check_keys, check_metres
+from rastrum.corpus.audit.signs import check_parentheses, check_repeats, check_visible, check_wavy_lines
 from rastrum.corpus.audit.texts import (
     check_chord_symbols,
     check_dynamics,
@@ -42,8 +43,11 @@ def check_label(label: Score, page: DrawnPage, index: int) -> None:
             raise MismatchError("staves", f"staff {number}: {staff.lines} lines labelled, {lines} drawn")
     if (label.bar_count, len(evidence.bars)) != (len(system.bars), len(system.bar_ends)):
         raise MismatchError("bars", f"{len(evidence.bars)} labelled, {len(system.bar_ends)} drawn")
+    check_visible(evidence)
+    check_repeats(evidence)
     check_clefs(evidence)
     check_keys(evidence, check_notes(evidence))
+    check_parentheses(evidence)
     check_metres(evidence)
     check_beams(evidence)
     check_curves(evidence)
@@ -53,4 +57,5 @@ def check_label(label: Score, page: DrawnPage, index: int) -> None:
     check_chord_symbols(evidence)
     check_numbers(evidence)
     check_ornaments(evidence)
+    check_wavy_lines(evidence)
     check_heading(label, [] if index else page.heading)
