@@ -17,7 +17,11 @@ def test_figures_and_gallery(corpus):
     measure = report["measures"]["noteheads per system"]
     assert (measure["max"], sum(measure["bins"])) == (max(noteheads), len(rows))
     assert report["rejects"] == {"unreadable": 1}
+    assert report["signs"]["chord symbol"] == sum(
+        any(symbol["kind"] == "harmony" for symbol in row["symbols"]) for row in rows
+    )
     page = html.parse(corpus.with_suffix(".html"))
+    assert len(page.xpath("//table[@id='signs']//tr")) == 1 + len(report["signs"])
     assert [label.text for label in page.iter("pre")] == [row["abc"] for row in rows]
     assert len(page.xpath("//figure[pre]//rect[@class='staff']")) == len(rows)
     assert not page.xpath("//b")
@@ -26,7 +30,9 @@ def test_figures_and_gallery(corpus):
 
 def test_it_reports_damage_and_replaces_only_a_gallery(corpus, tmp_path):
     for _ in range(2):
-        assert "Noteheads per page" in CliRunner().invoke(main, ["inspect", str(corpus)]).stdout
+        text = CliRunner().invoke(main, ["inspect", str(corpus)]).stdout
+        assert "Noteheads per page" in text
+        assert "0.0%         0  segno" in text
     (tmp_path / "mine.html").write_text("mine")
     with pytest.raises(RastrumError, match="not a gallery"):
         inspect_corpus(corpus, tmp_path / "mine.html")

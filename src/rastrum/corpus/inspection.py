@@ -19,6 +19,7 @@ from rastrum.corpus.statistics import gather_statistics
 from rastrum.corpus.storage import Folder
 from rastrum.corpus.verify import verified_manifest
 from rastrum.errors import RastrumError
+from rastrum.outputs import check_writable, is_sealed, sealed, write_atomically, write_output
 
 _EXAMPLES_PER_REASON = 3
 _PAGES = 6
@@ -31,6 +32,7 @@ def inspect_corpus(folder: str | Path, gallery: Path, samples: int = 30, seed: i
     manifest = verified_manifest(corpus)
     if gallery.exists() and _GENERATOR.encode() not in gallery.read_bytes():
         raise RastrumError(f"{gallery}: not a gallery, and would be replaced; name another file")
+    check_writable(gallery)
     counts = ("scores", "systems", "splits", "sources", "rejects", "held_out_scores")
     report = {name: manifest[name] for name in counts} | gather_statistics(corpus, manifest)
     examples: dict[str, list[Row]] = defaultdict(list)
@@ -45,8 +47,8 @@ def inspect_corpus(folder: str | Path, gallery: Path, samples: int = 30, seed: i
         rows=list(sample_rows(corpus, manifest, "data/", samples, seed)),
         pages=list(sample_rows(corpus, manifest, "pages/", min(samples, _PAGES), seed)),
     )
-    gallery.parent.mkdir(parents=True, exist_ok=True)
-    gallery.write_text(page, encoding="utf-8")
+    is_own = gallery.is_file() and is_sealed(gallery.read_bytes())
+    (write_atomically if is_own else write_output)(gallery, sealed(page.encode()))
     return report
 
 
@@ -95,5 +97,10 @@ def describe(report: dict[str, Any]) -> str:
     lines += [
         f"{name.capitalize()}: " + ", ".join(f"{value} {count:,}" for value, count in counts.items())
         for name, counts in report["categories"].items()
+    ]
+    lines += ["Systems with each sign:"] * bool(report["signs"])
+    lines += [
+        f"  {count / report['systems']['accepted']:6.1%} {count:>9,}  {sign}"
+        for sign, count in report["signs"].items()
     ]
     return "\n".join(lines)

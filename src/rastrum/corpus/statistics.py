@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 from tqdm import tqdm
 
+from rastrum.corpus.sign_counts import count_signs
 from rastrum.corpus.storage import Folder
 from rastrum.corpus.verify import read_columns
 
@@ -16,9 +17,10 @@ _BINS = 16
 
 
 def gather_statistics(corpus: Folder, manifest: dict[str, Any]) -> dict[str, Any]:
-    """`measures` has quantiles and a histogram of each number; `categories` has counts of systems."""
+    """`measures` has quantiles and a histogram of each number; `categories` and `signs` count systems."""
     measures: dict[str, Counter[int]] = defaultdict(Counter)
     categories: dict[str, Counter[str]] = defaultdict(Counter)
+    signs: Counter[str] = Counter()
     shards = [name for name in manifest["files"] if name.startswith("data/")]
     for shard in tqdm(shards, desc="Counting", unit=" shards", delay=2):
         columns = ["abc", "staves", "symbols", "style", "score_id", "variant", "page"]
@@ -37,6 +39,7 @@ def gather_statistics(corpus: Folder, manifest: dict[str, Any]) -> dict[str, Any
         measures["noteheads per system"].update(noteheads.tolist())
         measures["noteheads per page"].update(pages.values())
         measures["characters per label"].update(pc.utf8_length(table["abc"]).to_pylist())
+        signs.update(count_signs(table["abc"]))
         for text, count in Counter(table["style"].to_pylist()).items():
             style = json.loads(text)
             for name in ("engraver", "music_font", "text_font"):
@@ -45,6 +48,7 @@ def gather_statistics(corpus: Folder, manifest: dict[str, Any]) -> dict[str, Any
     return {
         "measures": {name: _distribution(counts) for name, counts in measures.items() if any(counts)},
         "categories": {name: dict(counts.most_common()) for name, counts in categories.items()},
+        "signs": dict(signs.most_common()),
     }
 
 
