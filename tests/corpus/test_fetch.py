@@ -78,3 +78,14 @@ def test_a_named_source_comes_with_its_terms(server, tmp_path):
     assert result.exit_code == 0, result.output
     assert (tmp_path / "main.zip").read_bytes() == DATA
     assert folder_terms(str(tmp_path)).licence == "CC0-1.0"
+
+
+@pytest.mark.parametrize(
+    ("name", "commit", "credit"),
+    [("polish-scores", "c0403623", "Chopin Institute"), ("open-hymnal", "d35811b2", "Open Hymnal")],
+)
+def test_sources_at_a_fixed_commit(server, tmp_path, name, commit, credit):
+    result = CliRunner().invoke(main, ["fetch", name, "-o", str(tmp_path), "--mirror", server.url])
+    assert result.exit_code == 0, result.output
+    assert [path.read_bytes() for path in tmp_path.glob(f"{commit}*.zip")] == [DATA]
+    assert credit in folder_terms(str(tmp_path)).credit

@@ -30,6 +30,8 @@ _PDMX = "https://zenodo.org/records/15571083/files"
 _OLIMPIC = "https://raw.githubusercontent.com/ufal/olimpic-icdar24/HEAD/app/datasets/splits/data"
 _ORCHESTRA = "https://github.com/MarkGotham/Hauptstimme"
 _CHOPIN = "https://github.com/pl-wnifc/humdrum-chopin-first-editions"
+_POLISH = "https://github.com/pl-wnifc/humdrum-polish-scores"
+_HYMNAL = "https://github.com/mzealey/openhymnal"
 
 PUBLIC_SOURCES = {
     "pdmx": PublicSource(
@@ -59,6 +61,17 @@ PUBLIC_SOURCES = {
         Terms(
             "stated to be public domain, which not every tune is",
             "OpenEWLD (Simonetta, Carnovalini, Orio and Rodà)",
+        ),
+    ),
+    "polish-scores": PublicSource(
+        [Download(f"{_POLISH}/archive/c0403623c0da3f75f1bcd6041dc85098e0cabe02.zip")],
+        Terms("CC-BY-4.0", "The Fryderyk Chopin Institute (nifc.pl, polishscores.org)"),
+    ),
+    "open-hymnal": PublicSource(
+        [Download(f"{_HYMNAL}/archive/d35811b2d5c9b0bbc5887d60a2936454815416e8.zip")],
+        Terms(
+            "public domain where a hymn's copyright line says so",
+            "The Open Hymnal Project (Brian J. Dumont and contributors)",
         ),
     ),
     "olimpic-lists": PublicSource([Download(f"{_OLIMPIC}/{split}_scores.yaml") for split in ("dev", "test")]),
