@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
+SYSTEMS, STAVES = 0, 1  # the two pictures of a page
+
 
 @contextmanager
 def logged_in(login, url):
@@ -13,7 +15,7 @@ def logged_in(login, url):
     assert chromium, "the browser tests need Chromium: apt-get install chromium"
     elsewhere = []
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
-        page = browser.new_page(viewport={"width": 1200, "height": 1000})
+        page = browser.new_page(viewport={"width": 1600, "height": 1000})
         page.set_default_timeout(120_000)
         page.route(
             lambda address: not address.startswith(login.url),
@@ -34,23 +36,34 @@ def start_labelling(page):
     page.wait_for_function("Konva.stages.at(-1).find('Rect').length > 1")
 
 
-def on_screen(page, x, y):
+def on_screen(page, picture, x, y):
     """Where a point of the picture, in fractions, is."""
-    box = page.locator(".konvajs-content").first.bounding_box()
+    box = page.locator(".konvajs-content").nth(picture).bounding_box()
     width, height = page.locator("img[alt=image]").first.evaluate("it => [it.naturalWidth, it.naturalHeight]")
     zoom = min(box["width"] / width, box["height"] / height)
     return box["x"] + x * width * zoom, box["y"] + y * height * zoom
 
 
-def drag_bottom_edge(page, box, bottom):
-    """Select the box by a click inside its corner, and pull the handle of its bottom edge."""
-    x0, _, x1, y1 = box
-    page.mouse.click(*on_screen(page, x0 + 0.02, y1 - 0.005))
-    page.wait_for_function("Konva.stages.at(-1).find('Transformer').some(handles => handles.nodes().length)")
+def wait_for(page, picture, condition):
+    """Until `condition` holds of the picture's Konva `stage`, and that has been drawn."""
+    page.wait_for_function(f"(stage => {condition})(Konva.stages.at({picture - 2}))")
     page.evaluate("new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
-    page.mouse.move(*on_screen(page, (x0 + x1) / 2, y1))
+
+
+def wait_for_boxes(page, picture, count):
+    wait_for(page, picture, f"stage.find('._transformable').length == {count}")
+
+
+def select(page, picture, box):
+    """Click the middle of the box."""
+    page.mouse.click(*on_screen(page, picture, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2))
+    wait_for(page, picture, "stage.find('Transformer').some(handles => handles.nodes().length)")
+
+
+def drag(page, picture, start, stop):
+    page.mouse.move(*on_screen(page, picture, *start))
     page.mouse.down()
-    page.mouse.move(*on_screen(page, (x0 + x1) / 2, bottom), steps=5)
+    page.mouse.move(*on_screen(page, picture, *stop), steps=5)
     page.mouse.up()
 
 

@@ -105,6 +105,20 @@ def save(path, sheet):
     return path
 
 
+def labelled(regions, label):
+    return [region for region in regions if region["value"]["rectanglelabels"] == [label]]
+
+
+def boxes(regions, label):
+    """From the top down, in fractions of the page."""
+    values = sorted((region["value"] for region in labelled(regions, label)), key=lambda value: value["y"])
+    return np.array([[v["x"], v["y"], v["x"] + v["width"], v["y"] + v["height"]] for v in values]) / 100
+
+
+def without_first(label):
+    return lambda regions: regions.remove(labelled(regions, label)[0])
+
+
 def test_a_box_corrected_in_the_browser_reaches_the_training_set(served, tmp_path):
     folder = served[0]
     login = running_login(folder)
@@ -117,14 +131,15 @@ def test_a_box_corrected_in_the_browser_reaches_the_training_set(served, tmp_pat
         project=int(url.split("/")[-1]), fields="all"
     )
     _, first = tasks  # pushed last, but less certain
-    drawn = first.predictions[0].result[0]["value"]
-    box = np.array([drawn["x"], drawn["y"], drawn["x"] + drawn["width"], drawn["y"] + drawn["height"]]) / 100
+    box = boxes(first.predictions[0].result, "system")[0]
     corrected = box + np.array([0, 0, 0, 0.03])
 
     with browser.logged_in(login, url) as window:
         browser.start_labelling(window)
         window.get_by_role("heading", name=doubtful.name).wait_for()
-        browser.drag_bottom_edge(window, box, corrected[3])
+        browser.select(window, browser.SYSTEMS, box)
+        middle = (box[0] + box[2]) / 2
+        browser.drag(window, browser.SYSTEMS, (middle, box[3]), (middle, corrected[3]))
         browser.press(window, "Submit")
     assert "Pages to train on: 1; skipped: 0; untouched: 1" in rastrum("annotate", "pull", "--folder", folder)
 
@@ -141,6 +156,68 @@ def test_a_box_corrected_in_the_browser_reaches_the_training_set(served, tmp_pat
     )
     assert kind == Kind.SYSTEM
     assert trained_on == pytest.approx(corrected, abs=0.005)
+
+
+def test_the_guides_moves_delete_add_and_move_a_staff_and_touch_nothing_else(desk):
+    [task] = desk.push_pages(1)
+    systems, staves = (boxes(task.predictions[0].result, label) for label in ("system", "staff"))
+    staves[0, 2] -= 0.05
+    with browser.logged_in(desk.login, f"{desk.login.url}/projects/{desk.project.id}") as window:
+        browser.start_labelling(window)
+        for picture, drawn, key in (browser.STAVES, staves, "2"), (browser.SYSTEMS, systems, "1"):
+            browser.select(window, picture, drawn[0])
+            window.keyboard.press("Backspace")
+            browser.wait_for_boxes(window, picture, len(drawn) - 1)
+            window.keyboard.press("Escape")
+            window.keyboard.press(key)
+            browser.drag(window, picture, drawn[0, :2], drawn[0, 2:])
+            browser.wait_for_boxes(window, picture, len(drawn))
+        browser.select(window, browser.STAVES, staves[-1])
+        window.keyboard.press("Backspace")
+        browser.wait_for_boxes(window, browser.STAVES, len(staves) - 1)
+        window.keyboard.press("Control+z")
+        browser.wait_for_boxes(window, browser.STAVES, len(staves))
+        window.keyboard.press("Escape")
+        middle = staves[1].reshape(2, 2).mean(0)
+        browser.drag(window, browser.STAVES, middle, middle - (0, 0.01))
+        staves[1, [1, 3]] -= 0.01
+        browser.press(window, "Submit")
+    assert "Pages to train on: 1;" in desk.run("pull")
+    drawn = desk.labels()[0].settled.drawn
+    assert boxes(drawn, "staff") == pytest.approx(staves, abs=0.004)
+    assert boxes(drawn, "system") == pytest.approx(systems, abs=0.004)
+
+
+def test_a_spoilt_page_is_caught_and_can_be_pushed_again_with_its_boxes(desk):
+    def drag_system(regions):
+        labelled(regions, "system")[0]["value"]["x"] += 4
+
+    [task] = desk.push_pages(1)
+    spoilt = desk.submit(task, drag_system)
+    output = desk.run("pull")
+    assert "does not hold all of its staves" in output
+    assert "Pages to train on: 0;" in output
+    assert "added: 0" in desk.run("push", desk.folder / "0.png")
+    desk.client.tasks.delete(task.id)
+    assert "push it again" in desk.run("pull")
+
+    assert "added: 1" in desk.run("push", desk.folder / "0.png")
+    [again] = desk.tasks()
+    assert again.data == task.data
+    assert boxes(again.predictions[0].result, "system") == pytest.approx(boxes(spoilt.result, "system"))
+    desk.client.annotations.create(again.id, result=task.predictions[0].result)
+    assert desk.run("pull").startswith("New or changed annotations: 1. Pages to train on: 1;")
+
+
+def test_a_project_with_one_picture_gets_its_staves_first(desk):
+    labels = '<Label value="system"/><Label value="staff"/>'
+    controls = f'<RectangleLabels name="boxes" toName="page">{labels}</RectangleLabels>'
+    config = f'<View>{controls}<Image name="page" value="$image"/></View>'
+    desk.client.projects.create(title=desk.folder.name, label_config=config)
+    [task] = desk.push_pages(1)
+    regions = task.predictions[0].result
+    assert {(region["from_name"], region["to_name"]) for region in regions} == {("boxes", "page")}
+    assert regions == labelled(regions, "staff") + labelled(regions, "system")
 
 
 def test_the_server_is_private(served):
@@ -194,7 +271,7 @@ def test_pull_takes_what_was_submitted_and_sound_from_every_page_of_results(desk
     monkeypatch.setattr(studio, "_TASKS_AT_ONCE", 2)
     skipped, _, faulty, *sound = desk.push_pages(5)
     desk.submit(skipped, was_cancelled=True)
-    desk.submit(faulty, lambda regions: regions.pop(0))
+    desk.submit(faulty, without_first("system"))
     for task in sound:
         desk.submit(task)
     stray = {"data": sound[0].data, "meta": {"rastrum_format": 1, "page": "../elsewhere"}}
@@ -214,7 +291,7 @@ def test_nothing_that_an_annotator_did_is_lost(desk):
     annotation = desk.submit(task)
     desk.run("pull")
     before = desk.files()
-    annotation.result[0]["value"]["height"] += 1
+    labelled(annotation.result, "system")[0]["value"]["height"] += 1
     desk.client.annotations.update(annotation.id, result=annotation.result)
     desk.run("push", desk.folder / "0.png")
     desk.run("pull")
@@ -222,7 +299,7 @@ def test_nothing_that_an_annotator_did_is_lost(desk):
     assert desk.labels()[0].settled.drawn == annotation.result
     after = desk.files()
     desk.client.tasks.delete(task.id)
-    desk.run("pull")
+    assert "Pages to train on: 1;" in desk.run("pull")
     assert desk.files() == after
     assert "added: 0" in desk.run("push", desk.folder / "0.png")
 
@@ -231,7 +308,7 @@ def test_a_disputed_page_waits_until_the_dispute_is_settled(desk):
     [task] = desk.push_pages(1)
     colleague = desk.client.users.create(email="second@localhost.localdomain", username="second")
     desk.submit(task)
-    mistaken = desk.submit(task, lambda regions: regions.pop(), completed_by=colleague.id)
+    mistaken = desk.submit(task, without_first("staff"), completed_by=colleague.id)
     output = desk.run("pull")
     assert f"user 1 and user {colleague.id}: system" in output
     assert "2 staves against 1; left out" in output

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rastrum.errors import RastrumError
-from rastrum.layout.annotation.regions import from_regions, to_regions
+from rastrum.layout.annotation.regions import detected_rectangles, from_regions, to_regions
 from rastrum.layout.detector import Detector
 from rastrum.layout.labels import Annotation, SystemBoxes, add_annotation, iou, read_labelled_page
 from rastrum.layout.segmentation import segment_page
@@ -22,7 +22,8 @@ SOUND = [region("system"), region("staff", y=12, height=3), region("staff", y=22
 
 def test_the_detectors_boxes_come_back_as_they_went():
     sheet = engraved("song")
-    systems, faults = from_regions(to_regions(segment_page(sheet.image, Detector()))[::-1])
+    rectangles = detected_rectangles(segment_page(sheet.image, Detector()))
+    systems, faults = from_regions(to_regions(rectangles, {"system": {}, "staff": {}})[::-1])
     assert faults == []
     found = [np.multiply(system.staves, sheet.image.shape[::-1] * 2) for system in systems]
     assert all(iou(own, truth).diagonal().min() > 0.9 for own, truth in zip(found, sheet.staves, strict=True))
@@ -66,6 +67,17 @@ def annotation(name, top=0.1, day=1):
     return Annotation(
         source="Étude.pdf", task="1", name=name, annotator=name, updated=updated, systems=systems
     )
+
+
+@pytest.mark.parametrize(
+    ("shift", "is_sound"),
+    [((0.01, 0.042), True), ((0.03, 0), False), ((0, 0.046), False), ((0, -0.046), False)],
+)
+def test_a_stored_system_that_has_left_its_staves_is_not_trained_on(tmp_path, shift, is_sound):
+    dragged = annotation("a")
+    dragged.systems[0].box = tuple(np.add(dragged.systems[0].box, shift * 2).tolist())
+    add_annotation(tmp_path, dragged)
+    assert (read_labelled_page(tmp_path).settled is not None) == is_sound
 
 
 def test_the_majority_settles_a_page(tmp_path):

@@ -16,11 +16,14 @@ from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from rastrum.errors import RastrumError
 from rastrum.layout.model import Box
+from rastrum.outputs import write_atomically
 from rastrum.text import read_text
 
 FORMAT_VERSION: Literal[1] = 1
 PICTURE = "page.webp"
 _AGREEMENT = 0.7  # intersection over union
+# How far a staff may stick out of its system: in widths of the page, and in its own height.
+_SLACK_BESIDE, _SLACK_ABOVE = 0.015, 0.25
 
 
 class SystemBoxes(BaseModel):
@@ -28,6 +31,11 @@ class SystemBoxes(BaseModel):
 
     box: Box
     staves: list[Box]
+
+    def holds(self, staff: Box) -> bool:
+        """Whether the staff lies inside the system's box, as nearly as a hand draws."""
+        slack = np.tile([_SLACK_BESIDE, _SLACK_ABOVE * (staff[3] - staff[1])], 2)
+        return bool(np.all(np.subtract(staff, self.box) * [-1, -1, 1, 1] <= slack))
 
 
 class Annotation(BaseModel):
@@ -38,9 +46,15 @@ class Annotation(BaseModel):
     annotator: str
     updated: AwareDatetime
     systems: list[SystemBoxes] = []
-    faults: list[str] = []  # with any, it is not trained on
+    faults: list[str] = []  # of boxes that `systems` cannot hold
     withdrawn: bool = False  # it has since been deleted in Label Studio
     drawn: list[dict[str, object]] = []  # as Label Studio gave it
+
+    @property
+    def all_faults(self) -> list[str]:
+        """With any, it is not trained on. Checked on reading, which covers labels that were pulled earlier."""
+        strayed = (system.box for system in self.systems if not all(map(system.holds, system.staves)))
+        return self.faults + [f"{box_name('system', box)} does not hold all of its staves" for box in strayed]
 
 
 @dataclass(frozen=True)
@@ -50,7 +64,7 @@ class LabelledPage:
 
     @property
     def sound(self) -> list[Annotation]:
-        return [each for each in self.annotations if not each.faults and not each.withdrawn]
+        return [each for each in self.annotations if not each.all_faults and not each.withdrawn]
 
     @property
     def settled(self) -> Annotation | None:
@@ -98,10 +112,7 @@ def add_annotation(folder: Path, annotation: Annotation) -> bool:
 def add_file(path: Path, content: bytes) -> bool:
     if path.exists():
         return False
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".draft")
-    draft.write_bytes(content)
-    draft.replace(path)
+    write_atomically(path, content)
     return True
 
 
@@ -119,6 +130,11 @@ def difference(one: Sequence[SystemBoxes], other: Sequence[SystemBoxes]) -> str 
         if least < _AGREEMENT:
             return f"boxes in system {number} overlap by only {least:.0%}"
     return None
+
+
+def box_name(label: str, box: Box) -> str:
+    """Words by which an annotator finds the box."""
+    return f"the {label} {box[1]:.0%} down the page"
 
 
 def iou(these: Sequence[Box], those: Sequence[Box]) -> NDArray[np.float64]:

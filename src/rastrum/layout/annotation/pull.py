@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
@@ -21,13 +22,14 @@ from rastrum.layout.labels import (
     add_file,
     difference,
     read_labelled_page,
+    read_labels,
 )
 
 
 @dataclass
 class Pulled:
     stored: int = 0  # annotations that are new, changed or withdrawn
-    usable: int = 0  # pages that the detector can train on
+    usable: int = 0  # pages that the detector can train on, whether or not they are still tasks
     skipped: int = 0
     untouched: int = 0
     foreign: int = 0  # tasks that `push` did not make
@@ -38,6 +40,7 @@ class Pulled:
 def pull(place: Place) -> Pulled:
     """Reads only: nothing changes on the server, and on disk files are only added."""
     pulled = Pulled()
+    numbers: dict[str, int] = {}  # of the project's tasks, by their names
     with open_project(place) as project:
         tasks = project.tasks("meta", "created_at", "total_annotations", "cancelled_annotations")
         for task in tqdm(tasks, "Pulling", unit="task", delay=2, leave=False):
@@ -52,11 +55,18 @@ def pull(place: Place) -> Pulled:
                 )
             else:
                 _pull_task(project, task, place.labels / meta["page"], pulled)
+                numbers[_task_name(task)] = task["id"]
+    for page in read_labels(place.labels):
+        _review(page, numbers, pulled)
     return pulled
 
 
+def _task_name(task: Task) -> str:
+    return f"{task['id']}@{task['created_at']:%Y-%m-%dT%H:%M:%S.%f}"
+
+
 def _pull_task(project: Project, task: Task, folder: Path, pulled: Pulled) -> None:
-    name = f"{task['id']}@{task['created_at']:%Y-%m-%dT%H:%M:%S.%f}"
+    name = _task_name(task)
     given = project.annotations(task["id"]) if task["total_annotations"] else []
     submitted = [_annotation(task, name, each) for each in given if not each["was_cancelled"]]
     if submitted and not (folder / PICTURE).exists():
@@ -71,8 +81,8 @@ def _pull_task(project: Project, task: Task, folder: Path, pulled: Pulled) -> No
     ]
     pulled.stored += sum(add_annotation(folder, annotation) for annotation in submitted + deleted)
     if submitted:
-        _review(read_labelled_page(folder), f"task {task['id']} ({submitted[0].source})", pulled)
-    elif given or task["cancelled_annotations"]:
+        return
+    if given or task["cancelled_annotations"]:
         pulled.skipped += 1
     else:
         pulled.untouched += 1
@@ -92,13 +102,21 @@ def _annotation(task: Task, task_name: str, given: Task) -> Annotation:
     )
 
 
-def _review(page: LabelledPage, title: str, pulled: Pulled) -> None:
+def _review(page: LabelledPage, numbers: Mapping[str, int], pulled: Pulled) -> None:
+    def title(annotation: Annotation) -> str:
+        if annotation.task in numbers:
+            return f"task {numbers[annotation.task]} ({annotation.source})"
+        return f"{annotation.source} (no task here{'' if settled else ', so push it again'})"
+
     settled = page.settled
     pulled.usable += settled is not None
-    for annotation in page.annotations:
-        if annotation.faults and not annotation.withdrawn:
-            pulled.faults.append(f"{title}, {annotation.annotator}: {'; '.join(annotation.faults)}")
+    for each in page.annotations:
+        replaced = settled and each.task not in numbers
+        if each.all_faults and not each.withdrawn and not replaced:
+            pulled.faults.append(f"{title(each)}, {each.annotator}: {'; '.join(each.all_faults)}")
     for one, other in combinations(page.sound, 2):
         if cause := difference(one.systems, other.systems):
             outcome = "the majority is used" if settled else "left out until they agree"
-            pulled.disagreements.append(f"{title}, {one.annotator} and {other.annotator}: {cause}; {outcome}")
+            pulled.disagreements.append(
+                f"{title(other)}, {one.annotator} and {other.annotator}: {cause}; {outcome}"
+            )

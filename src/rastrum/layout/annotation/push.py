@@ -4,12 +4,13 @@ import base64
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from filelock import FileLock
 from PIL import Image
@@ -20,11 +21,17 @@ from rastrum.corpus.schema import MANIFEST, Corpus
 from rastrum.errors import OnError
 from rastrum.imaging.crops import Grey
 from rastrum.imaging.pages import read_inputs
-from rastrum.layout.annotation.regions import to_regions
+from rastrum.layout.annotation.regions import (
+    Rectangle,
+    Region,
+    detected_rectangles,
+    drawn_rectangles,
+    to_regions,
+)
 from rastrum.layout.annotation.studio import MODEL_VERSION, Place, Task, open_project
 from rastrum.layout.detector import Detector
 from rastrum.layout.engraved import page_picture, sample_pages
-from rastrum.layout.labels import FORMAT_VERSION, PICTURE
+from rastrum.layout.labels import FORMAT_VERSION, PICTURE, LabelledPage, read_labels
 from rastrum.layout.segmentation import segment_page
 
 PICTURE_PREFIX = "data:image/webp;base64,"
@@ -34,7 +41,7 @@ _TASKS_A_REQUEST = 8
 @dataclass(frozen=True)
 class Pushed:
     added: int
-    known: int  # pages that were tasks or labels already
+    known: int  # pages that were tasks already, or have labels to train on
     url: str
 
 
@@ -48,6 +55,14 @@ class _Offer:
     def name(self) -> str:
         """The same for a file that has been renamed, and for a page that two files share."""
         return hashlib.sha256(self.image.tobytes()).hexdigest()[:16]
+
+
+class _Draft(NamedTuple):
+    """What an annotator starts from."""
+
+    picture: bytes  # WebP
+    rectangles: list[Rectangle]
+    confidence: float
 
 
 def push(
@@ -68,7 +83,9 @@ def push(
     with one_at_a_time, open_project(place, create=True) as project, TemporaryDirectory() as spool:
         if annotators:
             project.set_annotators(annotators)
-        seen = {picture.parent.name for picture in place.labels.glob(f"*/{PICTURE}")}
+        tags = project.tags()
+        labelled = {page.folder.name: page for page in read_labels(place.labels)}
+        seen = {name for name, page in labelled.items() if page.settled}
         seen |= {str(value) for task in project.tasks("meta") for value in (task.get("meta") or {}).values()}
         waiting, known = [], 0
         for offer in tqdm(
@@ -78,7 +95,9 @@ def push(
                 known += 1
                 continue
             seen |= names
-            task = _task(offer, detector)
+            earlier = labelled.get(offer.name)
+            draft = _reopened(earlier) if earlier and earlier.annotations else _detected(offer, detector)
+            task = _task(offer, draft, tags)
             path = Path(spool, offer.name)
             path.write_text(json.dumps(task))
             waiting.append((task["predictions"][0]["score"], path))
@@ -105,14 +124,23 @@ def _offers(inputs: Sequence[Path], sample: int, on_error: OnError) -> Iterator[
             yield _Offer(f"{row['score_id']}, engraved page {row['page']}", page_picture(row), origin)
 
 
-def _task(offer: _Offer, detector: Detector) -> Task:
+def _detected(offer: _Offer, detector: Detector) -> _Draft:
     layout = segment_page(offer.image, detector)
     # Level, so that upright rectangles fit the staves; inside the task, so that any server can show it.
     picture = BytesIO()
     Image.fromarray(layout.frame.level(offer.image)).save(picture, "WEBP", quality=75, method=1)
+    return _Draft(picture.getvalue(), detected_rectangles(layout), layout.confidence)
+
+
+def _reopened(page: LabelledPage) -> _Draft:
+    """The last annotator's boxes, on the stored picture: all of a page's annotations must fit that one."""
+    return _Draft((page.folder / PICTURE).read_bytes(), drawn_rectangles(page.annotations[-1].drawn), 0)
+
+
+def _task(offer: _Offer, draft: _Draft, tags: Mapping[str, Region]) -> Task:
     return {
         "data": {
-            "image": PICTURE_PREFIX + base64.b64encode(picture.getvalue()).decode(),
+            "image": PICTURE_PREFIX + base64.b64encode(draft.picture).decode(),
             "caption": offer.source,
         },
         "meta": {
@@ -122,6 +150,10 @@ def _task(offer: _Offer, detector: Detector) -> Task:
             "source": offer.source,
         },
         "predictions": [
-            {"model_version": MODEL_VERSION, "score": layout.confidence, "result": to_regions(layout)}
+            {
+                "model_version": MODEL_VERSION,
+                "score": draft.confidence,
+                "result": to_regions(draft.rectangles, tags),
+            }
         ],
     }

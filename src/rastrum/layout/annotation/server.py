@@ -20,6 +20,7 @@ from uv import find_uv_bin
 
 from rastrum.children import child_process
 from rastrum.errors import RastrumError
+from rastrum.outputs import atomic_write
 
 VERSION = "1.23.2"
 _HOST = "127.0.0.1"
@@ -164,10 +165,9 @@ def _store_login(folder: Path, url: str) -> Login:
         token=secrets.token_hex(20),
     )
     login.url = url
-    draft = login_file(folder).with_suffix(".draft")
-    draft.touch(mode=0o600)
-    draft.write_text(login.model_dump_json(indent=2))
-    draft.replace(login_file(folder))
+    with atomic_write(login_file(folder)) as file:
+        Path(file.name).chmod(0o600)  # before it holds the password
+        file.write(login.model_dump_json(indent=2).encode())
     return login
 
 

@@ -19,9 +19,9 @@ Task = dict[str, Any]
 # The server pre-draws and ranks by one version of predictions, so every detector's go under this name.
 MODEL_VERSION = "rastrum"
 _INSTRUCTIONS = (
-    "A <b>system</b> box holds its staves and all that is written for them. A <b>staff</b> box runs from the "
-    "top line to the bottom line, and from end to end. Correct the boxes, then submit. Skip a page that is "
-    "unreadable or upside down."
+    "On the left, a <b>system</b> box holds its staves and all that is written for them. On the right, a "
+    "<b>staff</b> box runs from the top line to the bottom line, and from end to end. Correct the boxes, then "
+    "submit. Skip a page that is unreadable or upside down."
 )
 _UNHELPFUL_COLUMNS = (
     "inner_id annotations_results annotations_ids predictions_model_versions predictions_results "
@@ -56,6 +56,19 @@ class Project:
             project=self._number, fields="all", include=",".join(["id", *fields]), page_size=_TASKS_AT_ONCE
         )
         return (task.dict() for task in listed)
+
+    def tags(self) -> dict[str, dict[str, str]]:
+        """For each label, the control that draws it and the picture that it is drawn on."""
+        controls = self._client.projects.get(self._number).parsed_label_config
+        tags = {
+            label: {"from_name": name, "to_name": control["to_name"][0]}
+            for name, control in controls.items()
+            if control["type"] == "RectangleLabels"
+            for label in control["labels"]
+        }
+        if not {"system", "staff"} <= tags.keys():
+            raise RastrumError(f"{self.url}: it has no boxes 'system' and 'staff'; name a new --project")
+        return tags
 
     def annotations(self, task: int) -> list[Task]:
         return [annotation.dict() for annotation in self._client.annotations.list(task)]
