@@ -28,6 +28,7 @@ class Anchor(NamedTuple):
 class AnchoredStaff(NamedTuple):
     label: str  # with the notes that this staff shows, whichever staff their voice belongs to
     anchors: list[Anchor] | None  # in the label's order; None where the row does not say, as in a scan
+    # The list is empty where the row's symbols could not be matched to its label.
 
 
 def anchored_staves(row: Row) -> list[AnchoredStaff]:
@@ -37,12 +38,14 @@ def anchored_staves(row: Row) -> list[AnchoredStaff]:
     if len(score.staves) != len(labels):
         return [AnchoredStaff(label, None) for label in labels]
     if split_cross_staff(score):
-        labels = label_system(score).staves
-        score = read_systems([label_system(score).text]).score
+        label = label_system(score)
+        labels, score = label.staves, read_systems([label.text]).score
+    if not any(symbol["kind"] == SymbolKind.BARLINE for symbol in row["symbols"] or ()):
+        return [AnchoredStaff(label, None) for label in labels]
     try:
-        anchors: Sequence[list[Anchor] | None] = _anchors(Evidence(score, _drawn(row, score)))
+        anchors = _anchors(Evidence(score, _drawn(row, score)))
     except MismatchError:
-        anchors = [None] * len(labels)
+        anchors = [[] for _ in labels]
     return list(map(AnchoredStaff, labels, anchors))
 
 

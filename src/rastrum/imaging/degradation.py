@@ -36,11 +36,12 @@ def degrade(
     seed: int,
     points: Tensor | None = None,
     boxes: Tensor | None = None,
+    looks: int | None = None,
 ) -> Degraded:
     """Degrade grey pictures (uint8 [B, H, W], white paper), whose staff space is given in pixels.
 
     Points [B, N, 2] and boxes [B, N, 4], in pixels, move with the ink. The same batch, seed and device give
-    the same result.
+    the same result. With `looks`, only so many are drawn for the whole batch, which then takes fewer operations.
     """
     if images.dtype != torch.uint8 or images.ndim != 3:
         raise ValueError(f"expected uint8 pictures as [B, H, W], not {images.dtype} {list(images.shape)}")
@@ -51,7 +52,7 @@ def degrade(
     places = torch.cat([given, none if boxes is None else _outlines(boxes.to(none))], 1)
     result = images.clone()
     with torch.autocast(images.device.type, enabled=False):
-        for look, space, members in _groups(images, staff_space, recipe, random):
+        for look, space, members in _groups(images, staff_space, recipe, random, looks):
             chosen = _to_device(members, images)
             ink = images[chosen, None].float().div_(-255).add_(1)
             ink, places[chosen] = _apply(ink, places[chosen], look, space, random, generator)
@@ -63,15 +64,17 @@ def degrade(
 
 
 def _groups(
-    images: Tensor, staff_space: float | Tensor, recipe: ScanRecipe, random: Random
+    images: Tensor, staff_space: float | Tensor, recipe: ScanRecipe, random: Random, looks: int | None
 ) -> Iterator[tuple[Look, float, list[int]]]:
     """Pictures of one look and nearly one scale, which can share each kernel."""
     spaces: list[float] = torch.as_tensor(staff_space).expand(len(images)).tolist()
-    weights = [look.weight for look in recipe.looks.values()]
+    names, weights = list(recipe.looks), [look.weight for look in recipe.looks.values()]
+    if looks:
+        names, weights = random.choices(names, weights, k=looks), [1] * looks
     groups: dict[tuple[str, int], list[int]] = defaultdict(list)
     for index, space in enumerate(spaces):
         if random.random() >= recipe.clean:
-            groups[random.choices(list(recipe.looks), weights)[0], round(2 * log2(space))].append(index)
+            groups[random.choices(names, weights)[0], round(2 * log2(space))].append(index)
     limit = max(_CPU_PIXELS // images.shape[1:].numel(), 1) if images.is_cpu else len(images)
     for (name, _), members in groups.items():
         for start in range(0, len(members), limit):

@@ -13,7 +13,7 @@ from rastrum.notation.abc.reader import Draft, finish, read_draft
 from rastrum.notation.abc.voice_writer import music_lines
 from rastrum.notation.abc.writer import heading_fields, staff_properties, voice_count
 from rastrum.notation.joining import System, infer_metre, join_systems
-from rastrum.notation.model import Reading, Score, Staff
+from rastrum.notation.model import Place, Reading, Score, Staff
 from rastrum.notation.slicing import excerpt
 from rastrum.notation.voices import order_voices
 
@@ -138,10 +138,12 @@ def read_systems(labels: Sequence[str], revise: Callable[[int, Score], None] | N
     return finish(score, repairs)
 
 
-def draft_system(label: str, unit: int | None = None, inked: int | None = None) -> Draft:
+def draft_system(
+    label: str, unit: int | None = None, inked: int | None = None, places: Sequence[Sequence[Place]] = ()
+) -> Draft:
     """One system, ready for `join_systems`. `unit` is the one that the first system's header set."""
     try:
-        return read_draft(label, is_system=True, unit=unit, inked=inked)
+        return read_draft(label, is_system=True, unit=unit, inked=inked, places=places)
     except RastrumError as error:
         return Draft(Score(), [str(error)], [])
 

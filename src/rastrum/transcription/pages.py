@@ -17,10 +17,11 @@ from rastrum.layout.model import PageLayout, overlap
 from rastrum.layout.segmentation import segment_page
 from rastrum.layout.straightening import SystemPicture, system_pictures
 from rastrum.lettering.letterer import Letterer
+from rastrum.notation.abc.reader import Draft
 from rastrum.notation.labels import draft_system
 from rastrum.recognition.model.pictures import SystemInput
 from rastrum.recognition.reading.decoding import DecodeParams
-from rastrum.recognition.reading.recogniser import Recogniser
+from rastrum.recognition.reading.recogniser import Recogniser, SystemReading
 from rastrum.transcription.assembly import assemble
 from rastrum.transcription.pieces import opens_piece
 from rastrum.transcription.remarks import PageNotes
@@ -82,7 +83,7 @@ class Transcriber:
         for _, reading in self.recogniser.read_scores([inputs()], self.params):
             found = waiting.popleft()
             unit = next((system.draft.unit for system in systems if system.page), None)
-            draft = draft_system(reading.abc, unit, len(found.barlines))
+            draft = _draft(reading, unit, found)
             first = unit is None
             opens = first or opens_piece(systems[-1].draft.score, draft.score, _is_indented(found))
             roomy = found
@@ -90,7 +91,7 @@ class Transcriber:
                 # Again, with its heading, and without the last piece's key in mind.
                 roomy = _with_room_above(found)
                 (reading,) = self.recogniser.read([_input(roomy, True)], self.params)
-                draft = draft_system(reading.abc, unit, len(found.barlines))
+                draft = _draft(reading, unit, found)
             if self.letterer:
                 image, staves = roomy.picture.image, roomy.picture.staves
                 self.letterer.reread(draft.score, image, staves, found.barlines, opens)
@@ -106,6 +107,7 @@ class Transcriber:
                     failure if reading.complete else "its reading was cut off",
                     opens,
                     _scan(found) if scans else None,
+                    reading.staves,
                 )
             )
         return [*systems, _gap()] if gap and systems else systems
@@ -115,6 +117,11 @@ def _input(found: _Found, heading: bool) -> SystemInput:
     picture = found.picture
     box = heading_box(picture.image, picture.staves[0], _STAFF_SPACE) if heading else None
     return SystemInput(picture.image, _STAFF_SPACE, picture.staves, box, found.barlines)
+
+
+def _draft(reading: SystemReading, unit: int | None, found: _Found) -> Draft:
+    places = [voice for staff in reading.staves for voice in staff.voices or [[]]]
+    return draft_system(reading.abc, unit, len(found.barlines), places)
 
 
 def _gap() -> ReadSystem:

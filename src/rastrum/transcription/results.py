@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rastrum.notation.abc.reader import Draft
 from rastrum.notation.model import Score
+from rastrum.recognition.reading.placing import PlacedStaff
 
 
 class Scan(NamedTuple):
@@ -32,6 +33,7 @@ class ReadSystem:
     failure: str = ""  # why it counts as not read
     opens_piece: bool = False
     scan: Scan | None = None
+    ink: Sequence[PlacedStaff] = ()  # by its own staves, where the network finds symbols
 
     @property
     def place(self) -> str:

@@ -71,7 +71,9 @@ class MusicReader:
             elif kind == "chord":
                 self._chord(token, voice)
             elif kind == "rest":
-                voice.add_event(Event(0, 0, 0, hidden=token[0][0] == "x"), _length(token[0][1:], voice))
+                hidden = token[0][0] == "x"
+                rest = Event(0, 0, 0, hidden=hidden, place=None if hidden else next(voice.places, None))
+                voice.add_event(rest, _length(token[0][1:], voice))
             elif kind == "sign":
                 self._sign(token[0].strip(".,'"), voice)
             elif kind != "nothing":
@@ -168,7 +170,7 @@ class MusicReader:
         accidental = ACCIDENTAL_NAMES[token["accidental"]] if token["accidental"] else ""
         if voice.state.key_extras or self.accidental_reach != "octave":
             accidental = self._implied_accidental(step, accidental, voice)
-        return Note(step, 0, accidental)
+        return Note(step, 0, accidental, place=next(voice.places, None))
 
     def _implied_accidental(self, step: int, written: str, voice: VoiceReader) -> str:
         """Print what this tune's own rules imply, where the usual rule would give another pitch."""

@@ -1,5 +1,6 @@
 """Standard ABC to the score model. Whatever cannot be read is skipped and reported."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rastrum.notation.abc.alignment import align_voices, cut_loops
@@ -13,7 +14,7 @@ from rastrum.notation.abc.voice_reader import VoiceReader
 from rastrum.notation.accidentals import derive_pitches
 from rastrum.notation.joining import SystemStaff
 from rastrum.notation.limits import MAX_STAVES, check_size
-from rastrum.notation.model import Measure, Reading, Score, Staff
+from rastrum.notation.model import Measure, Place, Reading, Score, Staff
 from rastrum.notation.settling import nested_groups, settle
 
 NO_MUSIC = "no music was found"
@@ -39,10 +40,14 @@ def read_abc(text: str) -> Reading:
 
 
 def read_draft(
-    text: str, is_system: bool = False, unit: int | None = None, inked: int | None = None
+    text: str,
+    is_system: bool = False,
+    unit: int | None = None,
+    inked: int | None = None,
+    places: Sequence[Sequence[Place]] = (),
 ) -> Draft:
     """With `inked`, the barlines in its picture (0 if unknown), a system loses the bars that only some voices have."""
-    tune = TuneReader(text, is_system, unit)
+    tune = TuneReader(text, is_system, unit, places)
     score, repairs = tune.heading, tune.repairs
     voices = {name: voice for name, voice in tune.voices.items() if voice.staff.measures}
     if not voices:

@@ -1,6 +1,7 @@
 """One tune's lines and fields, read into voices."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +13,7 @@ from rastrum.notation.abc.parts import read_part_order
 from rastrum.notation.abc.voice_reader import VoiceReader, VoiceState
 from rastrum.notation.durations import EIGHTH, WHOLE, metre_length
 from rastrum.notation.limits import MAX_NOTE_LENGTH, MAX_STAVES
-from rastrum.notation.model import Mark, MarkKind, Metre, Score
+from rastrum.notation.model import Mark, MarkKind, Metre, Place, Score
 
 _FIELD = re.compile(r"\s*([A-Za-z+]):(?![|:])(.*)")
 _COMMENT = re.compile(r'((?:\\.|"(?:\\.|[^"\\])*"|[^%\\])*+\\?)')
@@ -36,8 +37,15 @@ def without_blocks(text: str) -> str:
 
 
 class TuneReader:
-    def __init__(self, text: str, is_system: bool = False, unit: int | None = None) -> None:
-        """`unit` is the one that an earlier system's header set."""
+    def __init__(
+        self,
+        text: str,
+        is_system: bool = False,
+        unit: int | None = None,
+        places: Sequence[Sequence[Place]] = (),
+    ) -> None:
+        """`unit` is the one that an earlier system's header set. `places` are each voice's noteheads' and rests'."""
+        self._places = iter(places)
         self.heading = Score()
         self.voices: dict[str, VoiceReader] = {}
         self.layout = ""
@@ -120,6 +128,7 @@ class TuneReader:
             if len(self.voices) >= _MAX_VOICES:
                 raise RastrumError(f"more than {_MAX_VOICES} voices")
             self.voices[name] = VoiceReader(replace(self._defaults), partial(self._repair, name))
+            self.voices[name].places = iter(next(self._places, ()))
             self.voices[name].properties |= self._shared_properties
             for mark in self._header_marks:
                 self.voices[name].add_mark(mark)

@@ -1,7 +1,7 @@
 """One voice's notes and barlines, gathered into measures."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -14,7 +14,7 @@ from rastrum.notation.abc.vocabulary import BARLINES
 from rastrum.notation.durations import EIGHTH, SHORTEST
 from rastrum.notation.limits import MAX_BARS
 from rastrum.notation.lines import LINES
-from rastrum.notation.model import Clef, Event, Key, Mark, MarkKind, Measure, Metre, Staff, Tuplet
+from rastrum.notation.model import Clef, Event, Key, Mark, MarkKind, Measure, Metre, Place, Staff, Tuplet
 
 _STYLES = {sign: style for style, sign in BARLINES.items()} | {"[]": "none"}
 _ALL_BEAMS = 8
@@ -60,6 +60,7 @@ class VoiceReader:
         )
         self.accidentals: dict[int, str] = {}  # written so far in this bar, by step
         self.attachments: Attachments | None = None
+        self.places: Iterator[Place] = iter(())  # of the noteheads and rests to come
         self.grace = ""
         self.staff_shift = 0
         self.transposition = state.transposition
@@ -168,6 +169,7 @@ class VoiceReader:
             self._last = event
 
     def add_bar_rests(self, count: int, hidden: bool) -> None:
+        rest_place = None if hidden else next(self.places, None)
         if self.grace or not 0 < count < 1000:
             self.repair("left out a rest of whole bars that cannot stand there")
             return
@@ -177,7 +179,7 @@ class VoiceReader:
         for bar in range(count):
             if bar:
                 self.barline("|")
-            self.add_event(Event(0, 0, 0, hidden=hidden), 0)
+            self.add_event(Event(0, 0, 0, hidden=hidden, place=rest_place), 0)
             self.measure.rest_bars = count if not bar and not hidden and count > 1 else 0
 
     def _add_barline(self) -> None:

@@ -31,6 +31,37 @@ class Value:
     def permute(self, *axes: int) -> "Value":
         return self.then("Transpose", perm=axes)
 
+    # From here on, as PyTorch's tensors have them.
+
+    @property
+    def mT(self) -> "Value":  # noqa: N802
+        """Of three axes."""
+        return self.permute(0, 2, 1)
+
+    def narrow(self, axis: int, start: int, length: int) -> "Value":
+        return self.then("Slice", [start], [start + length], [axis])
+
+    def unsqueeze(self, axis: int) -> "Value":
+        return self.then("Unsqueeze", [axis])
+
+    def sum(self, axis: int) -> "Value":
+        return self.then("ReduceSum", [axis], keepdims=0)
+
+    def clip(self, low: Any, high: Any) -> "Value":
+        return self.then("Clip", low, high)
+
+    def abs(self) -> "Value":
+        return self.then("Abs")
+
+    def log1p(self) -> "Value":
+        return (self + 1.0).then("Log")
+
+    def float(self) -> "Value":
+        return self.then("Cast", to=FLOAT)
+
+    def __rsub__(self, other: Any) -> "Value":
+        return self.graph.constant(other) - self
+
     def __add__(self, other: Any) -> "Value":
         return self.then("Add", other)
 
@@ -54,7 +85,7 @@ class Graph:
         self._nodes: list[Any] = []
         self._tensors: dict[str, Any] = {}
 
-    def input(self, name: str, kind: int, shape: Sequence[int | str]) -> Value:
+    def input(self, name: str, kind: int, shape: Sequence[int | str | None]) -> Value:
         self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
         return Value(self, name)
 

@@ -9,6 +9,7 @@ from torch import nn
 
 from rastrum.recognition.export.builder import FLOAT, INT64, UINT8, Graph, Value
 from rastrum.recognition.export.layers import Layers, Turn, speeds
+from rastrum.recognition.export.symbols import PointerNodes, found_symbols
 from rastrum.recognition.model.exported import StoredGraph, Weights
 from rastrum.recognition.model.layers import Convolution, Residual
 from rastrum.recognition.model.network import CTC_BLANK, Network
@@ -18,13 +19,15 @@ from rastrum.recognition.model.settings import ModelParams
 def encoder_graph(network: Network, weights: Weights) -> StoredGraph:
     """From one picture to each decoder layer's `keys` [layers, H, D, N] and `values` [layers, H, N, D].
 
-    With a CTC head, its log-probabilities `ctc` [frames, vocabulary] come third.
+    With a CTC head, its log-probabilities `ctc` [frames, vocabulary] come third. With symbols, so does
+    what `found_symbols` gives.
     """
     model, graph = network.model, Graph(weights)
     layers = Layers(graph, model)
     picture = graph.input("picture", UINT8, [1, 1, "height", "width"])
     ink = picture.then("Cast", to=FLOAT) * (-1 / 255) + 1.0
-    grid = _convolved(ink, network.convolutions, "convolutions")
+    fine = _convolved(ink, network.convolutions[: network.last_stage], "convolutions")
+    grid = _convolved(fine, network.convolutions[network.last_stage :], "convolutions")
     features = grid.reshape(model.channels[-1], -1, network.rows, 0).permute(1, 3, 2, 0)
     x = layers.linear(features.reshape(0, 0, network.rows * model.channels[-1]), "projection")
 
@@ -36,19 +39,19 @@ def encoder_graph(network: Network, weights: Weights) -> StoredGraph:
     sinusoids = layers.joined([angles.then(wave) for angles in (down, along) for wave in ("Cos", "Sin")], -1)
     x = (x + sinusoids * 0.3).reshape(1, -1, model.width)
     by = layers.turn(columns.reshape(1, -1))
-    for name in (f"encoder.{index}" for index in range(model.encoder_layers)):
-        normed = layers.norm(x, f"{name}.norm")
-        queries, keys, values = layers.queries_keys_values(normed, by, f"{name}.attention")
-        shares = layers.scores(queries, keys).then("Softmax")
-        x += layers.attention_output(shares @ values, f"{name}.attention")
-        x += layers.feed_forward(x, f"{name}.feed_forward")
+    for index in range(model.encoder_layers):
+        x = layers.encoder_layer(x, by, f"encoder.{index}")
     x = layers.norm(x, "encoder_norm")
 
-    by_count, first_voice = None, {}
+    by_count, others = None, {}
     if model.uses_ctc:
         ctc = layers.linear(x, "ctc").reshape(-1, network.output.out_features)
         by_count = layers.place_turn(_token_counts(ctc, network))
-        first_voice["ctc"] = ctc.then("LogSoftmax")
+        others["ctc"] = ctc.then("LogSoftmax")
+    if model.uses_symbols:
+        others |= found_symbols(
+            layers, model, _convolved(fine, network.finder.detail, "finder.detail"), fine, grid, x
+        )
     depth = model.decoder_layers
 
     def for_every_layer(part: str, turn: Turn | None) -> Value:
@@ -56,7 +59,7 @@ def encoder_graph(network: Network, weights: Weights) -> StoredGraph:
         return layers.in_heads(joined, turn, depth).reshape(depth, model.heads, -1, layers.head_width)
 
     keys, values = for_every_layer("key", by_count), for_every_layer("value", None)
-    return graph.stored({"keys": keys.permute(0, 1, 3, 2), "values": values} | first_voice)
+    return graph.stored({"keys": keys.permute(0, 1, 3, 2), "values": values} | others)
 
 
 def _convolved(x: Value, module: nn.Module, name: str) -> Value:
@@ -88,7 +91,8 @@ def _token_counts(ctc: Value, network: Network) -> Value:
 def decoder_graph(model: ModelParams, weights: Weights) -> StoredGraph:
     """From new tokens to their `logits` [P, Q, vocabulary], and their `keys` and `values` [P, layers * H, Q, D].
 
-    The masks are added to the scores. `text_mask` is over the cache and then the new tokens.
+    The masks are added to the scores. `text_mask` is over the cache and then the new tokens. With symbols,
+    the probabilities of the next one, `pointer` [P, Q, K], come fourth.
     """
     graph = Graph(weights)
     layers = Layers(graph, model)
@@ -101,8 +105,16 @@ def decoder_graph(model: ModelParams, weights: Weights) -> StoredGraph:
     picture_mask = graph.input("picture_mask", FLOAT, ["P", 1, 1, "N"])
     slots_and_new = graph.input("slots_and_new", INT64, [2])
 
-    new_keys, new_values = [], []
-    for index in range(model.decoder_layers):
+    pointing = PointerNodes(layers, model) if model.uses_symbols else None
+    picture_masks = (
+        pointing.picture_masks(picture_mask) if pointing else [picture_mask] * model.decoder_layers
+    )
+    x = x + pointing.told() if pointing else x
+
+    new_keys, new_values, others = [], [], {}
+    for index, picture_mask in enumerate(picture_masks):
+        if pointing and index == model.decoder_layers - 1:
+            x, others["pointer"] = pointing.attend(x)
         name = f"decoder.{index}"
         normed = layers.norm(x, f"{name}.text_norm")
         queries, keys, values = layers.queries_keys_values(normed, by, f"{name}.text_attention")
@@ -121,7 +133,11 @@ def decoder_graph(model: ModelParams, weights: Weights) -> StoredGraph:
         shares = (layers.scores(queries, keys, True) + picture_mask).then("Softmax")
         x += layers.attention_output(shares @ values, f"{name}.picture_attention")
         x += layers.feed_forward(x, f"{name}.feed_forward")
-    logits = layers.linear(layers.norm(x, "decoder_norm"), "output")
+    x = layers.norm(x, "decoder_norm")
+    logits = layers.linear(x, "output")
+    if pointing:
+        logits += pointing.votes(x, others["pointer"])
     return graph.stored(
         {"logits": logits, "keys": layers.joined(new_keys, 1), "values": layers.joined(new_values, 1)}
+        | others
     )

@@ -22,6 +22,9 @@ class Layers:
     def joined(self, parts: Sequence[Value], axis: int) -> Value:
         return parts[0].then("Concat", *parts[1:], axis=axis)
 
+    def stacked(self, parts: Sequence[Value], axis: int) -> Value:
+        return self.joined([part.unsqueeze(axis) for part in parts], axis)
+
     def linear(self, x: Value, *names: str) -> Value:
         """Several layers at once give their results side by side."""
         weights, weight = self.graph.weights, self.graph.weight
@@ -62,6 +65,15 @@ class Layers:
         return queries.then(
             "com.microsoft.FusedMatMul", keys, alpha=self.head_width**-0.5, transB=int(not transposed)
         )
+
+    def encoder_layer(self, x: Value, by: Turn, name: str, mask: Value | None = None) -> Value:
+        queries, keys, values = self.queries_keys_values(
+            self.norm(x, f"{name}.norm"), by, f"{name}.attention"
+        )
+        scores = self.scores(queries, keys)
+        shares = (scores + mask if mask else scores).then("Softmax")
+        x += self.attention_output(shares @ values, f"{name}.attention")
+        return x + self.feed_forward(x, f"{name}.feed_forward")
 
     def attention_output(self, mixed: Value, name: str) -> Value:
         return self.linear(

@@ -1,6 +1,6 @@
 """The tokens of a staff's label that stand for a symbol with a place: a notehead, a rest or a barline."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
@@ -58,13 +58,12 @@ def lex(state: LexerState, spelling: str) -> tuple[LexerState, Kind]:
     return state, kind
 
 
-def token_kinds(tokens: Iterable[int], tokenizer: Tokenizer) -> list[Kind]:
-    """For each token of a staff's label."""
-    state, kinds = LexerState(), []
+def lex_tokens(tokens: Iterable[int], tokenizer: Tokenizer) -> Iterator[tuple[LexerState, Kind]]:
+    """`lex` for each token of a staff's label."""
+    state = LexerState()
     for token in tokens:
         state, kind = lex(state, tokenizer.spellings[token])
-        kinds.append(kind)
-    return kinds
+        yield state, kind
 
 
 def fit_table(tokenizer: Tokenizer, heights: int) -> NDArray[np.float32]:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import itertools
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,14 +12,15 @@ import torch
 from torch import Tensor
 
 from rastrum.errors import RastrumError
+from rastrum.outputs import atomic_write
 from rastrum.recognition.model.architectures import make_network
 from rastrum.recognition.model.base import BaseNetwork
 from rastrum.recognition.model.exported import Exported, is_exported
 from rastrum.recognition.model.settings import ModelParams
 from rastrum.tokenization.tokenizer import Tokenizer
 
-# Version 2 added the further architectures, and weights in parts. A file of version 1 is a valid one of 2.
-FORMAT_VERSION = 2
+# Version 2 added the further architectures and weights in parts, and 3 symbols. Each version is a valid later one.
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,9 @@ class Checkpoint:
         files = {_part(path, number): part for number, part in enumerate(parts, 1)}
         files[path] = _serialised(stored)
         # An interruption must leave the last whole files.
-        for file, data in files.items():
-            _part(file, "partial").write_bytes(data)
-        for file in files:
-            _part(file, "partial").replace(file)
+        with ExitStack() as writers:
+            for file, data in reversed(files.items()):
+                writers.enter_context(atomic_write(file)).write(data)
         later = (_part(path, number) for number in itertools.count(len(parts) + 1))
         for stale in itertools.takewhile(Path.exists, later if parts else ()):
             stale.unlink()

@@ -3,6 +3,7 @@
 The two ONNX graphs in it hold no weights. They name the archive's arrays, which are those of `Network.state_dict`.
 """
 
+import io
 import json
 import zipfile
 from dataclasses import dataclass
@@ -13,10 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rastrum.errors import RastrumError
+from rastrum.outputs import write_output
 from rastrum.recognition.model.settings import ModelParams
 from rastrum.tokenization.tokenizer import Tokenizer
 
-FORMAT_VERSION = 1
+# Version 2 added symbols. A file of version 1 is a valid one of 2.
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).parents[1] / "recogniser.npz"
 _ABOUT, _GRAPHS, _WEIGHTS = "rastrum.json", ("encoder.onnx", "decoder.onnx"), "weights/"
 
@@ -60,10 +63,9 @@ class Exported:
         files = {_ABOUT: json.dumps(about).encode()} | {name: graph.onnx for name, graph in graphs.items()}
         arrays: dict[str, Any] = {name: np.frombuffer(data, np.uint8) for name, data in files.items()}
         arrays |= {_WEIGHTS + name: weight for name, weight in self.weights.items()}
-        partial = path.with_name(f"{path.name}.partial")
-        with partial.open("wb") as file:
-            np.savez(file, **arrays)
-        partial.replace(path)
+        archive = io.BytesIO()
+        np.savez(archive, **arrays)
+        write_output(path, archive.getvalue())
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -73,7 +75,7 @@ class Exported:
                 arrays = np.load(file, allow_pickle=False)
                 about = json.loads(arrays[_ABOUT].tobytes())
                 version = about["format_version"]
-                if version == FORMAT_VERSION:
+                if version in range(1, FORMAT_VERSION + 1):
                     names = (name for name in arrays if name.startswith(_WEIGHTS))
                     return cls(
                         ModelParams.model_validate(about["model"]),
@@ -87,4 +89,4 @@ class Exported:
                     )
             except Exception as error:  # what a damaged file raises depends on where it is damaged
                 raise RastrumError(f"{path}: not a whole exported recogniser") from error
-        raise RastrumError(f"{path}: format version {version}, but this Rastrum reads {FORMAT_VERSION}")
+        raise RastrumError(f"{path}: format version {version}, but this Rastrum reads up to {FORMAT_VERSION}")

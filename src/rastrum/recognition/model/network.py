@@ -40,6 +40,7 @@ class Network(BaseNetwork):
         # A feature spans a strip's whole height, so that pitch is a place in it.
         self.rows = model.strip_height // ROW_HEIGHT if model.unit == "staff" else _SYSTEM_ROWS_IN_FEATURE
         self.convolutions = _convolutions(model)
+        self.last_stage = len(self.convolutions) - 2 - model.blocks[-1]
         self.projection = nn.Linear(self.rows * model.channels[-1], width)
         self.encoder = nn.ModuleList(
             layers.EncoderLayer(width, heads, dropout) for _ in range(model.encoder_layers)
@@ -61,9 +62,8 @@ class Network(BaseNetwork):
             self.register_buffer("fits", torch.ones(len(Kind) + model.heights, vocabulary))
 
     def encode(self, images: Tensor) -> Encoded:
-        last_stage = len(self.convolutions) - 2 - self.model.blocks[-1]
-        fine = self.convolutions[:last_stage](layers.ink(images))
-        coarse = self.convolutions[last_stage:](fine)
+        fine = self.convolutions[: self.last_stage](layers.ink(images))
+        coarse = self.convolutions[self.last_stage :](fine)
         grid = coarse.permute(0, 2, 3, 1)  # [B, rows, columns, channels]
         x = self.projection(grid.unflatten(1, (-1, self.rows)).transpose(2, 3).flatten(3)).float()
         rows, columns = (torch.arange(size, device=x.device) for size in x.shape[1:3])

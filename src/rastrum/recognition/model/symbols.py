@@ -24,9 +24,9 @@ from rastrum.recognition.model.settings import (
 
 KINDS = len(Kind) - 1
 _RARE = -6.0  # the logit that the heat map starts from
-_UNSEEN = -1e4
-_BEHIND, _AHEAD = 8, 24  # columns around the cursor, each of which has a bias of its own
-_EAGER = 4  # a table of single numbers must learn faster than a matrix, whose changes add up
+UNSEEN = -1e4
+BEHIND, AHEAD = 8, 24  # columns around the cursor, each of which has a bias of its own
+EAGER = 4  # a table of single numbers must learn faster than a matrix, whose changes add up
 
 
 class Symbols(NamedTuple):
@@ -46,7 +46,7 @@ class Symbols(NamedTuple):
 
 def _mask(table: Tensor) -> Tensor:
     absent = functional.pad(table[:, 1:, PROBABILITY] < FAINTEST, (1, 0))
-    return absent[:, None, None] * _UNSEEN
+    return absent[:, None, None] * UNSEEN
 
 
 class SymbolFinder(nn.Module):
@@ -151,7 +151,7 @@ class Pointer(nn.Module):
         super().__init__()
         width, self.heads = model.width, model.heads
         self.last_read = nn.Linear(width + TOTALS, width, bias=False)
-        self.nearness = nn.Parameter(torch.zeros(_BEHIND + _AHEAD, model.decoder_layers, self.heads))
+        self.nearness = nn.Parameter(torch.zeros(BEHIND + AHEAD, model.decoder_layers, self.heads))
         self.norm = nn.LayerNorm(width)
         self.query = nn.Linear(width, width)
         self.key = nn.Linear(width, width, bias=False)
@@ -176,8 +176,8 @@ class Pointer(nn.Module):
     def biases(self, progress: Progress, columns: int) -> Tensor:
         """[layers, B, H, T, N], which draw the attention on the picture to the columns near the cursor."""
         along = torch.arange(columns, device=progress.cursor.device)
-        offsets = (along - along[:, None] + _BEHIND).clamp(0, _BEHIND + _AHEAD - 1)
-        by_column = functional.embedding(offsets, _EAGER * self.nearness.flatten(1)).mT.flatten(1)
+        offsets = (along - along[:, None] + BEHIND).clamp(0, BEHIND + AHEAD - 1)
+        by_column = functional.embedding(offsets, EAGER * self.nearness.flatten(1)).mT.flatten(1)
         at = progress.symbols.table[..., X].gather(1, progress.cursor).long()
         biases = functional.embedding(at, by_column).unflatten(2, (-1, self.heads, columns))
         return biases.permute(2, 0, 3, 1, 4)

@@ -1,6 +1,6 @@
 """The one decoding loop: beam search, of which greedy decoding is the beam of one. It needs only NumPy."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -65,6 +65,7 @@ class Decoded(NamedTuple):
     score: float  # its log-probability, as the guides left it
     complete: bool  # False where the limit of tokens cut it off
     chances: list[float]  # the network's log-probability of each token
+    symbols: Sequence[int] = ()  # the one that each token stands for, or 0, where the network finds symbols
 
 
 def decode(
@@ -74,8 +75,9 @@ def decode(
     places: Places,
     params: DecodeParams,
     guides: Sequence[Guide] = (),
+    trail: Callable[[int], Sequence[int]] | None = None,
 ) -> list[Decoded]:
-    """The likeliest label of each picture, of at most `limit` tokens."""
+    """The likeliest label of each picture, of at most `limit` tokens. `trail` gives a row's symbols so far."""
     prompts = [prompt(context) for context in contexts]
     longest = max(map(len, prompts))
     # Padding on the left lets every row write its first token at the same step.
@@ -104,7 +106,11 @@ def decode(
                 complete = bool(chosen[row] == EOS)
                 end = -1 if complete else None
                 best[owners[row]] = Decoded(
-                    written[row, :end].tolist(), float(scores[row]), complete, own_chances[row, :end].tolist()
+                    written[row, :end].tolist(),
+                    float(scores[row]),
+                    complete,
+                    own_chances[row, :end].tolist(),
+                    trail(parents[row]) if trail else (),
                 )
         # A score only falls, so a row that is behind a finished label stays behind.
         going = np.flatnonzero(~ended & (scores > np.array([result.score for result in best])[owners]))

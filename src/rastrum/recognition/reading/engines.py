@@ -33,6 +33,6 @@ def _uses_gpu(device: str) -> bool:
     # Importing PyTorch takes longer than reading a page, so it is asked only where there is NVIDIA's driver.
     if not (shutil.which("nvidia-smi") and find_spec("torch")):
         return False
-    import torch
+    from rastrum.recognition.model.devices import pick_device
 
-    return torch.cuda.is_available()
+    return pick_device().type == "cuda"

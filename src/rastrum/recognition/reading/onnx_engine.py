@@ -10,9 +10,11 @@ import onnxruntime
 from rastrum.imaging.crops import Grey
 from rastrum.recognition.model.exported import Exported, StoredGraph, Weights
 from rastrum.recognition.reading.decoding import Flags, Floats, Indices
+from rastrum.recognition.reading.tracking import FoundSymbols, padded
 from rastrum.tokenization.tokenizer import PAD
 
 _Pixels = tuple[tuple[int, ...], bytes]
+_Encoded = dict[str, Floats]
 
 _SEEN, _UNSEEN = np.float32(0), np.float32(-1e9)
 _SLOTS_STEP = 32
@@ -23,7 +25,7 @@ class OnnxEngine:
     def __init__(self, exported: Exported) -> None:
         self._encoder = _session(exported.encoder, exported.weights)
         self._decoder = _session(exported.decoder, exported.weights)
-        self._recent: dict[_Pixels, list[Floats]] = {}
+        self._recent: dict[_Pixels, _Encoded] = {}
 
     def begin(self, pictures: Sequence[Grey]) -> "_Steps":
         """The last call's pictures are not encoded again: a doubted staff comes straight back."""
@@ -35,9 +37,12 @@ class OnnxEngine:
         self._recent = dict(zip(given, encoded, strict=True))
         return _Steps(self._decoder, encoded)
 
-    def _encode(self, pixels: _Pixels) -> list[Floats]:
+    def _encode(self, pixels: _Pixels) -> _Encoded:
         shape, data = pixels
-        return list(self._encoder.run(None, {"picture": np.frombuffer(data, np.uint8).reshape(1, 1, *shape)}))
+        results = self._encoder.run(None, {"picture": np.frombuffer(data, np.uint8).reshape(1, 1, *shape)})
+        return {
+            output.name: result for output, result in zip(self._encoder.get_outputs(), results, strict=True)
+        }
 
 
 def _session(graph: StoredGraph, weights: Weights) -> Any:
@@ -57,16 +62,21 @@ class _Steps:
     free again. A key carries its position, so the order of the slots does not matter.
     """
 
-    def __init__(self, decoder: Any, encoded: Sequence[Sequence[Floats]]) -> None:
+    def __init__(self, decoder: Any, encoded: Sequence[_Encoded]) -> None:
         self._decoder = decoder
-        self.first_voices = [ctc for _, _, *rest in encoded for ctc in rest]
-        count, sizes = len(encoded), np.array([keys.shape[-1] for keys, *_ in encoded])
-        layers, heads, width, _ = encoded[0][0].shape
+        self.first_voices = [own["ctc"] for own in encoded if "ctc" in own]
+        self.symbols = [
+            FoundSymbols(own["symbols"], own["attributes"]) for own in encoded if "symbols" in own
+        ]
+        names = (name for name in encoded[0] if name.startswith("symbols."))
+        self._of_symbols = {name: padded([own[name][0] for own in encoded]) for name in names}
+        count, sizes = len(encoded), np.array([own["keys"].shape[-1] for own in encoded])
+        layers, heads, width, _ = encoded[0]["keys"].shape
         self._picture_keys = np.zeros((layers, count, heads, width, sizes.max()), np.float32)
         self._picture_values = np.zeros((layers, count, heads, sizes.max(), width), np.float32)
-        for index, (keys, values, *_) in enumerate(encoded):
-            self._picture_keys[:, index, ..., : sizes[index]] = keys
-            self._picture_values[:, index, :, : sizes[index]] = values
+        for index, own in enumerate(encoded):
+            self._picture_keys[:, index, ..., : sizes[index]] = own["keys"]
+            self._picture_values[:, index, :, : sizes[index]] = own["values"]
         self._picture_mask = np.where(np.arange(sizes.max()) < sizes[:, None, None, None], _SEEN, _UNSEEN)
         self._keys = np.zeros((layers, count, heads, width, _SLOTS_STEP), np.float32)
         self._values = np.zeros((layers, count, heads, _SLOTS_STEP, width), np.float32)
@@ -76,6 +86,19 @@ class _Steps:
         self._seen = np.zeros((count, 1, _SLOTS_STEP), bool)
 
     def step(self, tokens: Indices, places: Floats) -> Floats:
+        return self._run(tokens, places, {})[0]
+
+    def point(self, tokens: Indices, places: Floats, cursors: Indices, read: Flags) -> tuple[Floats, Floats]:
+        count, beams, _ = self._seen.shape
+        tables = np.zeros((2, count, beams, tokens.shape[1], read.shape[1]), np.float32)
+        tables[0, self._owners, self._beams, :, cursors] = 1
+        tables[1, self._owners, self._beams] = read[:, None]
+        progress = dict(zip(("cursor", "read"), tables.reshape(2, count, -1, read.shape[1]), strict=True))
+        logits, pointers = self._run(tokens, places, self._of_symbols | progress)
+        return logits, pointers
+
+    def _run(self, tokens: Indices, places: Floats, further: dict[str, Floats]) -> list[Floats]:
+        """Each row's logits after its last token, and its pointer if the graph has one."""
         count, beams, slots = self._seen.shape
         length = tokens.shape[1]
         new = beams * length
@@ -100,10 +123,10 @@ class _Steps:
             inputs[f"text_values.{layer}"] = self._values[layer]
             inputs[f"picture_keys.{layer}"] = self._picture_keys[layer]
             inputs[f"picture_values.{layer}"] = self._picture_values[layer]
-        logits, keys, values = self._decoder.run(None, inputs)
+        logits, keys, values, *pointer = self._decoder.run(None, inputs | further)
         self._store(keys, values, real[:, 0], beam_of)
         self._position += length
-        return np.asarray(logits[self._owners, (self._beams + 1) * length - 1])
+        return [result[self._owners, (self._beams + 1) * length - 1] for result in (logits, *pointer)]
 
     def _store(self, keys: Floats, values: Floats, real: Flags, beam_of: Indices) -> None:
         layers, _, heads, slots, width = self._values.shape
@@ -142,6 +165,7 @@ class _Steps:
             array[:, : len(stayers)] for array in arrays
         )
         self._picture_mask = self._picture_mask[stayers]
+        self._of_symbols = {name: array[stayers] for name, array in self._of_symbols.items()}
         return stayers
 
 

@@ -3,21 +3,24 @@
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple, cast
 
 from rastrum.imaging.crops import Grey
 from rastrum.notation.encodings import as_abc
 from rastrum.notation.labels import join_staves
+from rastrum.recognition.model.anchor_tokens import fit_table
 from rastrum.recognition.model.context import History, Tokens
-from rastrum.recognition.model.pictures import SystemInput, strip_barlines, unit_pictures
+from rastrum.recognition.model.pictures import SystemInput, strip_barlines, system_points, unit_pictures
 from rastrum.recognition.model.places import Places
 from rastrum.recognition.model.settings import COLUMN_WIDTH, ModelParams
 from rastrum.recognition.reading.bars import Speller, Written
 from rastrum.recognition.reading.checks import Consensus, Pulse
-from rastrum.recognition.reading.decoding import Decoded, DecodeParams, Engine, Guide, decode
+from rastrum.recognition.reading.decoding import Decoded, DecodeParams, Engine, Floats, Guide, decode
 from rastrum.recognition.reading.first_voice import FirstVoiceGuide, anchored
+from rastrum.recognition.reading.placing import PlacedStaff, place_staff
 from rastrum.recognition.reading.rereading import CheckGuide
+from rastrum.recognition.reading.tracking import FoundSymbols, PointingSteps, SymbolTracker
 from rastrum.tokenization.tokenizer import Tokenizer
 
 _SIGNATURES = 16  # staff spaces that clef, key and metre may take
@@ -29,6 +32,7 @@ class SystemReading(NamedTuple):
     labels: Sequence[str] = ()  # as the model wrote them: one for each staff, or one for the system
     # From 0 to 1, for each staff and each of its bars. Only staves in ABC have them.
     confidences: Sequence[Sequence[float]] = ()
+    staves: Sequence[PlacedStaff] = ()  # where their symbols stand, if the network finds them
 
 
 @dataclass
@@ -48,6 +52,7 @@ class _Strip:
     barlines: Sequence[float] = ()  # in staff spaces
     is_staff: bool = True
     decoded: Decoded = field(init=False)
+    found: FoundSymbols | None = None
     bars: list[Written] = field(default_factory=list)
     consensus: Consensus | None = None
 
@@ -56,7 +61,7 @@ class _System(NamedTuple):
     score: _Score
     heading: list[_Strip]  # one, or none
     tracks: list[_Strip]  # its staves, or the whole of it
-    inked_bars: Sequence[int]
+    given: SystemInput
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,10 @@ class Recogniser:
         return Speller(self.tokenizer)
 
     @cached_property
+    def _fits(self) -> Floats:
+        return fit_table(self.tokenizer, self.model.heights)
+
+    @cached_property
     def _places(self) -> Places:
         return Places(self.model, self.tokenizer)
 
@@ -128,12 +137,18 @@ class Recogniser:
         # On a single staff, worn stems pass for barlines too often.
         for strip, staff in zip(tracks, given.staves, strict=True) if len(tracks) > 1 else ():
             strip.barlines = strip_barlines(given, staff, self.model)
-        return _System(score, heading, tracks, _inked_bars(given))
+        return _System(score, heading, tracks, given)
 
     def _decode(self, strips: Sequence[_Strip], params: DecodeParams, *guides: Guide) -> list[Decoded]:
         if not strips:
             return []
         steps = self.engine.begin([strip.picture for strip in strips])
+        tracker = None
+        if self.model.uses_symbols:
+            pointing = cast(PointingSteps, steps)
+            for strip, found in zip(strips, pointing.symbols, strict=True):
+                strip.found = found
+            steps = tracker = SymbolTracker(pointing, self.tokenizer, self._fits)
         if params.ctc_weight and steps.first_voices and self._has_staves_in_abc:
             frames = self.model.ctc_frames * self.model.staff_space / COLUMN_WIDTH
             heads = [
@@ -142,7 +157,15 @@ class Recogniser:
             ]
             guides = FirstVoiceGuide(heads, [strip.is_staff for strip in strips], params.ctc_weight), *guides
         contexts = [strip.context for strip in strips]
-        return decode(steps, contexts, self.model.target_tokens, self._places, params, guides)
+        return decode(
+            steps,
+            contexts,
+            self.model.target_tokens,
+            self._places,
+            params,
+            guides,
+            tracker.trail if tracker else None,
+        )
 
     def _check(self, batch: Sequence[_System], params: DecodeParams) -> None:
         """A staff at odds with its system is read again, by a search that is charged for each fault."""
@@ -151,7 +174,7 @@ class Recogniser:
             for strip in system.tracks:
                 strip.bars = self._speller.bars(strip.decoded.tokens, strip.decoded.chances)
             consensus = system.score.pulse.consensus(
-                [strip.bars for strip in system.tracks], system.inked_bars
+                [strip.bars for strip in system.tracks], _inked_bars(system.given)
             )
             for strip in system.tracks:
                 strip.consensus = consensus
@@ -178,7 +201,17 @@ class Recogniser:
             abc = join_staves(heading, labels) if self.model.unit == "staff" else labels[0]
         complete = all(strip.decoded.complete for strip in system.tracks)
         confidences = [strip.consensus.confidences(strip.bars) for strip in system.tracks if strip.consensus]
-        return SystemReading(abc, complete, labels, confidences)
+        staves = [
+            place_staff(
+                strip.decoded,
+                strip.found,
+                self.tokenizer,
+                partial(system_points, system.given, box, self.model),
+            )
+            for strip, box in zip(system.tracks, system.given.staves, strict=False)
+            if strip.found
+        ]
+        return SystemReading(abc, complete, labels, confidences, staves)
 
 
 def _inked_bars(system: SystemInput) -> list[int]:

@@ -9,11 +9,14 @@ from torch.nn.utils.rnn import pad_sequence
 
 from rastrum.imaging.crops import Grey
 from rastrum.recognition.model import devices
-from rastrum.recognition.model.base import BaseNetwork
+from rastrum.recognition.model.base import BaseNetwork, Masks
 from rastrum.recognition.model.checkpoint import Checkpoint
 from rastrum.recognition.model.layers import KeysValues
-from rastrum.recognition.reading.decoding import Floats, Indices
+from rastrum.recognition.model.network import Network
+from rastrum.recognition.model.symbols import Progress, Symbols
+from rastrum.recognition.reading.decoding import Flags, Floats, Indices
 from rastrum.recognition.reading.recogniser import Recogniser
+from rastrum.recognition.reading.tracking import FoundSymbols
 from rastrum.tokenization.tokenizer import PAD
 
 
@@ -40,6 +43,15 @@ class _Steps:
         # One at a time, so that no picture is padded to another's size and read differently for it.
         results = [network.encode(torch.tensor(picture, device=device)[None]) for picture in pictures]
         self.first_voices: list[Floats] = [ctc[0].cpu().numpy() for _, ctc, _ in results if ctc is not None]
+        found = [result.symbols for result in results if result.symbols]
+        self.symbols = [
+            FoundSymbols(own.table[0].cpu().numpy(), own.attributes[0].log_softmax(-1).cpu().numpy())
+            for own in found
+        ]
+        self._symbols = [
+            pad_sequence([own[0] for own in part], batch_first=True)
+            for part in list(zip(*found, strict=True))[:3]
+        ]
         encoded = [result.picture for result in results]
         self._picture = [
             (_stacked([keys for keys, _ in layer]), _stacked([values for _, values in layer]))
@@ -53,16 +65,35 @@ class _Steps:
 
     @torch.inference_mode()
     def step(self, tokens: Indices, places: Floats) -> Floats:
+        new, place, masks = self._added(tokens, places)
+        logits, self._past = self._network.decode(new, place, self._picture, self._past, masks)
+        return logits[:, -1].float().cpu().numpy()
+
+    @torch.inference_mode()
+    def point(self, tokens: Indices, places: Floats, cursors: Indices, read: Flags) -> tuple[Floats, Floats]:
+        assert isinstance(self._network, Network)
+        new, place, masks = self._added(tokens, places)
+        table, classes, vectors = (part[self._owners] for part in self._symbols)
+        cursor, was_read = (torch.tensor(own, device=self._device)[:, None] for own in (cursors, read))
+        progress = Progress.of(
+            Symbols(table, classes, vectors, torch.empty(0), torch.empty(0)),
+            cursor.expand(new.shape),
+            was_read.expand(*new.shape, -1),
+        )
+        logits, self._past, pointer = self._network.decode_symbols(
+            new, place, self._picture, self._past, masks, progress
+        )
+        assert pointer is not None
+        return logits[:, -1].cpu().numpy(), pointer[:, -1].exp().cpu().numpy()
+
+    def _added(self, tokens: Indices, places: Floats) -> tuple[Tensor, Tensor, Masks]:
         new = torch.tensor(tokens, device=self._device)
         self._seen = torch.cat([self._seen, new != PAD], 1)
         keys = torch.arange(self._seen.shape[1], device=self._device)
         queries = keys[-new.shape[1] :, None]
         # Padding sees itself, or its attention would be over nothing.
         text_mask = (self._seen[:, None, None] & (keys < queries)) | (keys == queries)
-        masks = text_mask, self._picture_mask
-        place = torch.tensor(places, device=self._device)
-        logits, self._past = self._network.decode(new, place, self._picture, self._past, masks)
-        return logits[:, -1].float().cpu().numpy()
+        return new, torch.tensor(places, device=self._device), (text_mask, self._picture_mask)
 
     @torch.inference_mode()
     def keep(self, rows: Indices) -> None:

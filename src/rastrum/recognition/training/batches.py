@@ -8,8 +8,11 @@ import itertools
 import signal
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+from uuid import uuid4
 
 import cv2
 import numpy as np
@@ -43,6 +46,7 @@ class Batch(NamedTuple):
     kinds: Tensor  # [B, T]: of the symbol that each target stands for
     points: Tensor  # [B, T, 2]
     attributes: Tensor  # [B, T, attributes]
+    letters: Tensor  # [B, T]: whether a target spells words
     placed: Tensor  # [B]: whether points and attributes are known
     first_voice_lengths: list[int]  # the CTC loss reads these on the CPU
 
@@ -51,11 +55,17 @@ class Batch(NamedTuple):
         return Anchors(self.kinds, self.points, self.targets == NEWLINE, self.placed)
 
     def to(self, device: torch.device) -> "Batch":
-        moved = (part.to(device, non_blocking=True) if isinstance(part, Tensor) else part for part in self)
-        return Batch._make(moved)
+        if device.type == "cpu":
+            return self
+        return Batch._make(
+            part.pin_memory().to(device, non_blocking=True) if isinstance(part, Tensor) else part
+            for part in self
+        )
 
-    def degraded(self, staff_space: float, recipe: ScanRecipe, seed: int) -> "Batch":
-        images, points, _ = degrade(self.images, staff_space, recipe, seed, self.points)
+    def degraded(
+        self, staff_space: float, recipe: ScanRecipe, seed: int, looks: int | None = None
+    ) -> "Batch":
+        images, points, _ = degrade(self.images, staff_space, recipe, seed, self.points, looks=looks)
         assert points is not None
         # Reading pads with white, whatever the tone of the paper.
         padding = torch.arange(images.shape[2], device=images.device) >= self.widths[:, None, None]
@@ -110,20 +120,10 @@ class Pools(Dataset[list[Batch]]):
 
     def stream(self, start: Position, rank: int = 0, ranks: int = 1) -> Generator[tuple[Batch, Position]]:
         """Batches from `start` on, each with the position after it. Each rank has pools of its own."""
-        workers = self._params.workers
-        loader = DataLoader(
-            self,
-            batch_size=None,
-            sampler=itertools.count(start.pool * ranks + rank, ranks),
-            num_workers=workers,
-            prefetch_factor=1 if workers else None,
-            worker_init_fn=_start_worker,
-            multiprocessing_context="spawn" if workers else None,  # forking beside threads can deadlock
-            pin_memory=workers > 0 and torch.cuda.is_available(),
-            generator=torch.Generator(),
-        )
+        numbers = itertools.count(start.pool * ranks + rank, ranks)
+        pools = self._from_workers(numbers) if self._params.workers else map(self.__getitem__, numbers)
         first, empty = start.batch, 0
-        for number, pool in enumerate(loader, start.pool):
+        for number, pool in enumerate(pools, start.pool):
             empty = 0 if pool else empty + 1
             if empty > 2 * self._in_epoch:
                 raise RastrumError(f"{self._slices[0].shard.parent}: no system has a label to learn from")
@@ -131,16 +131,32 @@ class Pools(Dataset[list[Batch]]):
                 yield pool[index], Position(number, index + 1, len(pool))
             first = 0
 
+    def _from_workers(self, numbers: Iterator[int]) -> Iterator[list[Batch]]:
+        """Pools travel as files. As shared tensors they would use up a process's descriptors, and Docker's memory."""
+        with TemporaryDirectory(prefix="rastrum-pools-") as folder:
+            loader = DataLoader(
+                self,
+                batch_size=None,
+                sampler=numbers,
+                num_workers=self._params.workers,
+                collate_fn=partial(_saved, folder),
+                prefetch_factor=1,
+                worker_init_fn=_start_worker,
+                multiprocessing_context="spawn",  # forking beside threads can deadlock
+                generator=torch.Generator(),
+            )
+            for path in loader:
+                pool = torch.load(path, mmap=True, weights_only=True)
+                path.unlink()
+                yield list(map(Batch._make, pool))
+
     def epochs(self, position: Position, ranks: int) -> float:
         """How often the corpus has been gone through, by all ranks together."""
         return (position.pool + position.batch / position.batches) * ranks / self._in_epoch
 
     def _is_kept(self, example: Example, random: np.random.Generator) -> bool:
         """A staff of rests costs nearly as much as a busy one, and teaches little."""
-        if example.symbols and not example.symbols.placed:
-            return False
-        is_heading = not example.first_voice
-        return is_heading or len(example.label) >= self._params.thin_below * random.random()
+        return len(example.label) >= self._params.thin_below * random.random()
 
     def _with_imperfect_context(self, example: Example, random: np.random.Generator) -> Example:
         """Reading may start anywhere, and goes on from its own mistakes."""
@@ -150,6 +166,12 @@ class Pools(Dataset[list[Batch]]):
         wrong = random.random(len(context)) < self._params.context_noise
         context = np.where(wrong, random.permutation(context), context)
         return replace(example, context=context.tolist())
+
+
+def _saved(folder: str, pool: Any) -> Path:
+    path = Path(folder, uuid4().hex)
+    torch.save(list(map(tuple, pool)), path)
+    return path
 
 
 def _start_worker(_worker: int) -> None:
@@ -195,15 +217,18 @@ def collate(examples: Sequence[Example], target_tokens: int, places: Places) -> 
     first_voices = np.full((len(examples), max(1, *lengths)), PAD, np.int64)
     kinds, points = np.zeros(tokens.shape, np.uint8), np.zeros((*tokens.shape, 2), np.float32)
     attributes = np.zeros((*tokens.shape, len(ATTRIBUTES)), np.uint8)
+    letters = np.zeros(tokens.shape, bool)
     for row, (example, before, label) in enumerate(zip(examples, prompts, labels, strict=True)):
         images[row, : example.picture.shape[0], : example.picture.shape[1]] = example.picture
         end = len(before) + len(label) - 1
         tokens[row, :end] = before + label[:-1]
         targets[row, end - len(label) : end] = label
         first_voices[row, : lengths[row]] = example.first_voice
-        for table, own in zip((kinds, points, attributes), example.symbols or (), strict=False):
+        for table, own in zip((kinds, points, attributes, letters), example.symbols or (), strict=False):
             table[row, end - len(label) :][: min(len(own), len(label))] = own[: len(label)]
     placed = np.array([example.symbols is None or example.symbols.placed for example in examples])
     widths = np.array([example.picture.shape[1] for example in examples])
     arrays = images, tokens, places.of(tokens.tolist()), targets, first_voices, widths
-    return Batch._make([*map(torch.from_numpy, (*arrays, kinds, points, attributes, placed)), lengths])
+    return Batch._make(
+        [*map(torch.from_numpy, (*arrays, kinds, points, attributes, letters, placed)), lengths]
+    )

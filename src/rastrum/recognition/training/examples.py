@@ -1,6 +1,6 @@
 """Shard rows to training examples: a picture, its label's tokens, and the tokens that came before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -99,18 +99,25 @@ def read_examples(piece: Slice, model: ModelParams, tokenizer: Tokenizer) -> Ite
             heading = pictures.pop(0)
             if encoding == "abc":
                 yield Example(heading, [], tokenizer.encode(row["heading"]), [])
-        own: list[tuple[Tokens, SymbolTargets | None]] = [(label, None) for label in tracks(index)]
         if model.uses_symbols:
-            own = list(_with_symbols(row, system, model, tokenizer))
-        for picture, context, (label, symbols) in zip(pictures, contexts(index), own, strict=True):
-            yield Example(
-                picture, context, label, first_voice(label) if encoding == "abc" else label, symbols
+            yield from _with_symbols(
+                row, system, zip(pictures, contexts(index), strict=True), model, tokenizer
             )
+            continue
+        for picture, context, label in zip(pictures, contexts(index), tracks(index), strict=True):
+            yield Example(picture, context, label, first_voice(label) if encoding == "abc" else label)
 
 
 def _with_symbols(
-    row: Row, system: SystemInput, model: ModelParams, tokenizer: Tokenizer
-) -> Iterator[tuple[Tokens, SymbolTargets]]:
-    for staff, box in zip(anchored_staves(row), system.staves, strict=True):
+    row: Row,
+    system: SystemInput,
+    strips: Iterable[tuple[Grey, Tokens]],
+    model: ModelParams,
+    tokenizer: Tokenizer,
+) -> Iterator[Example]:
+    """Without the few engraved staves whose symbols cannot be matched to their labels."""
+    for staff, box, (picture, context) in zip(anchored_staves(row), system.staves, strips, strict=True):
         label = tokenizer.encode(staff.label)
-        yield label, symbol_targets(staff, label, system, box, model, tokenizer)
+        symbols = symbol_targets(staff, label, system, box, model, tokenizer)
+        if symbols.placed or staff.anchors is None:
+            yield Example(picture, context, label, first_voice(label), symbols)

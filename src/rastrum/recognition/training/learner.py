@@ -14,10 +14,12 @@ from rastrum.recognition.model.base import BaseNetwork, Outputs
 from rastrum.recognition.training import losses
 from rastrum.recognition.training.batches import Batch
 from rastrum.recognition.training.optimiser import make_optimisers
+from rastrum.recognition.training.self_placing import self_placed
 from rastrum.recognition.training.settings import TrainParams
-from rastrum.tokenization.tokenizer import PAD
+from rastrum.tokenization.tokenizer import PAD, Tokenizer
 
 LOSSES = "loss", "ctc_loss", "symbol_loss", "pointer_loss"
+_LOOKS_ON_A_GPU = 2  # in one batch; the host issues hundreds of operations for each
 
 
 class Learner:
@@ -28,9 +30,11 @@ class Learner:
         recipe: ScanRecipe | None,
         device: torch.device,
         team: devices.Team,
+        tokenizer: Tokenizer,
     ) -> None:
         self.network = network.to(device)
         self._params, self._recipe, self.device, self._rank = params, recipe, device, team.rank
+        self._tokenizer = tokenizer
         self.dtype = devices.pick_dtype(device, params.precision)
         self._optimisers = make_optimisers(network, params, self.dtype)
         self._best: dict[str, Any] = {"accuracy": -1.0}
@@ -50,9 +54,11 @@ class Learner:
         weights = 1, self._params.ctc_weight, self._params.symbol_weight, self._params.pointer_weight
         means = torch.zeros(len(LOSSES), device=self.device)
         for number, batch in enumerate(batches):
-            batch = batch.to(self.device)
+            batch = self_placed(batch, self.network, self._tokenizer).to(self.device)
             if self._recipe:
-                batch = batch.degraded(self.network.model.staff_space, self._recipe, seed + number)
+                batch = batch.degraded(
+                    self.network.model.staff_space, self._recipe, seed + number, _LOOKS_ON_A_GPU
+                )
             if self._params.compile:  # once for all batch sizes, widths and lengths
                 torch._dynamo.maybe_mark_dynamic(batch.images, [0, 2])
                 for tensor in batch.tokens, batch.places, batch.kinds, batch.points:
@@ -82,11 +88,11 @@ class Learner:
         self.network.eval()
         totals = torch.zeros(3, device=self.device)
         for batch in batches:
-            batch = batch.to(self.device)
+            batch = self_placed(batch, self.network, self._tokenizer).to(self.device)
             logits = self._outputs(self.network, batch).logits
             counted = batch.targets != PAD
             right = (logits.argmax(-1) == batch.targets) & counted
-            totals += torch.stack([losses.token_loss(logits, batch.targets), right.sum(), counted.sum()])
+            totals += torch.stack([losses.token_loss(logits, batch), right.sum(), counted.sum()])
         self.network.train()
         loss, accuracy = (totals[:2] / totals[2]).tolist()
         if self._params.keep_best and accuracy >= self._best["accuracy"]:
@@ -108,7 +114,7 @@ class Learner:
 
 
 def _losses(outputs: Outputs, batch: Batch) -> list[Tensor]:
-    token_loss = losses.token_loss(outputs.logits, batch.targets)
+    token_loss = losses.token_loss(outputs.logits, batch)
     none = torch.zeros_like(token_loss)
     return [
         token_loss,

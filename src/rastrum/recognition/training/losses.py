@@ -13,12 +13,14 @@ from rastrum.tokenization.tokenizer import PAD
 
 _CELL = COLUMN_WIDTH / 2  # pixels
 _ATTRIBUTE_WEIGHT = 0.5
+_LETTER_WEIGHT = 0.3  # words are read again by `lettering`
 
 
-def token_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    return functional.cross_entropy(
-        logits.flatten(0, 1).float(), targets.flatten(), ignore_index=PAD, reduction="sum"
+def token_loss(logits: Tensor, batch: Batch) -> Tensor:
+    losses = functional.cross_entropy(
+        logits.flatten(0, 1).float(), batch.targets.flatten(), ignore_index=PAD, reduction="none"
     )
+    return losses.where(~batch.letters.flatten(), _LETTER_WEIGHT * losses).sum()
 
 
 def ctc_loss(ctc: Tensor, batch: Batch) -> Tensor:

@@ -66,7 +66,7 @@ def train_recogniser(
         saved = Checkpoint.load(resume) if resume.exists() else None
         if saved:
             network.load_state_dict(saved.network.state_dict())
-        learner = Learner(network, params, on_device, device, team)
+        learner = Learner(network, params, on_device, device, team, vocabulary)
         run = Run([list(Position())] * team.size)
         if saved:
             learner.restore(saved.training["optimisers"])

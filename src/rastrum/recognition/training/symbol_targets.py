@@ -9,7 +9,7 @@ from rastrum.corpus.anchors import AnchoredStaff
 from rastrum.imaging.crops import Edges
 from rastrum.notation.durations import WHOLE
 from rastrum.notation.spelling_order import Sign
-from rastrum.recognition.model.anchor_tokens import Kind, token_kinds
+from rastrum.recognition.model.anchor_tokens import Kind, lex_tokens
 from rastrum.recognition.model.context import Tokens
 from rastrum.recognition.model.pictures import Points, SystemInput, strip_points
 from rastrum.recognition.model.settings import ATTRIBUTE_CLASSES, ATTRIBUTES, ModelParams
@@ -25,6 +25,7 @@ class SymbolTargets(NamedTuple):
     kinds: NDArray[np.uint8]
     points: Points  # [tokens, 2], in pixels of the strip
     attributes: NDArray[np.uint8]  # [tokens, attributes]
+    letters: NDArray[np.bool_]  # whether it spells words
     placed: bool  # False where only the kinds are known
 
 
@@ -36,7 +37,9 @@ def symbol_targets(
     model: ModelParams,
     tokenizer: Tokenizer,
 ) -> SymbolTargets:
-    kinds = np.array(token_kinds(label, tokenizer), np.uint8)
+    states, own_kinds = zip(*lex_tokens(label, tokenizer), strict=True)
+    kinds = np.array(own_kinds, np.uint8)
+    letters = np.array([False, *(state.closer == '"' for state in states[:-1])])
     points = np.zeros((len(label), 2), np.float32)
     attributes = np.zeros((len(label), len(ATTRIBUTES)), np.uint8)
     anchors = staff.anchors or []
@@ -44,7 +47,7 @@ def symbol_targets(
     if placed:
         points[kinds > 0] = strip_points(system, box, model, np.array([a.point for a in anchors], np.float32))
         attributes[kinds > 0] = [_attributes(anchor.sign) for anchor in anchors]
-    return SymbolTargets(kinds, points, attributes.clip(max=ATTRIBUTE_CLASSES - 1), placed)
+    return SymbolTargets(kinds, points, attributes.clip(max=ATTRIBUTE_CLASSES - 1), letters, placed)
 
 
 def _kind(sign: Sign) -> Kind:

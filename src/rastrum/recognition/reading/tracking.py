@@ -1,0 +1,92 @@
+"""Which symbol on the page each written note, rest and barline stands for, kept up while a staff is decoded."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from rastrum.recognition.model.anchor_tokens import Kind, LexerState, lex
+from rastrum.recognition.model.coverage import KIND, Y
+from rastrum.recognition.reading.decoding import Flags, Floats, Indices
+from rastrum.tokenization.tokenizer import NEWLINE, Tokenizer
+
+
+class FoundSymbols(NamedTuple):
+    """In one strip. Symbol 0 stands for none."""
+
+    table: Floats  # [K, 4], as `coverage` describes it
+    attributes: Floats  # log-probabilities [K, attributes, classes]
+
+
+class PointingSteps(Protocol):
+    """`Steps` of a network with symbols."""
+
+    first_voices: list[Floats]
+    symbols: list[FoundSymbols]
+
+    def point(self, tokens: Indices, places: Floats, cursors: Indices, read: Flags) -> tuple[Floats, Floats]:
+        """As `Steps.step`, given each row's last symbol and all that it has read [rows, K].
+
+        The probabilities [rows, K] of the next symbol come second.
+        """
+
+    def keep(self, rows: Indices) -> None: ...
+
+
+class SymbolTracker:
+    """`Steps` that take each token for the symbol which the network pointed to and the token fits best."""
+
+    def __init__(self, steps: PointingSteps, tokenizer: Tokenizer, fits: Floats) -> None:
+        self._steps, self._spellings, self._fits = steps, tokenizer.spellings, fits
+        self.first_voices = steps.first_voices
+        self.tables = padded([found.table for found in steps.symbols])
+        count, most, _ = self.tables.shape
+        self._kinds = self.tables[..., KIND].astype(np.int64)
+        heights = np.rint(2 * self.tables[..., Y]).astype(np.int64)
+        self._classes = np.where(self._kinds == Kind.NOTEHEAD, len(Kind) + heights, self._kinds)
+        # For each row.
+        self.owners = np.arange(count)
+        self.states = [LexerState()] * count
+        self.cursors = np.zeros(count, np.int64)
+        self.read = np.zeros((count, most), bool)
+        self.trails = np.zeros((count, 0), np.int64)  # the symbol of each token so far
+        self._pointers = np.zeros((count, 0), np.float32)
+
+    def step(self, tokens: Indices, places: Floats) -> Floats:
+        if self._pointers.size:  # else these are the prompts
+            self._advance(tokens[:, 0])
+        logits, self._pointers = self._steps.point(tokens, places, self.cursors, self.read)
+        return logits
+
+    def _advance(self, tokens: Indices) -> None:
+        lexed = [
+            lex(state, self._spellings[token])
+            for state, token in zip(self.states, tokens.tolist(), strict=True)
+        ]
+        self.states, kinds = [state for state, _ in lexed], np.array([kind for _, kind in lexed])
+        fits = self._fits[self._classes[self.owners], tokens[:, None]]
+        allowed = self._kinds[self.owners] == kinds[:, None]
+        allowed[:, 0] = True
+        symbols = (self._pointers * fits * allowed).argmax(1) * (kinds > 0)
+        self.cursors = np.where((symbols > 0) | (tokens == NEWLINE), symbols, self.cursors)
+        self.read[np.arange(len(symbols)), symbols] = True
+        self.trails = np.column_stack([self.trails, symbols])
+
+    def trail(self, row: int) -> list[int]:
+        """The symbol of each token that the row has written, or 0."""
+        return list(self.trails[row].tolist())
+
+    def keep(self, rows: Indices) -> None:
+        self._steps.keep(rows)
+        self.states = [self.states[row] for row in rows.tolist()]
+        self.owners, self.cursors, self.read, self.trails, self._pointers = (
+            own[rows] for own in (self.owners, self.cursors, self.read, self.trails, self._pointers)
+        )
+
+
+def padded(arrays: Sequence[Floats]) -> Floats:
+    """Stacked, with zeros up to the largest size on every axis."""
+    stack = np.zeros((len(arrays), *np.max([array.shape for array in arrays], 0)), np.float32)
+    for own, array in zip(stack, arrays, strict=True):
+        own[tuple(map(slice, array.shape))] = array
+    return stack
