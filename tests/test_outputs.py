@@ -80,6 +80,16 @@ def test_what_cannot_be_written_is_found_without_making_anything(tmp_path):
     assert contents(tmp_path) == {"file": b""}
 
 
+def test_a_folder_removes_only_its_own_results(tmp_path):
+    folder = OutputFolder(tmp_path)
+    for name in ("own", "edited"):
+        folder.write(name, "1")
+    (tmp_path / "edited").write_text("2")
+    for name in ("own", "edited"):
+        folder.remove(name)
+    assert contents(tmp_path) == {"edited.1.bak": b"2"}
+
+
 def test_a_folder_replaces_only_its_own_unedited_results(tmp_path, caplog):
     (tmp_path / "theirs.json").write_bytes(b"mine")
     for name in ("own.json", "edited.json"):

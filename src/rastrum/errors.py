@@ -1,6 +1,5 @@
 """The one exception that users are meant to see, and the ways of passing it on."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -36,8 +35,9 @@ def handing_errors(on_error: OnError) -> Iterator[None]:
 def without_folders(message: str, inputs: Iterable[Path]) -> str:
     """A message for a file that people share: each of `inputs` is named without the folders above it."""
     paths = (form for path in inputs for form in (path, path.absolute(), path.resolve()))
-    for folder in sorted({path.parent for path in paths if path.parent.name}, reverse=True):
-        message = re.sub(rf"(?<![\w./\\-]){re.escape(f'{folder}{os.sep}')}", "", message)
+    for path in sorted(paths, key=lambda path: -len(path.parts)):
+        if folder := str(path).removesuffix(path.name):
+            message = re.sub(rf"(?<![^\s'\"(]){re.escape(folder)}(?=\S)", "", message)
     return message
 
 

@@ -80,8 +80,11 @@ def _is_stream(path: Path) -> bool:
     return path.is_fifo() or path.is_char_device()
 
 
-def write_output(path: Path, data: bytes) -> Path | None:
-    """Write `data` to `path`. A different file that was there is set aside, and its new path is returned."""
+def write_output(path: Path, data: bytes, warn: bool = True) -> Path | None:
+    """Write `data` to `path`. A different file that was there is set aside, and its new path is returned.
+
+    That is logged as a warning, unless `warn` is false and the caller says so itself.
+    """
     if _is_stream(path):
         path.write_bytes(data)
         return None
@@ -98,7 +101,10 @@ def write_output(path: Path, data: bytes) -> Path | None:
             return None
         with suppress(PermissionError):  # not every file system has modes
             shutil.copymode(path, file.name)
-        return set_aside(path)
+        kept = set_aside(path)
+    if warn:
+        _log.warning("%s: %s", path, kept_remark(path, kept))
+    return kept
 
 
 def set_aside(path: Path) -> Path:
@@ -123,6 +129,10 @@ def is_sealed(page: bytes) -> bool:
     return page == sealed(page[: page.rfind(b"<!--")])
 
 
+def _has_checksum(path: Path, checksum: str | None) -> bool:
+    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == checksum
+
+
 class OutputFolder:
     """A folder of results, which a later run replaces. Make it before the work: it checks that it can be written.
 
@@ -137,10 +147,7 @@ class OutputFolder:
         """Write the file `name`, which may lie in a subfolder, and return its path. Text is written as UTF-8."""
         data = content.encode(errors="replace") if isinstance(content, str) else content
         path, checksums = self.path / name, self._checksums()
-        if path.is_file() and checksums.get(name) == hashlib.sha256(path.read_bytes()).hexdigest():
-            write_atomically(path, data)
-        elif kept := write_output(path, data):
-            _log.warning("%s: %s", self.path, kept_remark(path, kept))
+        (write_atomically if _has_checksum(path, checksums.get(name)) else write_output)(path, data)
         checksums[name] = hashlib.sha256(data).hexdigest()
         lines = (f"{checksum}  {file}\n" for file, checksum in sorted(checksums.items()))
         write_atomically(self.path / CHECKSUMS, "".join(lines).encode())
@@ -153,6 +160,14 @@ class OutputFolder:
     def write_json_lines(self, name: str, values: Iterable[object]) -> Path:
         """As `write`, with one line of JSON for each of `values`."""
         return self.write(name, "".join(json.dumps(value) + "\n" for value in values))
+
+    def remove(self, name: str) -> None:
+        """Delete a result of an earlier run, or set it aside if it is not one."""
+        path = self.path / name
+        if _has_checksum(path, self._checksums().get(name)):
+            path.unlink()
+        elif path.exists():
+            _log.warning("%s: %s", path, kept_remark(path, set_aside(path)))
 
     def _checksums(self) -> dict[str, str]:
         """By name. The file is in the format of `sha256sum`."""

@@ -58,6 +58,13 @@ def test_every_format_is_read_and_no_truth_is_skipped(run):
     assert results["cut"]["text_errors"]["title"] == {"edits": 7, "length": 7}
 
 
+def test_the_reports_name_no_folder_above_the_inputs(run):
+    for name in ("results.json", "report.html"):
+        text = (run[0] / name).read_text()
+        assert "predicted/empty.abc" in text
+        assert str(run[0].parent) not in text
+
+
 def test_the_totals_are_pooled(run):
     totals = run[2]
     edits = sum(pair["edits"] for pair in totals["results"])
@@ -145,6 +152,13 @@ def test_pairing_by_name(predictions, truths, expected):
 def test_a_doubtful_pairing_is_an_error():
     with pytest.raises(RastrumError, match="both old/x and new/x"):
         pair_up([Sample("old/x", b""), Sample("new/x", b"")], [Sample("x", b"")])
+
+
+def test_someone_elses_report_is_kept_and_our_own_is_replaced(tmp_path):
+    write(tmp_path, {"a.abc": SONG.encode(), "b.abc": FAULTY.encode(), "report.html": b"mine"})
+    for name in ("a.abc", "b.abc"):
+        evaluate(tmp_path / name, tmp_path / "a.abc", tmp_path, EvaluateParams(examples=0, workers=1))
+    assert {path.name: path.read_bytes() for path in tmp_path.glob("*.bak")} == {"report.html.1.bak": b"mine"}
 
 
 def test_a_list_of_predictions_is_not_replaced_by_the_results(tmp_path):

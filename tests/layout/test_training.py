@@ -54,7 +54,7 @@ def test_the_shipped_network_finds_degraded_staves_and_systems_by_itself(corpus)
 
 def test_the_one_weights_file_serves_both_runtimes(tmp_path):
     network = yolo.load_network("shipped")
-    yolo.save_network(network, Detector().size, tmp_path / "again.onnx")
+    (tmp_path / "again.onnx").write_bytes(yolo.export_network(network, Detector().size))
     ink = 255 - engraved("song").image
     assert Detector(tmp_path / "again.onnx").detect(ink) == Detector().detect(ink) != []
 

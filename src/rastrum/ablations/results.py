@@ -1,8 +1,8 @@
 """What an experiment leaves: a table as JSON and as Markdown, and a plot."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from rastrum.evaluation.scoring import Scored, summarise
 from rastrum.evaluation.tables import markdown_table
+from rastrum.outputs import OutputFolder
 
 Table = list[dict[str, Any]]
 
@@ -29,9 +30,9 @@ def markdown(table: Table) -> str:
 
 
 def write_table(output: Path, name: str, table: Table) -> Table:
-    output.mkdir(parents=True, exist_ok=True)
-    (output / f"{name}.json").write_text(json.dumps(table, indent=2) + "\n", encoding="utf-8")
-    (output / f"{name}.md").write_text(markdown(table), encoding="utf-8")
+    folder = OutputFolder(output)
+    folder.write_json(f"{name}.json", table)
+    folder.write(f"{name}.md", markdown(table))
     return table
 
 
@@ -39,8 +40,8 @@ def write_table(output: Path, name: str, table: Table) -> Table:
 def plotting(output: Path, name: str, panels: int = 1) -> Iterator[list[Axes]]:
     figure = Figure((6 * panels, 4), dpi=120, layout="constrained")
     yield list(figure.subplots(1, panels, squeeze=False)[0])
-    output.mkdir(parents=True, exist_ok=True)
-    figure.savefig(output / f"{name}.png")
+    figure.savefig(picture := BytesIO(), format="png")
+    OutputFolder(output).write(f"{name}.png", picture.getvalue())
 
 
 def plot_bars(output: Path, name: str, labels: Sequence[str], table: Table) -> None:

@@ -17,6 +17,9 @@ from rastrum.evaluation.omr_ned import Pair
 from rastrum.evaluation.scoring import ScoringParams, score_pairs
 from rastrum.notation.labels import read_systems, split_systems
 from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.outputs import (
+    OutputFolder,
+)
 from rastrum.params import Params, parse_params
 from rastrum.recognition.model.pictures import PICTURE_COLUMNS, SystemInput
 from rastrum.recognition.reading.engines import load_recogniser
@@ -79,7 +82,7 @@ def run_variant(corpus: Path, name: str, output: Path, params: TrainingParams) -
         "tokens_per_system": round(tokens / len(labels), 1),
         "pages": len(pages),
     } | error_columns(score_pairs(pairs, len(pairs), params))
-    (folder / RESULT).write_text(json.dumps(result, indent=2) + "\n", encoding="utf-8")
+    OutputFolder(folder).write_json(RESULT, result)
     return [result]
 
 

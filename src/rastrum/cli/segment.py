@@ -24,7 +24,10 @@ def command(
     from rastrum.layout.detector import Detector
     from rastrum.layout.overlay import save_overlay
     from rastrum.layout.segmentation import segment_files
+    from rastrum.outputs import check_writable
 
+    if overlay:
+        check_writable(overlay, is_folder=True)
     with failures_at_end() as report:
         for page, layout in segment_files(inputs, Detector(detector), report, pages):
             if as_json:

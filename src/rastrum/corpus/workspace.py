@@ -7,6 +7,9 @@ from ruamel.yaml import YAML
 
 from rastrum.errors import RastrumError
 from rastrum.imaging.recipe_files import shipped_recipes
+from rastrum.outputs import (
+    write_atomically,
+)
 
 _COPIED = (
     "params.yaml",
@@ -32,8 +35,7 @@ def init_workspace(folder: Path) -> list[Path]:
     written = []
     for name, data in files.items():
         if not (path := folder / name).exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(data)
+            write_atomically(path, data)
             written.append(path)
     return written
 

@@ -1,7 +1,6 @@
 """The evaluation stage: read a split of a corpus system by system, and score each reading."""
 
 import itertools
-import json
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
@@ -18,9 +17,12 @@ from rastrum.errors import RastrumError
 from rastrum.evaluation.documents import Document
 from rastrum.evaluation.omr_ned import Pair, compare_pairs, edits_by_kind
 from rastrum.evaluation.outcomes import Outcome, summarise, systems_by_error
-from rastrum.evaluation.report import REPORT, Example, write_report
+from rastrum.evaluation.report import Example, write_report
 from rastrum.notation.labels import read_systems
 from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.outputs import (
+    OutputFolder,
+)
 from rastrum.recognition.model.context import follows
 from rastrum.recognition.model.pictures import PICTURE_COLUMNS, SystemInput
 from rastrum.recognition.model.settings import Device
@@ -45,22 +47,20 @@ def assess(
 ) -> dict[str, float]:
     """Write metrics, plots, every prediction and a report in the folder `output`, and return the metrics."""
     params = params or AssessParams()
-    shards = Corpus(corpus)
+    shards, folder = Corpus(corpus), OutputFolder(output)
     outcomes = read_split(load_recogniser(checkpoint, params.device), shards, params)
     distances = [outcome.distance for outcome in outcomes]
-    (output / "plots").mkdir(parents=True, exist_ok=True)
     metrics = summarise(outcomes)
     tables = {
         "plots/edits_by_kind": [{"kind": k, "edits": n} for k, n in edits_by_kind(distances).items()],
         "plots/systems_by_error": systems_by_error(distances),
     }
     for name, values in [("metrics", metrics), *tables.items()]:
-        (output / f"{name}.json").write_text(json.dumps(values, indent=2) + "\n", encoding="utf-8")
-    with (output / "predictions.jsonl").open("w", encoding="utf-8") as lines:
-        lines.writelines(json.dumps(asdict(outcome)) + "\n" for outcome in outcomes)
+        folder.write_json(f"{name}.json", values)
+    folder.write_json_lines("predictions.jsonl", map(asdict, outcomes))
     examples = _examples(outcomes, shards, params)
     title = f"Reading the {params.split} split"
-    write_report(output / REPORT, "assessment.html", distances, examples, title=title, metrics=metrics)
+    write_report(folder, "assessment.html", distances, examples, title=title, metrics=metrics)
     return metrics
 
 

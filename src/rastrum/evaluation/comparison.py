@@ -1,19 +1,23 @@
 """Any system's predictions against their truths: error rates, as JSON and as a report."""
 
 import json
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import NonNegativeInt
 
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, without_folders
 from rastrum.evaluation.omr_ned import UNREADABLE_TRUTH, Pair
 from rastrum.evaluation.paper_sets import SetParams, truth_samples
-from rastrum.evaluation.report import REPORT, Example, write_report
+from rastrum.evaluation.report import Example, write_report
 from rastrum.evaluation.samples import Sample, file_samples, pair_up
 from rastrum.evaluation.scoring import Scored, ScoringParams, score_pairs, summarise
 from rastrum.notation.convert import OutputNames
+from rastrum.outputs import (
+    OutputFolder,
+)
 
 RESULTS = "results.json"
 
@@ -69,19 +73,26 @@ def evaluate(
     paired = _paired(predicted, predictions, truth, truths, params)
     if output:
         OutputNames([predicted, truth]).claim(output / RESULTS)
-        output.mkdir(parents=True, exist_ok=True)
+    folder = output and OutputFolder(output)
     pairs: list[Pair] = [(ours and ours.score, true.score) for ours, true in zip(paired, truths, strict=True)]
-    scored = score_pairs(pairs, len(pairs), params)
+    scored = [_shareable(one, [predicted, truth]) for one in score_pairs(pairs, len(pairs), params)]
     used = {prediction.name for prediction in paired if prediction}
     evaluation = Evaluation(
         summarise(scored) | {"ignored": sorted(params.ignore), "musicdiff": version("musicdiff")},
         sorted(map(Result, truths, paired, scored), key=lambda result: -result.scored.distance.ned),
         [] if params.only else [prediction.name for prediction in predictions if prediction.name not in used],
     )
-    if output:
-        (output / RESULTS).write_text(evaluation.as_json() + "\n", encoding="utf-8")
-        _report(output / REPORT, f"{predicted} against {truth}", evaluation, params.examples)
+    if folder:
+        folder.write(RESULTS, evaluation.as_json() + "\n")
+        _report(
+            folder, f"{predicted.resolve().name} against {truth.resolve().name}", evaluation, params.examples
+        )
     return evaluation
+
+
+def _shareable(scored: Scored, inputs: list[Path]) -> Scored:
+    cause = without_folders(scored.distance.cause, inputs) if scored.distance.cause else ""
+    return scored._replace(distance=replace(scored.distance, cause=cause))
 
 
 def _paired(
@@ -98,14 +109,14 @@ def _paired(
     return paired
 
 
-def _report(path: Path, title: str, evaluation: Evaluation, examples: int) -> None:
+def _report(folder: OutputFolder, title: str, evaluation: Evaluation, examples: int) -> None:
     shown = [
         Example(truth.name, scored.distance, truth.picture, truth.score, prediction.score)
         for truth, prediction, scored in evaluation.results
         if prediction and scored.distance.edits and not scored.distance.failure
     ]
     write_report(
-        path,
+        folder,
         "comparison.html",
         [result.scored.distance for result in evaluation.results],
         shown[:examples],

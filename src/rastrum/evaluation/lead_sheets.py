@@ -1,6 +1,5 @@
 """A recogniser's error rates on the staff regions of lead sheets, in kern, whichever encoding it writes."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -22,6 +21,7 @@ from rastrum.notation.encodings import write_label
 from rastrum.notation.labels import read_systems
 from rastrum.notation.model import Score
 from rastrum.notation.slicing import excerpt
+from rastrum.outputs import OutputFolder
 from rastrum.recognition.model.pictures import PICTURE_COLUMNS, SystemInput
 from rastrum.recognition.reading.recogniser import Recogniser, SystemReading
 
@@ -35,13 +35,12 @@ def score_lead_sheets(
     recogniser: Recogniser, corpus: Path, output: Path, split: str = "test", most: int | None = None
 ) -> SequenceRates:
     """Read the split, or its first `most` regions. Each prediction is written in the folder `output`."""
-    shards = Corpus(corpus)
+    shards, folder = Corpus(corpus), OutputFolder(output)
     shards.require(ENCODING)
     regions = read_sheets(recogniser, islice(shards.rows(split, [*PICTURE_COLUMNS, ENCODING]), most))
     if not regions:
         raise RastrumError(f"{corpus}: the {split} split is empty")
-    output.mkdir(parents=True, exist_ok=True)
-    (output / PREDICTIONS).write_text("".join(json.dumps(region) + "\n" for region in regions), "utf-8")
+    folder.write_json_lines(PREDICTIONS, regions)
     return sequence_rates([(region["prediction"], region["truth"]) for region in regions])
 
 

@@ -15,6 +15,10 @@ from tqdm import tqdm
 from rastrum.errors import RastrumError
 from rastrum.evaluation.documents import Document, load
 from rastrum.evaluation.samples import Sample, file_sample, file_samples, flat, text_document
+from rastrum.outputs import (
+    check_writable,
+    write_atomically,
+)
 from rastrum.params import Params
 from rastrum.scans.ossq import read_release
 from rastrum.text import read_text
@@ -56,6 +60,7 @@ def truth_samples(path: Path, params: SetParams, with_pictures: bool = False) ->
 
 def unpack(truth: Path, output: Path, params: SetParams | None = None) -> int:
     """Write each sample's picture and score side by side, for any system to read. Returns their number."""
+    check_writable(output, is_folder=True)
     count = 0
     samples = truth_samples(truth, params or SetParams(), with_pictures=True)
     for sample in tqdm(samples, "Unpacking", unit=" samples", leave=False, delay=1):
@@ -63,12 +68,11 @@ def unpack(truth: Path, output: Path, params: SetParams | None = None) -> int:
             raise RastrumError(f"{truth}: '{sample.name}' has no picture")
         if isinstance(picture, Path):
             picture = Document(picture.name, picture.read_bytes())
-        output.mkdir(parents=True, exist_ok=True)
         for name, data in picture, load(sample.score):
             path = output / (flat(sample.name) + Path(name).suffix)
             if path.exists() and path.read_bytes() != data:
                 raise RastrumError(f"{path}: another file is there already; name an empty folder")
-            path.write_bytes(data)
+            write_atomically(path, data)
         count += 1
     return count
 

@@ -25,6 +25,10 @@ from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.notation.printed import make_printed
 from rastrum.notation.signatures import Signatures
 from rastrum.notation.slicing import excerpt
+from rastrum.outputs import (
+    check_writable,
+    write_output,
+)
 from rastrum.params import Params
 
 _POINTS_PER_INCH = 72
@@ -65,12 +69,12 @@ def held_out_works(corpus: Path, folder: Path, split: str = "test") -> list[Work
 
 def render_pages(works: Sequence[Work], output: Path, count: int, params: RenderParams) -> list[Path]:
     """Write the `sampled_pages` as NAME.png beside NAME.musicxml, and return the pictures."""
-    output.mkdir(parents=True, exist_ok=True)
+    check_writable(output, is_folder=True)
     written = []
     for work, score, page in tqdm(sampled_pages(works, count, params), "Engraving", count, leave=False):
         path = output / f"{work.name}-p{page.number:03}.png"
-        path.write_bytes(encode_png(page.image))
-        path.with_suffix(".musicxml").write_bytes(write_musicxml(music_on(score, [page])))
+        write_output(path, encode_png(page.image))
+        write_output(path.with_suffix(".musicxml"), write_musicxml(music_on(score, [page])))
         written.append(path)
     return written
 

@@ -25,6 +25,9 @@ from rastrum.notation.labels import label_system
 from rastrum.notation.model import Score
 from rastrum.notation.printed import make_printed
 from rastrum.notation.slicing import excerpt
+from rastrum.outputs import (
+    OutputFolder,
+)
 
 REPORT = "report.html"
 
@@ -53,7 +56,11 @@ class _Side(NamedTuple):
 
 
 def write_report(
-    path: Path, template: str, distances: Sequence[Distance], examples: Sequence[Example], **values: object
+    folder: OutputFolder,
+    template: str,
+    distances: Sequence[Distance],
+    examples: Sequence[Example],
+    **values: object,
 ) -> None:
     templates = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
     page = templates.get_template(template).render(
@@ -63,7 +70,7 @@ def write_report(
         examples=list(_views(examples)),
         **values,
     )
-    path.write_text(page, encoding="utf-8", errors="replace")
+    folder.write(REPORT, page)
 
 
 def compared_pieces(truth: str, prediction: str) -> list[tuple[str, str]]:

@@ -12,8 +12,8 @@ from rastrum.corpus.build import build_corpus
 from rastrum.corpus.rows import RowParams
 from rastrum.corpus.settings import BuildParams, Source
 from rastrum.corpus.sources.starter import copy_starter
-from rastrum.corpus.sources.terms import TERMS_FILE, Terms, folder_terms, write_terms
-from rastrum.corpus.storage import Folder, uniform
+from rastrum.corpus.sources.terms import TERMS_FILE, Terms, folder_terms
+from rastrum.corpus.storage import uniform
 from rastrum.errors import RastrumError
 from rastrum.evaluation.lead_sheets import ENCODING
 from rastrum.jazz.chorales import lead_sheet
@@ -22,6 +22,9 @@ from rastrum.notation.convert import score_files
 from rastrum.notation.files import read_scores
 from rastrum.notation.model import Score
 from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.outputs import (
+    OutputFolder,
+)
 from rastrum.scans import jazzmus
 
 CorpusName = Literal["handwritten", "synthetic", "pretraining"]
@@ -47,6 +50,11 @@ def gather_scores(output: Path, params: JazzParams) -> None:
             sheets = jazzmus.read_release(params.jazzmus, params.split_seed)
             pieces = {sheet.piece: sheet.score for sheet in sheets if sheet.split == "train"}
             _write(iter(pieces.values()), output / _TUNES, most, jazzmus.TERMS)
+            # By these DVC learns that the release has changed, be it only in a picture.
+            checksums = [
+                Folder(file.parent).sha256(file.name) for file in jazzmus.release_files(params.jazzmus)
+            ]
+            Folder(output).write_json("jazzmus.json", checksums)
         elif params.tunes:
             _write(_scores([params.tunes]), output / _TUNES, most, folder_terms(str(params.tunes)))
         else:
@@ -93,12 +101,13 @@ def _scores(paths: list[Path]) -> Iterator[Score]:
 
 
 def _write(scores: Iterator[Score], folder: Path, most: int | None, terms: Terms) -> None:
-    for earlier in [*folder.glob("score-*.musicxml"), *folder.glob(TERMS_FILE)]:
-        earlier.unlink()
+    gathered = OutputFolder(folder)
+    for earlier in list(folder.glob("score-*.musicxml")):
+        gathered.remove(earlier.name)
     for number, score in enumerate(tqdm(islice(scores, most), f"Gathering {folder.name}", unit=" scores"), 1):
         make_bare(score)
-        Folder(folder).write(f"score-{number}.musicxml", write_musicxml(score))
-    write_terms(folder, terms)
+        gathered.write(f"score-{number}.musicxml", write_musicxml(score))
+    gathered.write(TERMS_FILE, terms.as_file())
 
 
 def make_bare(score: Score) -> None:

@@ -11,6 +11,9 @@ from rastrum.evaluation.lead_sheets import score_lead_sheets
 from rastrum.evaluation.sequence_rates import SequenceRates
 from rastrum.evaluation.tables import markdown_table
 from rastrum.jazz.settings import JazzParams, Run
+from rastrum.outputs import (
+    OutputFolder,
+)
 from rastrum.recognition.reading.engines import load_recogniser
 from rastrum.recognition.training.stage import CHECKPOINT
 from rastrum.tokenization.tokenizer import TokenizerParams
@@ -27,7 +30,7 @@ def run_grid(data: Path, output: Path, params: JazzParams, only: Sequence[str] =
     """
     runs = chosen_runs(params.runs(), only)
     params.training("train")  # a fault in the settings shows before hours of pretraining
-    start = params.pretrained
+    start, folder = params.pretrained, OutputFolder(output)
     if not start and any(run.pretrained for run in runs):
         tqdm.write("Pretraining")
         train = params.training("pretrain")
@@ -38,8 +41,8 @@ def run_grid(data: Path, output: Path, params: JazzParams, only: Sequence[str] =
         tqdm.write(f"Run {number} of {len(runs)}: {run.name}")
         results[run] = _finish(run, data, output / run.name, params, start if run.pretrained else None)
     metrics = {run.name: rates._asdict() for run, rates in results.items()}
-    Folder(output).write_json(METRICS, metrics, indent=1)
-    Folder(output).write(TABLE, results_table(results).encode())
+    folder.write_json(METRICS, metrics)
+    folder.write(TABLE, results_table(results))
     return results
 
 

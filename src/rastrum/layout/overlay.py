@@ -11,6 +11,9 @@ from rastrum.imaging.crops import Grey
 from rastrum.imaging.frames import Points, corners
 from rastrum.imaging.pages import Page
 from rastrum.layout.model import LINES, PageLayout
+from rastrum.outputs import (
+    atomic_write,
+)
 
 _SYSTEM, _STAFF, _ASIDE = (0, 114, 178), (213, 94, 0), (0, 158, 115)
 
@@ -37,10 +40,10 @@ def draw_overlay(image: Grey, layout: PageLayout) -> Image.Image:
 
 def save_overlay(page: Page, layout: PageLayout, folder: Path) -> Path:
     """Under a name that is free: the folder may hold inputs, and two inputs may share a stem."""
-    folder.mkdir(parents=True, exist_ok=True)
     names = (
         f"{page.file.stem}-{page.number}{f'.{copy}' if copy > 1 else ''}.overlay.jpg" for copy in count(1)
     )
     path = next(folder / name for name in names if not (folder / name).exists())
-    draw_overlay(page.image, layout).save(path, quality=85)
+    with atomic_write(path) as file:
+        draw_overlay(page.image, layout).save(file, "JPEG", quality=85)
     return path

@@ -11,7 +11,11 @@ from rastrum.notation.chord_styles import spell_chords
 from rastrum.notation.files import SUFFIXES, read_file
 from rastrum.notation.formats import FORMATS, Format, format_of
 from rastrum.notation.model import Reading
-from rastrum.outputs import check_writable, kept_remark, write_output
+from rastrum.outputs import (
+    check_writable,
+    kept_remark,
+    write_output,
+)
 
 
 @dataclass(frozen=True)
@@ -118,7 +122,7 @@ def write_book(
         remarks += [f"tune {number}: {remark}" for remark in found] if len(book) > 1 else found
     with naming(str(source)):
         data = target.write([reading.score for reading in book])
-    if kept := write_output(path, data):
+    if kept := write_output(path, data, warn=False):
         remarks.append(kept_remark(path, kept))
     return Converted(source, path, remarks)
 

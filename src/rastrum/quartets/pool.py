@@ -13,6 +13,10 @@ from rastrum.corpus.schema import FORMAT_VERSION, MANIFEST, Corpus
 from rastrum.corpus.shard_writer import ROW_GROUP
 from rastrum.corpus.storage import Folder, digest
 from rastrum.errors import RastrumError, naming
+from rastrum.outputs import (
+    OutputFolder,
+    atomic_write,
+)
 from rastrum.quartets.filters import Candidate, Kind, list_candidates
 from rastrum.quartets.settings import QuartetParams
 from rastrum.quartets.splits import draw_splits
@@ -41,16 +45,20 @@ def make_pool(
             corpus.require(encoding)
         if corpus.folder.resolve().parent == output.resolve() and corpus.folder.name.startswith("split-"):
             raise RastrumError(f"{corpus.folder}: it is an input, so it is not overwritten")
+    results, splits_before = OutputFolder(output), list(map(Folder, output.glob("split-*")))
+    for earlier in splits_before:
+        check_replaceable(earlier)
+        if "sources" in (earlier.read_json(MANIFEST) or ()):
+            raise RastrumError(f"{earlier}: a corpus that is no split of a pool; name another folder")
     candidates = list_candidates(corpora, params)
     with naming(str(synthetic)):
         splits = draw_splits([system for system in candidates if not system.faults], params)
-    for earlier in output.glob("split-*"):
-        check_replaceable(Folder(earlier))
-        Folder(earlier).remove(MANIFEST)
-        prune_shards(Folder(earlier), ())
+    for earlier in splits_before:
+        earlier.remove(MANIFEST)
+        prune_shards(earlier, ())
     _write_splits(candidates, splits, output)
     report = pool_report(candidates, splits)
-    (output / POOL_REPORT).write_text(report, encoding="utf-8")
+    results.write(POOL_REPORT, report)
     return report
 
 
@@ -69,7 +77,8 @@ def _write_splits(candidates: Sequence[Candidate], splits: Sequence[dict[str, st
         for work, rows in works.items():
             names = [f"data/{split[work]}-{digest(number, work)}.parquet" for split in splits]
             first = folders[0] / names[0]
-            pq.write_table(table.take(rows), first, ROW_GROUP, compression="zstd")
+            with atomic_write(first) as file:
+                pq.write_table(table.take(rows), file, ROW_GROUP, compression="zstd")
             facts = {"kind": kind, "rows": len(rows), "sha256": Folder(folders[0]).sha256(names[0])}
             for folder, name, split, listed in zip(folders, names, splits, files, strict=True):
                 if folder != folders[0]:

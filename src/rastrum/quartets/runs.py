@@ -9,6 +9,9 @@ from rastrum.corpus.schema import Corpus
 from rastrum.corpus.storage import Folder, digest
 from rastrum.errors import RastrumError
 from rastrum.evaluation.experiments import METRICS, RECORD, TABLE, chosen_runs, train_once, training_key
+from rastrum.outputs import (
+    OutputFolder,
+)
 from rastrum.params import parse_params
 from rastrum.quartets.pool import split_folder
 from rastrum.quartets.scoring import score_run
@@ -45,8 +48,9 @@ def write_table(pool: Path, runs: Path, output: Path, params: QuartetParams) -> 
         for (model, unit, tokenization, kind), values in by_cell(results).items()
     }
     table = results_table(results)
-    Folder(output).write(TABLE, table.encode())
-    Folder(output).write_json(METRICS, metrics, indent=1)
+    folder = OutputFolder(output)
+    folder.write(TABLE, table)
+    folder.write_json(METRICS, metrics)
     return table
 
 

@@ -1,6 +1,5 @@
 """A run's OMR-NED on its test set. A system's parts are scored one by one and pooled (the paper's equation 2)."""
 
-import json
 import os
 from collections.abc import Iterator
 from itertools import islice
@@ -13,6 +12,7 @@ from rastrum.evaluation.omr_ned import Distance, Pair, compare_pairs, pooled
 from rastrum.notation.encodings import read_label
 from rastrum.notation.joining import infer_metre
 from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.outputs import OutputFolder
 from rastrum.quartets.filters import KINDS, Kind
 from rastrum.quartets.settings import QuartetParams
 from rastrum.recognition.model.pictures import PICTURE_COLUMNS, SystemInput
@@ -28,11 +28,11 @@ def score_run(
     systems = [system for kind in KINDS for system in _read(recogniser, corpus, kind, params.max_systems)]
     distances = system_distances(systems, recogniser.tokenizer.encoding, params.seconds)
     by_kind: dict[str, list[Distance]] = {}
-    with (output / PREDICTIONS).open("w", encoding="utf-8") as lines:
-        for system, parts in zip(systems, distances, strict=True):
-            by_kind.setdefault(system["kind"], []).extend(parts)
-            counts = {"edits": sum(part.edits for part in parts), "symbols": sum(p.symbols for p in parts)}
-            lines.write(json.dumps(system | counts | {"omr_ned": pooled(parts)}) + "\n")
+    for system, parts in zip(systems, distances, strict=True):
+        by_kind.setdefault(system["kind"], []).extend(parts)
+        counts = {"edits": sum(part.edits for part in parts), "symbols": sum(p.symbols for p in parts)}
+        system |= counts | {"omr_ned": pooled(parts)}
+    OutputFolder(output).write_json_lines(PREDICTIONS, systems)
     return {kind: pooled(parts) for kind, parts in by_kind.items()}
 
 

@@ -11,6 +11,10 @@ from rastrum.errors import OnError, RastrumError, handing_errors, naming
 from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
 from rastrum.notation.abc.writer import write_abc
 from rastrum.notation.convert import Converted, read_without_lyrics
+from rastrum.outputs import (
+    check_writable,
+    write_output,
+)
 from rastrum.understanding import prompts
 from rastrum.understanding.asking import pictures_of, read_request_pages
 from rastrum.understanding.batches import BatchParams, run_each
@@ -37,6 +41,7 @@ def transcribe_by_model(
     which an evaluation counts as all wrong. An input that fails raises an error, unless `on_error` takes it.
     """
     with Client(params) as client:
+        check_writable(output, is_folder=True)
         targets = _targets(inputs, output)
         shown = [
             (
@@ -49,7 +54,8 @@ def transcribe_by_model(
         def jobs() -> Iterator[tuple[Path, list[Message]]]:
             for source, target in targets.items():
                 # Or a failure would leave another model's reading to be scored as this one's.
-                target.unlink(missing_ok=True)
+                if target.exists() and _is_a_reply(target):  # it may have been edited since the run began
+                    target.unlink()
                 with handing_errors(on_error):
                     yield source, prompts.copying(pictures_of(read_request_pages([source], pages)), shown)
 
@@ -62,7 +68,7 @@ def transcribe_by_model(
                         raise reply
                     abc = abc_in(reply.text)
                     cache.get(_written(abc.encode()), lambda: True)
-                    targets[source].write_bytes(abc.encode())
+                    write_output(targets[source], abc.encode())
                     remark = reply.fault or ("" if abc else "the answer holds no ABC")
                     written.append(Converted(source, targets[source], [remark] if remark else []))
     return written

@@ -13,11 +13,15 @@ from tqdm import tqdm
 from rastrum.corpus.schema import Corpus, Split
 from rastrum.errors import RastrumError
 from rastrum.notation.labels import read_systems
+from rastrum.outputs import (
+    OutputFolder,
+    write_output,
+)
 from rastrum.params import Params
 from rastrum.understanding.facts import KINDS, Fact
 from rastrum.understanding.questions import FILE, FORMAT_VERSION, Entry
 
-_TERMS = ("score_id", "licence", "credit")
+_TERMS = ("score_id", "licence", "notice", "credit")
 
 
 class MakeParams(Params):
@@ -30,11 +34,10 @@ class MakeParams(Params):
 def make_questions(corpus: Path, output: Path, params: MakeParams | None = None) -> dict[str, int]:
     """Write `questions.json` and its pictures in the folder `output`. Returns the number of each kind."""
     params = params or MakeParams()
-    shards = Corpus(corpus)
+    shards, folder = Corpus(corpus), OutputFolder(output)
     facts = _choose([row["abc"] for row in shards.rows(params.split, ["abc"])], params)
     if not facts:
         raise RastrumError(f"{corpus}: the {params.split} split has no system to ask about")
-    (output / "pictures").mkdir(parents=True, exist_ok=True)
     entries = []
     for number, row in enumerate(shards.rows(params.split, ["image", *_TERMS])):
         if number not in facts:
@@ -42,14 +45,14 @@ def make_questions(corpus: Path, output: Path, params: MakeParams | None = None)
         kind, (question, answer, wrong) = facts[number]
         data = row["image"]["bytes"]
         picture = f"pictures/{hashlib.sha256(data).hexdigest()[:16]}.png"
-        (output / picture).write_bytes(data)
+        write_output(output / picture, data)
         choices = [] if params.open_ended else Random(f"{params.seed} {number}").sample([answer, *wrong], 4)
-        terms = {name: row[name] or "" for name in _TERMS}
+        terms = {name: row.get(name) or "" for name in _TERMS}
         entries.append(
             Entry(question=question, answer=answer, picture=picture, kind=kind, choices=choices, **terms)
         )
     document = {"format_version": FORMAT_VERSION, "questions": [entry.model_dump() for entry in entries]}
-    (output / FILE).write_text(json.dumps(document, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    folder.write(FILE, json.dumps(document, indent=1, ensure_ascii=False) + "\n")
     made = Counter(entry.kind for entry in entries)
     return {kind: made[kind] for kind in KINDS}
 

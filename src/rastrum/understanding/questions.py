@@ -49,6 +49,7 @@ class Entry(_Record):
     choices: list[str] = Field([], max_length=len(ascii_uppercase))  # the answer is one of them
     score_id: str = ""
     licence: str = ""
+    notice: str = ""
     credit: str = ""
 
     @model_validator(mode="after")

@@ -1,6 +1,5 @@
 """A model's accuracy on a set of questions, without and with our transcription (LEGATO 2, section 4.4)."""
 
-import json
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -11,7 +10,8 @@ from typing import Any, Literal, NamedTuple
 from pydantic import PositiveInt
 from tqdm import tqdm
 
-from rastrum.errors import OnError, RastrumError
+from rastrum.errors import OnError, RastrumError, without_folders
+from rastrum.outputs import OutputFolder
 from rastrum.understanding import prompts
 from rastrum.understanding.batches import BatchParams, run_each
 from rastrum.understanding.cache import Cache
@@ -50,6 +50,7 @@ def run_questions(source: Path, output: Path, params: RunParams, on_error: OnErr
     Replies are cached there, so a second run asks only what is new. A request that fails is marked `failed`, and
     is given to `on_error`.
     """
+    folder = OutputFolder(output)
     with ExitStack() as stack:
         client = stack.enter_context(Client(params))
         judge = stack.enter_context(_judge(params))
@@ -67,18 +68,19 @@ def run_questions(source: Path, output: Path, params: RunParams, on_error: OnErr
         for job, result in tqdm(done, "Asking", len(questions) * len(readers), unit=" answers"):
             if isinstance(result, RastrumError) and on_error:
                 on_error(RastrumError(f"question {job.question.id}, context {job.context}: {result}"))
-            outcomes.append(result if isinstance(result, Outcome) else job.outcome("", "failed", str(result)))
+            if not isinstance(result, Outcome):
+                result = job.outcome("", "failed", without_folders(str(result), [source]))
+            outcomes.append(result)
 
     results = {
-        "source": str(source),
+        "source": source.resolve().name,
         "model": client.name,
         "judge": None if all(question.choices for question in questions) else judge.name,
         "settings": params.model_dump(include={"max_tokens", "temperature", "picture_size", "limit"}),
         "pictures_not_transcribed": len(reader.unread) if reader else None,
     } | summarise(outcomes)
-    with (output / ANSWERS).open("w", encoding="utf-8") as lines:
-        lines.writelines(json.dumps(outcome._asdict()) + "\n" for outcome in outcomes)
-    (output / RESULTS).write_text(json.dumps(results, indent=2) + "\n", encoding="utf-8")
+    folder.write_json_lines(ANSWERS, (outcome._asdict() for outcome in outcomes))
+    folder.write_json(RESULTS, results)
     return results
 
 

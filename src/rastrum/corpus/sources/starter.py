@@ -1,12 +1,12 @@
 """The starter corpus: a fixed choice of MusicXML from the scores that are installed with music21."""
 
-import shutil
 from collections.abc import Mapping, Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 
 from rastrum.corpus.sources.terms import Terms, write_terms
 from rastrum.errors import RastrumError
+from rastrum.outputs import write_output
 
 # Files whose own notice reserves rights, or names a publisher, are left out.
 _CHOICE = {
@@ -51,9 +51,7 @@ def copy_starter(folder: Path, choice: Mapping[str, Sequence[str]] = _CHOICE) ->
     if not chosen:
         raise RastrumError(f"{corpus}: this music21 was installed without its corpus")
     for kind, path in chosen:
-        copy = folder / kind / path.relative_to(corpus)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, copy)
-    shutil.copyfile(corpus / "license.txt", folder / "music21-license.txt")
+        write_output(folder / kind / path.relative_to(corpus), path.read_bytes())
+    write_output(folder / "music21-license.txt", (corpus / "license.txt").read_bytes())
     write_terms(folder, _TERMS)
     return len(chosen)

@@ -16,11 +16,14 @@ class Terms(NamedTuple):
     licence: str = ""
     credit: str = ""
 
+    def as_file(self) -> bytes:
+        return f"Licence: {self.licence}\nCredit: {self.credit}\n".encode()
+
 
 def write_terms(folder: Path, terms: Terms) -> None:
     """A file that is already there may be the user's, and stays."""
     if not (folder / TERMS_FILE).exists():
-        Folder(folder).write(TERMS_FILE, f"Licence: {terms.licence}\nCredit: {terms.credit}\n".encode())
+        Folder(folder).write(TERMS_FILE, terms.as_file())
 
 
 def folder_terms(url: str) -> Terms:

@@ -1,6 +1,5 @@
 """The detector stage: make a dataset, train, compare on held-out pages, and hand over the better detector."""
 
-import json
 import shutil
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -21,6 +20,7 @@ from rastrum.layout.training.dataset import describe, write_examples
 from rastrum.layout.training.examples import Example, annotated_examples, engraved_examples
 from rastrum.layout.training.scoring import Scorer
 from rastrum.layout.training.settings import DetectorParams
+from rastrum.outputs import OutputFolder
 
 Comparison = dict[str, dict[str, float]]  # "before" and "after" -> figures
 _MARK = ".rastrum-detector"
@@ -37,10 +37,12 @@ def train_detector(
     corpus_folder: Path, output: Path, params: DetectorParams, labels: Path | None = None
 ) -> Report:
     """Write detector.onnx (the better of before and after), trained.onnx, metrics.json, dataset/ and run/."""
+    results = OutputFolder(output)
     corpus, recipe = Corpus(corpus_folder), load_scan_recipe(params.degradation)
     torch.manual_seed(params.seed)
     network = yolo.load_network(params.start)
-    before = (Path(params.start) if params.start.endswith(".onnx") else SHIPPED).read_bytes()
+    start = Path(params.start) if params.start.endswith(".onnx") else SHIPPED
+    before = start.read_bytes()
     for_training, held_out = _split(labels, params.held_out_share)
     sizes = {split: count_pages(corpus, split) for split in SPLITS}
     if not sizes["train"] and not for_training:
@@ -64,10 +66,9 @@ def train_detector(
     )
     validated = write_examples(dataset, "val", watched, size) > 0
     trained = yolo.fit(network, describe(dataset, validated), output / "run", params)
-    yolo.save_network(trained, size, output / "trained.onnx")
+    after = yolo.export_network(trained, size)
 
-    (output / "detector.onnx").write_bytes(before)
-    detectors = {"before": Detector(output / "detector.onnx"), "after": Detector(output / "trained.onnx")}
+    detectors = {"before": Detector(start), "after": Detector(results.write("trained.onnx", after))}
     split = "test" if sizes["test"] else "validation"
     pages |= {
         "held_out_engraved": min(sizes[split], params.held_out_pages),
@@ -81,9 +82,8 @@ def train_detector(
     }
     comparisons = {name: figures for name, figures in comparisons.items() if figures["after"]}
     report = Report(pages, comparisons, is_improvement(comparisons))
-    if report.improved:
-        shutil.copyfile(output / "trained.onnx", output / "detector.onnx")
-    (output / "metrics.json").write_text(json.dumps(asdict(report), indent=2) + "\n")
+    results.write("detector.onnx", after if report.improved else before)
+    results.write_json("metrics.json", asdict(report))
     return report
 
 

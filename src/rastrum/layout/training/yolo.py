@@ -93,7 +93,7 @@ def _from_onnx(path: Path) -> Any:
     return network
 
 
-def save_network(network: Any, size: tuple[int, int], path: Path) -> None:
+def export_network(network: Any, size: tuple[int, int]) -> bytes:
     """Nothing is folded or renamed, so that the file which ONNX Runtime reads can also be trained further."""
     network = network.cpu().float().eval()
     network.model[-1].export, network.model[-1].format = True, "onnx"
@@ -114,7 +114,7 @@ def save_network(network: Any, size: tuple[int, int], path: Path) -> None:
     onnx.helper.set_model_props(
         model, {VERSION_KEY: str(FORMAT_VERSION), _ARCHITECTURE_KEY: json.dumps(architecture)}
     )
-    onnx.save(model, path)
+    return bytes(model.SerializeToString())
 
 
 def fit(network: Any, data: Path, run: Path, params: DetectorParams) -> Any:

@@ -12,6 +12,9 @@ from torch import Tensor, nn
 
 from rastrum.lettering.lines import HEIGHT
 from rastrum.lettering.reader import ALPHABET_KEY, FORMAT_VERSION, TERMS_KEY, VERSION_KEY
+from rastrum.outputs import (
+    write_output,
+)
 
 # The first is CTC's blank, and the crotchet stands for any note of a metronome mark.
 ALPHABET = (
@@ -78,4 +81,4 @@ def save_network(network: LineNetwork, terms: Sequence[str], path: Path) -> None
     model = onnx.load_from_string(data.getvalue())
     properties = {ALPHABET_KEY: json.dumps(ALPHABET), TERMS_KEY: json.dumps(terms)}
     onnx.helper.set_model_props(model, {VERSION_KEY: str(FORMAT_VERSION)} | properties)
-    onnx.save(model, path)
+    write_output(path, model.SerializeToString())

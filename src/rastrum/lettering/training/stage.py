@@ -23,6 +23,9 @@ from rastrum.lettering.lines import HEIGHT, SPACE
 from rastrum.lettering.training.drawn import Signwriter
 from rastrum.lettering.training.engraved import Harvest, Sample, harvest
 from rastrum.lettering.training.network import ALPHABET, LineNetwork, save_network
+from rastrum.outputs import (
+    check_writable,
+)
 from rastrum.params import Params
 from rastrum.recognition.model.devices import autocast, pick_dtype
 from rastrum.recognition.training.optimiser import Muon
@@ -63,7 +66,7 @@ def train_reader(corpus: Path, output: Path, params: LetteringParams) -> float:
     if not vocabulary:
         raise RastrumError(f"{params.variations}: these variations have no vocabulary")
     wear = load_scan_recipe(params.degradation)
-    output.parent.mkdir(parents=True, exist_ok=True)
+    check_writable(output)
     found = harvest(Corpus(corpus), params.systems, random)
     writer = Signwriter(found, vocabulary, params.typefaces, params.pens, random)
     network = LineNetwork()
