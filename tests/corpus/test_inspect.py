@@ -33,6 +33,11 @@ def test_it_reports_damage_and_replaces_only_a_gallery(corpus, tmp_path):
         text = CliRunner().invoke(main, ["inspect", str(corpus)]).stdout
         assert "Noteheads per page" in text
         assert "0.0%         0  segno" in text
+    gallery = corpus.with_suffix(".html")
+    gallery.write_bytes(noted := gallery.read_bytes().replace(b"<title>", b"<title>Seen: "))
+    inspect_corpus(corpus, gallery, samples=1)
+    inspect_corpus(corpus, gallery, samples=2)
+    assert [path.read_bytes() for path in tmp_path.glob("*.bak")] == [noted]
     (tmp_path / "mine.html").write_text("mine")
     with pytest.raises(RastrumError, match="not a gallery"):
         inspect_corpus(corpus, tmp_path / "mine.html")

@@ -122,6 +122,16 @@ def test_a_folders_licence_file(text, terms, tmp_path):
     assert (origin.licence, origin.credit) == terms
 
 
+@pytest.mark.parametrize("name", ["a.zip", "a.tgz"])
+def test_terms_inside_an_archive_and_beside_it(name, tmp_path):
+    files = {"free/a.xml": b"x", "sold/b.xml": b"x", "sold/LICENSE": b"All rights reserved."}
+    archive = write_archive(tmp_path / name, files)
+    (tmp_path / "TERMS.txt").write_text("Licence: CC0-1.0")
+    for source in (archive, tmp_path):
+        licences = [file.origin.licence for file in listing(source)[0].values()]
+        assert licences == ["CC0-1.0", "All rights reserved."]
+
+
 def test_each_subfolder_keeps_its_own_terms_and_pdmx_cannot_hide_in_one(tmp_path):
     for name in ("a", "b"):
         (tmp_path / name).mkdir()

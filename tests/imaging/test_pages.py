@@ -222,6 +222,12 @@ def test_a_jpeg_that_its_decoder_would_fill_up_is_damaged(tmp_path, change):
         list(read_pages(tmp_path / "a.jpg"))
 
 
+def test_an_overlay_is_no_page_of_its_folder(tmp_path):
+    for name in ("a.jpg", "a-1.overlay.jpg"):
+        (tmp_path / name).touch()
+    assert list_files([tmp_path]) == [tmp_path / "a.jpg"]
+
+
 def test_too_many_pages_are_refused_before_the_first(tmp_path, monkeypatch):
     monkeypatch.setattr(pdfs, "MAX_PAGES", 2)
     (tmp_path / "long.pdf").write_bytes(pdf_bytes(3))

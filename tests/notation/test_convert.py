@@ -45,6 +45,12 @@ def test_an_edited_output_is_kept_and_an_equal_one_is_not(air, tmp_path, name):
     assert (output.read_bytes(), output.with_name(f"{name}.1.bak").read_text()) == (converted, "proofread")
 
 
+@pytest.mark.parametrize("inside", [".", "out"])
+def test_a_second_run_does_not_take_the_first_ones_outputs_for_inputs(air, tmp_path, inside):
+    for _ in range(2):
+        assert [done.source for done in convert([tmp_path], tmp_path / inside, "kern")] == [air]
+
+
 def test_midi_plays_repeats_at_sounding_pitch_and_says_what_it_lacks(air, tmp_path):
     air.write_text(TUNE.replace("K:D", "K:D transpose=-2"))
     result = run(air, "-o", tmp_path / "air.MID")

@@ -20,6 +20,7 @@ SUFFIXES = (
     *(".pdf", ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif"),
     *(".avif", ".jp2", ".bmp", ".gif", ".pbm", ".pgm", ".ppm", ".pnm"),
 )
+OVERLAY_SUFFIX = ".overlay.jpg"  # of what `segment` draws, which is no further page
 
 # Files' own dpi is often wrong. A page comes as A4 at about 230 dpi, or larger where its staves are small:
 # in a full score, a spread, or a photograph from afar.
@@ -118,6 +119,7 @@ def _files_under(folder: Path) -> list[Path]:
         for file in _naturally(list(folder.rglob("*")))
         if file.suffix.lower() in SUFFIXES
         and file.is_file()
+        and not file.name.endswith(OVERLAY_SUFFIX)
         and not any(part.startswith(".") for part in file.relative_to(folder).parts)
     ]
 

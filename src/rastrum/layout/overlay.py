@@ -9,7 +9,7 @@ from PIL import Image
 
 from rastrum.imaging.crops import Grey
 from rastrum.imaging.frames import Points, corners
-from rastrum.imaging.pages import Page
+from rastrum.imaging.pages import OVERLAY_SUFFIX, Page
 from rastrum.layout.model import LINES, PageLayout
 from rastrum.outputs import (
     atomic_write,
@@ -41,7 +41,7 @@ def draw_overlay(image: Grey, layout: PageLayout) -> Image.Image:
 def save_overlay(page: Page, layout: PageLayout, folder: Path) -> Path:
     """Under a name that is free: the folder may hold inputs, and two inputs may share a stem."""
     names = (
-        f"{page.file.stem}-{page.number}{f'.{copy}' if copy > 1 else ''}.overlay.jpg" for copy in count(1)
+        f"{page.file.stem}-{page.number}{f'.{copy}' if copy > 1 else ''}{OVERLAY_SUFFIX}" for copy in count(1)
     )
     path = next(folder / name for name in names if not (folder / name).exists())
     with atomic_write(path) as file:

@@ -66,6 +66,7 @@ def convert_each(
 ) -> Iterator[Converted]:
     """As `convert`, giving each file as soon as it is written."""
     files = score_files(inputs)
+    files = [file for file in files if not _is_earlier_output(file, inputs, output, to)] or files
     if to is None and len(files) > 1:
         raise RastrumError(
             f"{output}: one file cannot hold {len(files)} inputs; name a folder and a format (--to)"
@@ -80,6 +81,15 @@ def convert_each(
                 path = output / (source.stem + target.suffix) if to else output
                 path = path.with_stem(f"{path.stem}-{number}") if len(books) > 1 else path
                 yield write_book(source, book, names.claim(path), target, chords)
+
+
+def _is_earlier_output(file: Path, inputs: Sequence[Path], output: Path, to: str | None) -> bool:
+    """Whether a file that was found in an input folder lies where this conversion writes."""
+    if file in inputs:
+        return False
+    if to in FORMATS:
+        return file.suffix == FORMATS[to].suffix and file.parent.resolve() == output.resolve()
+    return file.resolve() == output.resolve()
 
 
 def output_format(output: Path, to: str | None) -> Format:

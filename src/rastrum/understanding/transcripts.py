@@ -17,6 +17,8 @@ from rastrum.understanding.messages import Picture
 
 def transcript(pages: Iterable[Page], transcriber: Transcriber) -> str:
     score = transcriber.read(pages).score
+    if not score.has_music:
+        raise RastrumError("no music was found")
     score.source = ""  # it names the user's files
     return write_abc(score)
 

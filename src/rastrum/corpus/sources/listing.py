@@ -2,19 +2,21 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import PurePosixPath
 
 from rastrum.corpus.records import Origin, Rejected, SourceFile
 from rastrum.corpus.settings import Source
-from rastrum.corpus.sources.archives import is_archive
+from rastrum.corpus.sources.archives import DAMAGE, is_archive
 from rastrum.corpus.sources.files import MUSESCORE_SUFFIXES, is_score, read_member, source_members, suffix
 from rastrum.corpus.sources.ossq import is_derived
 from rastrum.corpus.sources.pdmx import TABLE, find_release, pdmx_files
-from rastrum.corpus.sources.terms import Terms, folder_terms
+from rastrum.corpus.sources.terms import TERMS_FILE, TERMS_FILES, Terms, folder_terms, read_terms
 from rastrum.corpus.storage import resolve_url
 from rastrum.errors import RastrumError
+from rastrum.notation.notices import RESTRICTION
 from rastrum.text import decode_text
 
 _LIST_SUFFIXES = (".txt", ".yaml", ".yml")
@@ -31,11 +33,7 @@ def list_source(name: str, source: Source) -> Iterator[SourceFile | Rejected | s
         yield from pdmx_files(name, release, source)
         return
 
-    @cache
-    def terms(folder: PurePosixPath) -> Terms:
-        own = folder_terms(f"{source.path}/{folder}" if folder.name else source.path)
-        return own if any(own) or not folder.name else terms(folder.parent)
-
+    terms = _terms_by_folder(source)
     system, root = resolve_url(source.path)
     is_one_file = system.isfile(root) and not is_archive(root)
     exported: set[str] = set()
@@ -72,6 +70,37 @@ def list_source(name: str, source: Source) -> Iterator[SourceFile | Rejected | s
                 if isinstance(listed, Rejected):
                     raise RastrumError(f"{listed.source}: {listed.detail}")
                 yield from listed_ids(decode_text(listed.data, origin.source))
+
+
+def _terms_by_folder(source: Source) -> Callable[[PurePosixPath], Terms]:
+    """The nearest terms for each folder of a source."""
+    system, root = resolve_url(source.path)
+    beside = (
+        Terms() if system.isdir(root) else folder_terms(posixpath.dirname(source.path) or ".", [TERMS_FILE])
+    )
+    # An archive is a stream, whose licence may come after its scores.
+    packed: dict[PurePosixPath, Terms] = {}
+    for member in source_members(source.path, source.limits):
+        if (
+            isinstance(member, Rejected)
+            or member.unsafe
+            or posixpath.basename(member.path) not in TERMS_FILES
+        ):
+            continue
+        with suppress(*DAMAGE, RastrumError):
+            if any(map(is_archive, [root, *member.path.split("/")])) and (file := member.open()):
+                with file:
+                    packed.setdefault(PurePosixPath(member.path).parent, read_terms(file, member.path))
+
+    @cache
+    def terms(folder: PurePosixPath) -> Terms:
+        own = folder_terms(f"{source.path}/{folder}" if folder.name else source.path)
+        outer = own if any(own) else terms(folder.parent) if folder.name else beside
+        inner = packed.get(folder, Terms())
+        # What is written beside an archive knows more than its licence file, but cannot lift a restriction.
+        return inner if not any(outer) or RESTRICTION.search(inner.licence) else outer
+
+    return terms
 
 
 def _is_list(path: str) -> bool:

@@ -1,8 +1,9 @@
 """The licence and credit that a folder of scores states for itself."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from rastrum.corpus.storage import Folder
 from rastrum.errors import one_line
@@ -10,6 +11,7 @@ from rastrum.notation.notices import RESTRICTION
 from rastrum.text import decode_text
 
 TERMS_FILE = "TERMS.txt"
+TERMS_FILES = (TERMS_FILE, "LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "LICENCE.txt", "license.txt")
 
 
 class Terms(NamedTuple):
@@ -26,28 +28,30 @@ def write_terms(folder: Path, terms: Terms) -> None:
         Folder(folder).write(TERMS_FILE, terms.as_file())
 
 
-def folder_terms(url: str) -> Terms:
-    """From TERMS.txt, or else from a licence file that names a Creative Commons licence or reserves rights."""
+def folder_terms(url: str, names: Sequence[str] = TERMS_FILES) -> Terms:
+    """What the first of the folder's files with one of these `names` states."""
     folder = Folder(url)
     if not folder.system.isdir(folder.root):
         return Terms()
-    names = set(folder.names())
-    if TERMS_FILE in names:
-        lines = re.findall(r"(?im)^(licen[cs]e|credit): *(.*)", _start(folder, TERMS_FILE))
-        stated = {key.lower()[0]: value.strip() for key, value in lines}
-        return Terms(stated.get("l", ""), stated.get("c", ""))
-    for name in ("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENCE", "LICENCE.txt", "license.txt"):
-        if name in names and folder.system.isfile(folder.path(name)):
-            return _creative_commons(_start(folder, name))
+    there = set(folder.names())
+    for name in names:
+        if name in there and folder.system.isfile(folder.path(name)):
+            with folder.open(name) as file:
+                return read_terms(file, f"{folder}/{name}")
     return Terms()
 
 
-def _start(folder: Folder, name: str) -> str:
-    with folder.open(name) as file:
-        return decode_text(file.read(2**20), f"{folder}/{name}")[:2000]
+def read_terms(file: IO[bytes], name: str) -> Terms:
+    """From a TERMS.txt, or from a licence file that names a Creative Commons licence or reserves rights."""
+    text = decode_text(file.read(2**20), name)[:2000]
+    if not name.endswith(TERMS_FILE):
+        return _licence_file(text)
+    lines = re.findall(r"(?im)^(licen[cs]e|credit): *(.*)", text)
+    stated = {key.lower()[0]: value.strip() for key, value in lines}
+    return Terms(stated.get("l", ""), stated.get("c", "")) if stated else _licence_file(text)
 
 
-def _creative_commons(text: str) -> Terms:
+def _licence_file(text: str) -> Terms:
     # A software licence beside scores says nothing about them, so it is not taken over.
     if link := re.search(r"creativecommons\.org/licenses/([a-z-]+)/([0-9]\.[0-9])", text):
         # The lines above the link say whom to credit.
