@@ -3,6 +3,7 @@
 stages:
   scores:
     cmd: rastrum jazz scores -o data/scores --params params.yaml
+    always_changed: true  # the parameters may name files, which DVC cannot watch when they are optional
     params:
       - jazz
     outs:
@@ -26,6 +27,7 @@ stages:
 
   runs:
     cmd: rastrum jazz run data/corpora -o outputs --params params.yaml
+    always_changed: true  # for the checkpoint that `pretrained` names; finished runs are kept
     deps:
       - data/corpora/handwritten
       - data/corpora/synthetic

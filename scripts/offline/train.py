@@ -76,6 +76,7 @@ def engrave_and_train(kit: Path, given: argparse.Namespace) -> None:
     from rastrum.corpus.manifest import summarise
     from rastrum.corpus.settings import BuildParams
     from rastrum.errors import RastrumError
+    from rastrum.outputs import check_writable, write_atomically
     from rastrum.params import load_params
     from rastrum.recognition.model.checkpoint import Checkpoint
     from rastrum.recognition.training.settings import TrainParams
@@ -83,6 +84,7 @@ def engrave_and_train(kit: Path, given: argparse.Namespace) -> None:
     from rastrum.tokenization.tokenizer import TokenizerParams
     from rastrum.tokenization.training import TOKENIZER, train_tokenizer
 
+    check_writable(given.output, is_folder=True)
     start = given.start_from and (
         Path(given.start_from).absolute() if given.start_from != "shipped" else "shipped"
     )
@@ -108,7 +110,7 @@ def engrave_and_train(kit: Path, given: argparse.Namespace) -> None:
         trained = Checkpoint.load(train_recogniser(corpus, run, params, tokenizer))
     given.output.mkdir(parents=True, exist_ok=True)
     trained.save(given.output / CHECKPOINT, half=True, part_bytes=int(given.part_mib * 2**20))
-    (given.output / "curves.json").write_text(json.dumps(trained.training["curves"]))
+    write_atomically(given.output / "curves.json", json.dumps(trained.training["curves"]).encode())
     print(given.output / CHECKPOINT)
 
 

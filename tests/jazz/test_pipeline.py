@@ -18,9 +18,7 @@ from tests.test_pipeline import ROOT, run, set_params
 BRIEF = {"steps": 2, "batch_size": 2, "validations": 0, "dvclive": False, "model": {"target_tokens": 24}}
 
 
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    root = tmp_path_factory.mktemp("jazz")
+def workspace(root):
     folder = root / "pipelines" / "jazz"
     shutil.copytree(ROOT / "transforms", root / "transforms")
     (folder / ".dvc").mkdir(parents=True)
@@ -31,6 +29,12 @@ def folder(tmp_path_factory):
     (root / "other.abc").write_text(tune_text("Study"))
     data = {"tunes": str(root / "tunes.abc"), "other_music": str(root / "other.abc"), "workers": 1}
     set_params(folder, jazz=data | {"pretrain": BRIEF, "train": BRIEF, "most_regions": 2})
+    return folder
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = workspace(tmp_path_factory.mktemp("jazz"))
     run(folder, "dvc", "repro")
     return folder
 
@@ -81,6 +85,15 @@ def test_only_what_changed_is_done_again(folder, tmp_path):
     assert checkpoint.read_bytes() not in (b"kept", before)
     with pytest.raises(RastrumError, match="no run is called tango"):
         run_grid(folder / "data" / "corpora", outputs, params, ["tango"])
+
+
+def test_a_changed_tune_is_gathered_again(tmp_path):
+    folder = workspace(tmp_path)
+    run(folder, "dvc", "repro", "scores")
+    with (tmp_path / "other.abc").open("a") as book:
+        book.write(f"\n{tune_text('Second study')}")
+    run(folder, "dvc", "repro", "scores")
+    assert len(list((folder / "data" / "scores" / "other").glob("*.musicxml"))) == 2
 
 
 def test_the_papers_size_is_one_parameter_away():

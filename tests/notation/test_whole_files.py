@@ -1,10 +1,10 @@
-"""What an ABC or kern file says of itself as a whole: its charset, its tunes, its order of play, its end."""
+"""What a score file says of itself as a whole: its charset, its tunes, its order of play, its end."""
 
 import pytest
 
 from rastrum.errors import RastrumError
 from rastrum.notation.abc.reader import read_abc
-from rastrum.notation.files import parse_scores
+from rastrum.notation.files import parse_scores, read_file
 from rastrum.notation.formats import FORMATS
 from rastrum.notation.kern.reader import read_kern
 from rastrum.notation.playing import playing_order
@@ -116,3 +116,12 @@ def test_kern_is_played_by_its_expansion_list():
 def test_kern_that_is_cut_off_anywhere_says_so():
     for length in range(KERN.index("=2"), len(KERN) - 1):
         assert any("cut off" in repair for repair in read_kern(KERN[:length]).repairs), KERN[:length]
+
+
+def test_lmxe_that_is_cut_off_says_so(tmp_path):
+    whole = FORMATS["lmxe"].write([read_abc(f"{HEADER}K:C\nC4|D4|").score])
+    for data, remarks in (whole, 0), (whole[: whole.index(b"\n")], 1):
+        (tmp_path / "a.lmxe").write_bytes(data)
+        assert ["cut off" in repair for repair in read_file(tmp_path / "a.lmxe")[0].repairs] == [
+            True
+        ] * remarks

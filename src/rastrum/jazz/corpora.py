@@ -13,7 +13,7 @@ from rastrum.corpus.rows import RowParams
 from rastrum.corpus.settings import BuildParams, Source
 from rastrum.corpus.sources.starter import copy_starter
 from rastrum.corpus.sources.terms import TERMS_FILE, Terms, folder_terms
-from rastrum.corpus.storage import uniform
+from rastrum.corpus.storage import Folder, uniform
 from rastrum.errors import RastrumError
 from rastrum.evaluation.lead_sheets import ENCODING
 from rastrum.jazz.chorales import lead_sheet

@@ -54,7 +54,10 @@ def _parse(data: bytes, name: str) -> list[Reading]:
     text = decode_text(data, name, declared_charset(data) if suffix in ABC_SUFFIXES else None)
     with naming(name):
         if suffix in LMXE_SUFFIXES:
-            return [read_lmxe(text)]
+            score, repairs = read_lmxe(text)
+            if suffix != ".lmx" and not re.search(r"(?m)^[ \t]*---", text):
+                repairs.append("the file may be cut off: no --- line ends its music")
+            return [Reading(score, repairs)]
         return [read_kern(text)] if suffix in KERN_SUFFIXES else _read_tunes(text)
 
 

@@ -68,12 +68,17 @@ def import_release(release: Path, output: Path, seed: int = 0) -> dict[str, Any]
 
 def read_release(release: Path, seed: int = 0) -> list[Sheet]:
     """The sheets of a Parquet file, or of a folder of them, each with its split. No picture is read."""
-    files = sorted(release.rglob("[!.]*.parquet")) if release.is_dir() else [release]
-    if not files or not release.exists():
-        raise RastrumError(f"{release}: no Parquet file of JAZZMUS is here")
+    files = release_files(release)
     sheets = [_sheet(file, number, row) for file in files for number, row in enumerate(_annotations(file))]
     splits = split_pieces([sheet.piece for sheet in sheets], seed)
     return [sheet._replace(split=splits[sheet.piece]) for sheet in sheets]
+
+
+def release_files(release: Path) -> list[Path]:
+    files = sorted(release.rglob("[!.]*.parquet")) if release.is_dir() else [release]
+    if not files or not release.exists():
+        raise RastrumError(f"{release}: no Parquet file of JAZZMUS is here")
+    return files
 
 
 def split_pieces(pieces: Sequence[str], seed: int = 0) -> dict[str, str]:
