@@ -103,6 +103,11 @@ def test_a_transposition_that_is_not_followed_is_reported(field):
     assert score.staves[0].transposition == 0
 
 
+def test_a_repeat_that_is_played_less_often_than_written_is_reported():
+    [repair] = read_abc(f"{HEADER}K:C\n|::C4::|\n").repairs
+    assert "repeat count" in repair
+
+
 KERN = "**kern\t**kern\n*>[A,B,A]\t*>[A,B,A]\n*>A\t*>A\n1C\t1c\n=2\t=2\n*>B\t*>B\n1D\t1d\n==\t==\n*-\t*-\n"
 
 

@@ -230,6 +230,8 @@ class VoiceReader:
         elif text[-1] == ":" and sign in ("|", "[|", "||") and style != "repeat":
             style = "light-light" if sign == "||" else "regular"
         attachments, self.attachments = self.attachments or Attachments(), None
+        if text.startswith("::|"):
+            self.repair("left out a repeat count, so the passage is played twice")
         if self.grace:
             self.repair("closed a group of grace notes at the barline")
             self.grace = ""
