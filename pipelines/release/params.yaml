@@ -47,7 +47,10 @@ tokenizer:
 train:
   preset: cpu
   start_from: shipped
-  minutes: 110
+  minutes: 101
+  warm_up: 0.003
+  pool_size: 480
+  validations: 4
   learning_rate: 1.5e-3
   symbol_rate: 2
   thin_below: 160

@@ -1,9 +1,10 @@
 """A voice in time: odd lengths, gaps and tuplets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from math import prod
 
-from rastrum.notation.durations import NOTE_VALUES, SHORTEST, dotted, plain_values, tuplet_ratio
+from rastrum.notation.durations import NOTE_VALUES, SHORTEST, dotted, is_binary, plain_values, tuplet_ratio
 from rastrum.notation.model import Event, Tuplet
 
 
@@ -62,3 +63,31 @@ def tuplet_nesting(voice: list[Event]) -> Iterator[tuple[Event, list[Tuplet], in
         kept = remaining.index(0) if 0 in remaining else len(stack)
         yield event, stack, len(stack) - kept
         stack, remaining = stack[:kept], remaining[:kept]
+
+
+def tuplet_members(voice: list[Event]) -> dict[int, Tuplet]:
+    """By `id`, for each event in a tuplet, the one that it stands in. Nested ones count as one."""
+    return {
+        id(event): tuplets[0]._replace(
+            actual=prod(t.actual for t in tuplets), normal=prod(t.normal for t in tuplets)
+        )
+        for event, tuplets, _ in tuplet_nesting(voice)
+        if tuplets
+    }
+
+
+def regroup_tuplets(voice: list[Event], members: Mapping[int, Tuplet]) -> None:
+    """Open a tuplet wherever a run of `members` begins or the one before is full, in a voice that has no gap events."""
+    runs: list[list[Event]] = []
+    for event in voice:
+        event.tuplets = ()
+        if tuplet := members.get(id(event)):
+            run = runs[-1] if runs else []
+            end = run[-1].onset + run[-1].duration if run else None
+            goes_on = end == event.onset and members[id(run[0])][:2] == tuplet[:2]
+            is_short = len(run) < tuplet.events and tuplet.actual != 3
+            runs.append(
+                [*runs.pop(), event] if goes_on and (is_short or not is_binary(event.onset)) else [event]
+            )
+    for run in runs:
+        run[0].tuplets = (members[id(run[0])]._replace(events=len(run)),)

@@ -1,23 +1,26 @@
 """Systems as they were read, made into one score."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
 from rastrum.errors import RastrumError
 from rastrum.notation.abc.reader import finish
+from rastrum.notation.cross_staff import join_cross_staff
 from rastrum.notation.joining import System, join_systems
 from rastrum.notation.model import Mark, MarkKind, Measure, Score, Staff
 from rastrum.notation.settling import settle
 from rastrum.transcription.doubts import bar_confidences, find_doubts, reader_findings
 from rastrum.transcription.mending.bars import agree_on_barlines, fit_bars
 from rastrum.transcription.mending.clefs import steady_clefs
+from rastrum.transcription.mending.ink import StaffInk
 from rastrum.transcription.mending.keys import steady_keys
 from rastrum.transcription.mending.lines import mend_lines
 from rastrum.transcription.mending.metres import steady_metres
 from rastrum.transcription.mending.piece import Piece
 from rastrum.transcription.mending.slurs import mend_slurs
 from rastrum.transcription.mending.staves import agree_on_grouping, agree_on_names
-from rastrum.transcription.mending.ties import mend_ties
+from rastrum.transcription.mending.ties import mend_ties, untie_other_pitches
 from rastrum.transcription.pieces import heading_marks, tidy_heading
 from rastrum.transcription.remarks import UNREAD, PageNotes, provenance, score_remarks
 from rastrum.transcription.results import PlacedSystem, ReadSystem, Transcription
@@ -29,9 +32,13 @@ def assemble(systems: Sequence[ReadSystem], notes: PageNotes) -> Transcription:
         raise RastrumError(f"{', '.join(map(str, notes.seen)) or 'the input'}: no music was found")
     score, placed = _join(systems)
     findings = reader_findings(placed)
+    ink: dict[tuple[int, int], StaffInk] = defaultdict(StaffInk)
+    for read, bars, places in placed:
+        for place, own in zip(places, read.ink, strict=False):
+            ink |= {(bar, place): StaffInk(own.symbols) for bar in bars}
     starts = [number for number, system in enumerate(systems) if system.opens_piece or not number]
     pieces = [
-        Piece(score, [system.bars for system in placed[start:stop]], findings)
+        Piece(score, [system.bars for system in placed[start:stop]], findings, ink)
         for start, stop in pairwise([*starts, len(systems)])
     ]
     for piece in pieces:
@@ -40,6 +47,7 @@ def assemble(systems: Sequence[ReadSystem], notes: PageNotes) -> Transcription:
         steady_keys(piece)
         steady_metres(piece)
         fit_bars(piece)
+    join_cross_staff(score)
     settle(score)
     for piece in pieces:
         mend_lines(piece)
@@ -47,6 +55,7 @@ def assemble(systems: Sequence[ReadSystem], notes: PageNotes) -> Transcription:
         mend_slurs(piece)
     _write_notices(score, placed)
     finish(score, [], suspect=True)
+    untie_other_pitches(score)
     score.source = provenance(systems)
     confidences = bar_confidences(score, placed, findings)
     doubts = find_doubts(confidences, findings)

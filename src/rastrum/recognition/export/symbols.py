@@ -7,8 +7,9 @@ import numpy as np
 from rastrum.recognition.export.builder import FLOAT, INT64, Value
 from rastrum.recognition.export.layers import Layers
 from rastrum.recognition.model.anchor_tokens import Kind
+from rastrum.recognition.model.attributes import ATTRIBUTES
 from rastrum.recognition.model.coverage import RELATIONS, TOTALS, Layout, coverage, layout
-from rastrum.recognition.model.settings import ATTRIBUTES, FAINTEST, ModelParams
+from rastrum.recognition.model.settings import FAINTEST, ModelParams
 from rastrum.recognition.model.symbols import AHEAD, BEHIND, EAGER, UNSEEN
 
 # What the encoder says of the symbols, and the decoder is told again, padded with zeros: each with its rank.

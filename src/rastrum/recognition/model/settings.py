@@ -11,9 +11,6 @@ Device = Literal["auto", "cpu", "cuda"]
 # Pixels of the picture to one feature of the encoder.
 COLUMN_WIDTH = 8
 ROW_HEIGHT = 16
-# What the network learns of each symbol, beside its place. `training.symbol_targets` gives the classes.
-ATTRIBUTES = ("value", "dots", "accidental", "size", "voice", "beams", "tuplet", "tie", "slur", "ornament")
-ATTRIBUTE_CLASSES = 10
 FAINTEST = 0.04  # the probability below which a peak of the heat map is no symbol
 
 

@@ -13,10 +13,9 @@ from torch.nn import functional
 from rastrum.errors import RastrumError
 from rastrum.recognition.model import layers
 from rastrum.recognition.model.anchor_tokens import Kind
+from rastrum.recognition.model.attributes import ATTRIBUTES, CLASSES
 from rastrum.recognition.model.coverage import PROBABILITY, RELATIONS, TOTALS, X, coverage, layout
 from rastrum.recognition.model.settings import (
-    ATTRIBUTE_CLASSES,
-    ATTRIBUTES,
     COLUMN_WIDTH,
     FAINTEST,
     ModelParams,
@@ -74,7 +73,7 @@ class SymbolFinder(nn.Module):
         nn.init.normal_(self.classes.weight, std=0.5)
         self.layer = layers.EncoderLayer(model.width, model.heads, dropout)
         self.norm = nn.LayerNorm(model.width)
-        self.attributes = nn.Linear(model.width, len(ATTRIBUTES) * ATTRIBUTE_CLASSES)
+        self.attributes = nn.Linear(model.width, len(ATTRIBUTES) * CLASSES)
         nn.init.zeros_(self.attributes.weight)
 
     def forward(self, fine: Tensor, coarse: Tensor, columns: Tensor) -> Symbols:

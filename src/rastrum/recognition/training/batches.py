@@ -23,11 +23,12 @@ from torch.utils.data import DataLoader, Dataset
 from rastrum.errors import RastrumError
 from rastrum.imaging.degradation import degrade
 from rastrum.imaging.scan_recipe import ScanRecipe
+from rastrum.recognition.model.attributes import ATTRIBUTES
 from rastrum.recognition.model.base import Anchors
 from rastrum.recognition.model.context import prompt
 from rastrum.recognition.model.pictures import WHITE
 from rastrum.recognition.model.places import Places
-from rastrum.recognition.model.settings import ATTRIBUTES, ModelParams
+from rastrum.recognition.model.settings import ModelParams
 from rastrum.recognition.training.examples import Example, list_slices, read_examples
 from rastrum.recognition.training.settings import TrainParams
 from rastrum.tokenization.tokenizer import EOS, NEWLINE, PAD, Tokenizer

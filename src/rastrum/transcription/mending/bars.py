@@ -3,10 +3,11 @@
 from collections import Counter
 
 from rastrum.notation.durations import metre_length
-from rastrum.notation.model import Measure, Metre
-from rastrum.notation.rhythm import tuplet_nesting
 from rastrum.transcription.mending.piece import Piece
-from rastrum.transcription.mending.rhythms import fit_voice, voice_length
+from rastrum.transcription.mending.rhythms import fit_rhythms, voice_length
+
+# Nats for a bar of another length than its metre's.
+_SHORT_AT_EDGE, _IRREGULAR = 0.3, 9.0
 
 
 def agree_on_barlines(piece: Piece) -> None:
@@ -22,50 +23,29 @@ def agree_on_barlines(piece: Piece) -> None:
 
 
 def fit_bars(piece: Piece) -> None:
-    """Mend the voices that do not add up, and report them."""
+    """Time each bar's notes by their places and the metre, and report the bars that still do not add up."""
     metre = None
     for bar in piece.bars:
         shown = piece.shown(bar)
         metre = next((measure.metre for measure in shown.values() if measure.metre), metre)
         length = metre_length(metre) if metre else 0
         # An upbeat, and the bar that makes room for it, are short on every staff.
-        lengths = {measure.length for measure in shown.values()} - {0}
+        lengths = [measure.length for measure in shown.values() if measure.length]
         edge = bar in (piece.bars[0], piece.bars[-1]) or any(map(piece.after_double_bar, (bar, bar + 1)))
-        longest = max(lengths, default=0)
-        partial = edge and longest < length and (len(lengths) == 1 or 2 * longest <= length)
-        # Three staves are not misread alike: such a bar is printed so.
-        unanimous = len(lengths) == 1 and sum(measure.length > 0 for measure in shown.values()) >= 3
+        costs = {own: _SHORT_AT_EDGE if edge and own < length else _IRREGULAR for own in lengths} | {
+            length: 0
+        }
+        if metre:
+            for index, change in fit_rhythms(
+                shown, {index: piece.ink[bar, index] for index in shown}, metre, costs
+            ):
+                piece.report(bar, index, change)
         for index, measure in shown.items():
-            if metre and not partial and (not unanimous or longest >= length):
-                for change in _fit(measure, metre):
-                    piece.report(bar, index, change)
+            end = max(map(voice_length, measure.voices), default=0)
             if not any(not event.hidden for event in measure.events()):
                 if not any(e.staff_shift for other in shown.values() for e in other.events()):
                     piece.report(bar, index, "nothing was read in this bar")
-            elif measure.length > length > 0:
+            elif end > length > 0:
                 piece.report(bar, index, "the bar is too long for its metre")
-            elif 0 < measure.length < (longest if partial else length):
+            elif 0 < end < (measure.length if edge else length):
                 piece.report(bar, index, "the bar is too short for its metre")
-
-
-def _fit(measure: Measure, metre: Metre) -> list[str]:
-    length = metre_length(metre)
-    changes = []
-    for slot, voice in enumerate(measure.voices):
-        # A gap that runs over says nothing.
-        for event, tuplets, _ in reversed(list(tuplet_nesting(voice))):
-            if tuplets or event.notes or not event.hidden or voice_length(voice) <= length:
-                break
-            voice.pop()
-        if voice_length(voice) not in (0, length):
-            fitted = fit_voice(voice, metre)
-            measure.voices[slot] = fitted.events
-            changes += [fitted.change] if fitted.change else []
-            if not slot:  # which is where marks are written
-                moves = dict(zip(fitted.origins, (event.onset for event in fitted.events), strict=True))
-                moves[voice_length(voice)] = voice_length(fitted.events)
-                for mark in measure.marks:
-                    mark.onset = moves.get(mark.onset, mark.onset)
-                measure.clefs = [(onset and moves.get(onset, onset), clef) for onset, clef in measure.clefs]
-    measure.length = max(map(voice_length, measure.voices), default=0)
-    return changes

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from rastrum.notation.model import Measure, Score
+from rastrum.transcription.mending.ink import StaffInk
 
 T = TypeVar("T")
 Findings = dict[tuple[int, int], list[str]]  # by bar and staff: what a proofreader should know
@@ -17,6 +18,7 @@ class Piece:
     score: Score
     systems: list[range]
     findings: Findings
+    ink: Mapping[tuple[int, int], StaffInk]  # by bar and staff
 
     @property
     def bars(self) -> range:

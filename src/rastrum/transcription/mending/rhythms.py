@@ -1,34 +1,33 @@
-"""A voice that does not add up, given the likeliest small change that makes it do so.
+"""A bar's voices, given the lengths and onsets that fit their places on the page and the metre."""
 
-One missed dot or rest moves every later note of its bar. The beams show where, as they keep to the beats.
-"""
-
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import pairwise
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from math import prod
+from statistics import fmean
 from typing import NamedTuple
 
 from rastrum.notation.durations import EIGHTH, QUARTER, WHOLE, dotted, metre_length
-from rastrum.notation.model import Event, Metre
+from rastrum.notation.model import Event, Measure, Metre, Tuplet
 from rastrum.notation.ornaments import in_tremolo_pair
-from rastrum.notation.rhythm import gap, tuplet_nesting
-from rastrum.transcription.mending.triplets import as_triplets, plain, unmarked_triplets
+from rastrum.notation.rhythm import regroup_tuplets, tuplet_members, tuplet_nesting
+from rastrum.transcription.mending.ink import SPACE, StaffInk, places_of, value_class
+from rastrum.transcription.mending.timing import Length, Timed, Voice, time_bar
 
-# In notes or beams that cut across a beat.
-_TUPLETS = 0.4
-_DOT = 0.9
-_LEFT_SHORT = 1.0
-_STRAY_REST = 1.0
-_MISSED_REST = 1.3
-_VALUE = 1.5
-_LEFT_LONG = 2.0
+# Nats for another length than was read: at least the first, and the second for each nat that the ink is against it.
+_VALUE, _DOT, _PER_NAT = 2.0, 1.5, 0.5
+_STRAY, _STRAY_IF_SEEN = 1.5, 4.0  # for leaving a note or rest out
+_WITHOUT_INK = 3.0  # nats against any other length, where a note has no symbol
+_MOST_NATS = 8.0
+_SHORTEST = WHOLE // 64
+_UNMARKED_TRIPLET = Tuplet(3, 2, 3, numbered=False)
+
+_Time = tuple[int, Length]  # with its onset
 
 
-class Fitted(NamedTuple):
-    events: list[Event]  # the voice's own, in order, or copies of them with other times
-    cost: float
-    change: str  # for the proofreader; empty where the page needs no look
-    origins: list[int]  # each event's onset as it was read
+class _Line(NamedTuple):
+    staff: int
+    slot: int
+    events: list[Event]  # those that take time and can be seen
 
 
 def voice_length(voice: list[Event]) -> int:
@@ -36,55 +35,162 @@ def voice_length(voice: list[Event]) -> int:
     return voice[-1].onset + voice[-1].duration if voice else 0
 
 
-def fit_voice(voice: list[Event], metre: Metre) -> Fitted:
-    length = metre_length(metre)
-    origins = [event.onset for event in voice]
-    if groups := unmarked_triplets(voice, length):
-        return Fitted(as_triplets(voice, groups), 0, "", origins)
-    starts = [Fitted(voice, 0, "", origins)]
-    if any(event.tuplets for event in voice):
-        starts.append(Fitted(plain(voice), _TUPLETS, "a tuplet was read as plain notes", origins))
-    beat = _beat(metre)
-    fits = (fit for start in starts for fit in _changes(start, length))
-    return min(fits, key=lambda fit: fit.cost + _syncopation(fit.events, beat))
-
-
-def _changes(start: Fitted, length: int) -> Iterator[Fitted]:
-    voice = start.events
-    missing = length - voice_length(voice)
-    yield start._replace(cost=start.cost + (_LEFT_SHORT if missing > 0 else _LEFT_LONG if missing else 0))
-    if not missing or missing % (WHOLE // 64):
+def fit_rhythms(
+    measures: Mapping[int, Measure], ink: Mapping[int, StaffInk], metre: Metre, bar_lengths: dict[int, float]
+) -> Iterator[tuple[int, str]]:
+    """Retime one bar's `measures`, by staff. Yields each staff that a proofreader should check, with the change."""
+    lines = [
+        _Line(staff, slot, events)
+        for staff, measure in measures.items()
+        for slot, voice in enumerate(measure.voices)
+        if (events := [event for event in voice if event.duration and event.value and _is_seen(event)])
+    ]
+    voices: list[Voice] = []
+    timed: list[tuple[Timed, Event]] = []
+    for number, line in enumerate(lines):
+        voice = measures[line.staff].voices[line.slot]
+        is_alone = sum(other.staff == line.staff for other in lines) == 1
+        voices.append(Voice(is_alone, voice_length(voice) > voice_length(line.events)))
+        timed += zip(_as_read(number, voice, ink[line.staff], metre), line.events, strict=True)
+    if not timed:
         return
+    timed.sort(key=lambda pair: pair[0].x)
+    timing = time_bar([own for own, _ in timed], voices, bar_lengths, _beat(metre))
+    times = {
+        id(event): (onset, length)
+        for (_, event), onset, length in zip(timed, timing.onsets, timing.lengths, strict=True)
+    }
+    for staff, own_lines in groupby(lines, lambda line: line.staff):
+        measure, moves = measures[staff], {}
+        for line in reversed(list(own_lines)):  # a mark is written in the first voice that has its moment
+            voice = measure.voices[line.slot]
+            moves[voice_length(voice)] = timing.bar_length
+            moves |= {event.onset: times[id(event)][0] for event in line.events}
+            yield from ((staff, change) for change in _changes(line.events, times))
+            _retime(voice, times)
+        for mark in measure.marks:
+            mark.onset = moves.get(mark.onset, mark.onset)
+        measure.clefs = [(onset and moves.get(onset, onset), clef) for onset, clef in measure.clefs]
+    for measure in measures.values():
+        for voice in measure.voices:
+            if not any(map(_is_seen, voice)):
+                voice.clear()
+        measure.length = max([timing.bar_length, *map(voice_length, measure.voices)])
 
-    def changed(position: int, events: list[Event], cost: float, change: str) -> Fitted:
-        later = [replace(event, onset=event.onset + missing) for event in voice[position + 1 :]]
-        origins = [*start.origins[:position], *[start.origins[position]] * len(events)]
-        return Fitted(
-            voice[:position] + events + later,
-            start.cost + cost,
-            change,
-            origins + start.origins[position + 1 :],
+
+def _is_seen(event: Event) -> bool:
+    return bool(event.notes) or not event.hidden
+
+
+def _as_read(number: int, voice: list[Event], ink: StaffInk, metre: Metre) -> Iterator[Timed]:
+    nested = [
+        (e, tuplets) for e, tuplets, _ in tuplet_nesting(voice) if e.duration and e.value and _is_seen(e)
+    ]
+    in_threes = _in_threes([event for event, _ in nested])
+    end, x = 0, -1.0
+    for event, tuplets in nested:
+        found = [place.x / SPACE for place in places_of(event) if place.symbol]
+        # Old editions centre a note that fills its bar.
+        is_placed = (
+            bool(found) and fmean(found) > x and (len(nested) > 1 or event.duration < metre_length(metre))
         )
+        x = fmean(found) if is_placed else x + 0.01
+        lengths = list(_lengths(event, tuplets, ink))
+        yield Timed(
+            number, x, is_placed, event.onset - end, bool(event.beams), id(event) in in_threes, lengths
+        )
+        end = event.onset + event.duration
 
-    timed = [event for event in voice if not event.grace]
-    beamed_on = {id(event) for event, following in pairwise(timed) if following.beams}
-    for position, (event, tuplets, _) in enumerate(tuplet_nesting(voice)):
-        if event.grace or tuplets or in_tremolo_pair(event.ornaments):
-            continue
-        wanted = replace(event, duration=event.duration + missing)
-        if wanted.duration == dotted(event.value, 1 - min(event.dots, 1)):
-            change = f"a dot was {'left out' if event.dots else 'added'} to make the bar add up"
-            yield changed(position, [replace(wanted, dots=1 - min(event.dots, 1))], _DOT, change)
-        elif not wanted.duration and not event.notes:
-            yield changed(position, [], _STRAY_REST, "a rest was left out to make the bar add up")
-        elif event.duration in (missing, -2 * missing) and not event.beams and id(event) not in beamed_on:
-            value = event.value * wanted.duration // event.duration
-            if EIGHTH // 2 <= value <= WHOLE:
-                change = "a length was changed to make the bar add up"
-                yield changed(position, [replace(wanted, value=value)], _VALUE, change)
-        if missing > 0 and not event.beams and not (position and voice[position - 1].grace):
-            events = [*gap(event.onset, event.onset + missing), replace(event, onset=event.onset + missing)]
-            yield changed(position, events, _MISSED_REST, "a gap stands for something that was missed")
+
+def _in_threes(events: list[Event]) -> set[int]:
+    """By `id`, the events under beams that could hold triplets, with a rest that may complete one."""
+    groups: list[list[Event]] = []
+    for event in events:
+        groups.append([*groups.pop(), event] if event.beams and groups else [event])
+    found: set[int] = set()
+    for before, group in zip([[], *groups], groups, strict=False):
+        rests = [event for event in before if not event.notes and event.value == group[0].value]
+        for members in group, rests + group:
+            total = sum(dotted(event.value, event.dots) for event in members)
+            if (
+                len(members) > 1
+                and not total % (3 * min(event.value for event in members))
+                and not any(e.dots for e in members)
+            ):
+                found.update(map(id, members))
+    return found
+
+
+def _lengths(event: Event, tuplets: list[Tuplet], ink: StaffInk) -> Iterator[Length]:
+    yield Length(event.value, event.dots, bool(tuplets), event.duration, 0)
+    if in_tremolo_pair(event.ornaments):
+        return
+    if not tuplets and not event.beams and (not event.notes or not ink.symbols_of(event)):
+        sure = max(
+            (symbol.probability for symbol in ink.symbols_of(event)), default=0 if ink.symbols else 0.3
+        )
+        if ink.symbols or not event.notes:
+            yield Length(event.value, event.dots, False, 0, _STRAY + _STRAY_IF_SEEN * sure)
+    actual, normal = prod(t.actual for t in tuplets), prod(t.normal for t in tuplets)
+    is_triplet = 2 * actual == 3 * normal
+    if is_triplet or not tuplets:
+        plain = dotted(event.value, event.dots)
+        yield Length(event.value, event.dots, not tuplets, plain if tuplets else plain * 2 // 3, 0)
+    values, dots = (ink.log_probabilities(event, name) for name in ("value", "dots"))
+
+    def nats(log_probabilities: list[float] | None, read: int, other: int) -> float:
+        against = log_probabilities[read] - log_probabilities[other] if log_probabilities else _WITHOUT_INK
+        return _PER_NAT * min(max(against, -2), _MOST_NATS)
+
+    other_dots = 1 if event.dots != 1 else 0
+    others = [(event.value, other_dots, _DOT + nats(dots, event.dots, other_dots))]
+    for value in event.value // 2, event.value * 2:
+        if _SHORTEST <= value <= (EIGHTH if event.beams else WHOLE):
+            others.append(
+                (value, event.dots, _VALUE + nats(values, value_class(event.value), value_class(value)))
+            )
+    for value, count, cost in others:
+        yield Length(value, count, bool(tuplets), dotted(value, count) * normal // actual, cost)
+
+
+def _changes(events: list[Event], times: Mapping[int, _Time]) -> list[str]:
+    changes = []
+    end_read = end = 0
+    for event in events:
+        onset, length = times[id(event)]
+        if not length.duration:
+            changes.append(f"a {'note' if event.notes else 'rest'} was left out to fit the bar")
+        elif length.value != event.value:
+            changes.append("a length was changed to fit the bar")
+        elif length.dots != event.dots:
+            changes.append(f"a dot was {'added' if length.dots else 'left out'} to fit the bar")
+        if onset > end and event.onset == end_read:
+            changes.append("a gap stands for something that was missed")
+        end_read, end = event.onset + event.duration, onset + length.duration
+    return changes
+
+
+def _retime(voice: list[Event], times: Mapping[int, _Time]) -> None:
+    """In place. A grace note stays with the event after it, and gaps need no events."""
+    timed = [(event, *times[id(event)]) for event in voice if id(event) in times]
+    members = tuplet_members(voice)
+    if all((event.onset, event.duration) == (onset, length.duration) for event, onset, length in timed):
+        while not _is_seen(voice[-1]) and id(voice[-1]) not in members:
+            voice.pop()
+        return
+    members = {id(e): members.get(id(e), _UNMARKED_TRIPLET) for e, _, length in timed if length.in_tuplet}
+    for event, onset, length in timed:
+        event.onset, event.value, event.dots, event.duration = (
+            onset,
+            length.value,
+            length.dots,
+            length.duration,
+        )
+    later = timed[-1][0].onset + timed[-1][0].duration
+    voice[:] = [event for event in voice if event.grace or (id(event) in times and event.duration)]
+    for event in reversed(voice):
+        event.onset = later = later if event.grace else event.onset
+    regroup_tuplets(voice, members)
 
 
 def _beat(metre: Metre) -> int:
@@ -92,20 +198,3 @@ def _beat(metre: Metre) -> int:
     if beats % 3 == 0 and (beats > 3 or metre.unit >= 8):
         return 3 * WHOLE // metre.unit
     return min(WHOLE // metre.unit, QUARTER)
-
-
-def _syncopation(voice: list[Event], beat: int) -> float:
-    """How many notes, rests and beams start off a beat and run over the next; the same counts half within a beat."""
-    cost = 0.0
-    spans: list[tuple[int, int]] = []
-    for event, tuplets, _ in tuplet_nesting(voice):
-        if event.grace or event.hidden:
-            continue
-        end = event.onset + event.duration
-        spans.append((spans.pop()[0] if event.beams and spans else event.onset, end))
-        cost += 0.5 * (not tuplets and event.onset % min(event.value, EIGHTH) > 0)
-    for start, stop in spans:
-        # Three eighths after a rest, and the like, are usual: they run over a beat, but end on one.
-        crosses = start % beat and start // beat < (stop - 1) // beat
-        cost += (1 if stop % beat else 0.4) if crosses else 0
-    return cost

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from rastrum.notation.model import Event, Staff
+from rastrum.notation.accidentals import derive_pitches
+from rastrum.notation.model import Event, Score, Staff
 from rastrum.notation.ties import find_ties
 from rastrum.transcription.mending.piece import Piece
 from rastrum.transcription.mending.slurs import PARENTHESIS
@@ -52,3 +53,11 @@ def _across_breaks(piece: Piece, staff: Staff) -> Iterator[tuple[Event, Event]]:
         for ending, starting in zip(before.voices, after.voices, strict=False):
             if ending and starting:
                 yield ending[-1], starting[0]
+
+
+def untie_other_pitches(score: Score) -> None:
+    """A curve to a note whose own accidental makes it another pitch is no tie. The pitches must be derived."""
+    while wrong := [tie for tie in find_ties(score) if tie.stop and tie.stop.alter != tie.start.alter]:
+        for tie in wrong:
+            tie.start.tie = False
+        derive_pitches(score)

@@ -1,0 +1,41 @@
+"""What the network learns of each notehead and rest beside its place, as classes."""
+
+from rastrum.notation.durations import WHOLE
+from rastrum.notation.spelling_order import Sign
+
+ATTRIBUTES = ("value", "dots", "accidental", "size", "voice", "beams", "tuplet", "tie", "slur", "ornament")
+CLASSES = 10  # of each; the last also stands for all beyond it
+ACCIDENTALS = ("", "sharp", "flat", "natural", "double-sharp", "flat-flat")
+FULL_SIZE, GRACE, CUE = range(3)
+_ORNAMENTS = ("", "staccato", "accent", "tenuto", "wedge", "trill", "arpeggio", "/", "//")
+
+
+def value_class(value: int) -> int:
+    """1 for a breve, 2 for a whole note or a whole-bar rest, and so on."""
+    return min((2 * WHOLE // (value or WHOLE)).bit_length(), CLASSES - 1)
+
+
+def attribute_classes(sign: Sign) -> list[int]:
+    """In the order of `ATTRIBUTES`; all 0 for a barline."""
+    event, note = sign.event, sign.note
+    if not event:
+        return [0] * len(ATTRIBUTES)
+    classes = {
+        "value": value_class(event.value),
+        "dots": event.dots,
+        "accidental": _class_of(note.accidental if note else "", ACCIDENTALS),
+        "size": GRACE if event.grace else CUE if event.cue else FULL_SIZE,
+        "voice": 0 if sign.is_alone else sign.voice + 1,
+        "beams": event.beams,
+        "tuplet": int(
+            bool(event.value and event.duration and event.value % event.duration and not event.dots)
+        ),
+        "tie": int(bool(note and note.tie)),
+        "slur": bool(event.slur_starts) + 2 * bool(event.slur_stops),
+        "ornament": _class_of(event.ornaments[0] if event.ornaments else "", _ORNAMENTS),
+    }
+    return [min(classes[name], CLASSES - 1) for name in ATTRIBUTES]
+
+
+def _class_of(name: str, names: tuple[str, ...]) -> int:
+    return names.index(name) if name in names else len(names)
