@@ -26,6 +26,7 @@ from rastrum.corpus.sources.archives import is_archive
 from rastrum.corpus.sources.files import MUSESCORE_SUFFIXES
 from rastrum.corpus.sources.listing import list_source, musescore_ids
 from rastrum.corpus.sources.pdmx import TABLE, find_release
+from rastrum.corpus.sources.terms import Terms, write_terms
 from rastrum.engraving.musescore.program import find_program, why_absent
 from rastrum.engraving.recipes import load_recipes
 from rastrum.engraving.typefaces import find_face
@@ -47,7 +48,6 @@ BULK = (
 )
 # A machine's own C and C++ libraries must stay together with its loader.
 SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\+\+)\.so")
-TERMS = ("TERMS", "LICENSE", "LICENCE")
 PIECE = re.compile(r"kit-[0-9a-f]{12}\.\d+of\d+")
 LAUNCHER = """#!/bin/sh
 kit=$(dirname "$0")/..
@@ -114,6 +114,8 @@ def add_source(folder: Path, name: str, source: Source) -> None:
             file = scores / item.origin.source.removeprefix(f"{name}/")
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(item.data)
+            if not release:  # PDMX has its terms in its table
+                write_terms(file.parent, Terms(item.origin.licence, item.origin.credit))
         elif source.held_out and item.reason not in DELIBERATE and not musescore_ids(item.source):
             raise RastrumError(f"{item.source}: cannot be held out: {item.detail}")
         elif item.reason not in DELIBERATE:
@@ -122,12 +124,6 @@ def add_source(folder: Path, name: str, source: Source) -> None:
         (scores / "ids.txt").write_text("".join(f"{line}\n" for line in ids), "utf-8")
     if release:
         (scores / TABLE).write_bytes(release.folder.read(release.table))
-    for copy in [scores, *filter(Path.is_dir, scores.rglob("*"))]:
-        link(copy, filter(is_terms, (path / copy.relative_to(scores)).glob("*")))
-
-
-def is_terms(file: Path) -> bool:
-    return file.is_file() and file.suffix in ("", ".txt", ".md") and file.stem.upper() in TERMS
 
 
 def add_programs(kit: Path, musescore: bool) -> None:
