@@ -1,3 +1,4 @@
+import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
@@ -7,6 +8,7 @@ from rastrum.corpus.records import Origin
 from rastrum.corpus.rights import reserves_rights, separate_terms
 from rastrum.corpus.schema import Corpus
 from rastrum.corpus.sources.terms import folder_terms
+from rastrum.corpus.storage import Folder
 from tests.corpus.scores import build, musicxml
 
 NOTICE = "Copyright 2011 Ada Example. All rights reserved."
@@ -59,6 +61,12 @@ def test_a_books_notice_is_every_tunes_and_a_tunes_is_its_own():
         ("", "Words: public domain. The setting may be copied, provided it is not sold", "unknown", True),
         ("", "copyright: public domain", "unknown", False),
         ("", "© 2020 Ada, CC BY-SA 4.0. Some rights reserved", "CC-BY-SA-4.0", False),
+        (
+            "",
+            "Not published in her life, published only in 1881, and I have no copy of that",
+            "unknown",
+            False,
+        ),
         ("Do not redistribute", "", "unknown", True),
     ],
 )
@@ -88,3 +96,17 @@ def test_the_notice_reaches_rows_and_card_and_stops_publishing(tmp_path):
     refused = CliRunner().invoke(main, ["publish", str(corpus), str(target)])
     assert (refused.exit_code, NOTICE in refused.stderr, target.exists()) == (1, True, False)
     assert CliRunner().invoke(main, ["publish", str(corpus), str(target), "--allow-reserved"]).exit_code == 0
+
+
+def test_a_corpus_without_the_notice_column_opens_and_its_headings_count(tmp_path):
+    (tmp_path / "air.abc").write_text(tune(f"C:{NOTICE}"))
+    corpus = tmp_path / "corpus"
+    manifest = build(corpus, tmp_path / "air.abc")
+    for name, file in manifest["files"].items():
+        pq.write_table(pq.read_table(corpus / name).drop_columns("notice"), corpus / name)
+        file["sha256"] = Folder(corpus).sha256(name)
+    for key in ("notices", "more_notices"):
+        del manifest["sources"]["air.abc"][key]
+    Folder(corpus).write_json("manifest.json", manifest)
+    assert CliRunner().invoke(main, ["inspect", str(corpus)]).exit_code == 0
+    assert NOTICE in CliRunner().invoke(main, ["publish", str(corpus), str(tmp_path / "target")]).stderr

@@ -117,8 +117,14 @@ def test_an_edited_review_page_is_kept(script):
     assert Path("out/a.review.html.1.bak").read_bytes() == noted
 
 
-def test_staves_without_music_give_no_file(script, tmp_path):
-    script("")
+def test_a_page_of_rests_is_music(script):
+    script(solo("z8 | z8 |"))
+    assert run("page 1.png", "-o", "a.abc").exit_code == 0
+
+
+@pytest.mark.parametrize("reading", ["", SystemReading(LINE, False)], ids=["nothing", "endless"])
+def test_staves_without_music_give_no_file(script, tmp_path, reading):
+    script(reading)
     result = run("page 1.png", "-o", "out/a.abc")
     assert (result.exit_code, result.stderr) == (1, "Error: page 1.png: no music was found\n")
     assert not (tmp_path / "out").exists()

@@ -101,7 +101,7 @@ def summarise(manifest: dict[str, Any]) -> str:
     if manifest["held_out_scores"]:
         lines.append(f"Held out of training: {manifest['held_out_scores']:,} scores")
     for name, source in manifest["sources"].items():
-        if any(notice["reserves_rights"] for notice in source["notices"]):
+        if any(notice["reserves_rights"] for notice in source.get("notices", ())):
             lines.append(f"Scores of {name} reserve their rights: see {CARD}")
     if manifest["rejects"]:
         lines.append("Left out: " + ", ".join(f"{n:,} {reason}" for reason, n in manifest["rejects"].items()))

@@ -16,6 +16,7 @@ from rastrum.corpus.storage import Folder
 from rastrum.corpus.succession import ScoreIds, check_related, claim, descriptions, shard_names, switch_over
 from rastrum.corpus.verify import read_columns, verified_manifest
 from rastrum.errors import RastrumError, one_line
+from rastrum.notation.notices import commented_notices
 
 _HUB = "hf://"
 _FILES_PER_COMMIT = 50
@@ -46,8 +47,13 @@ def _score_terms(corpus: Folder, manifest: dict[str, Any]) -> _Terms:
     terms: _Terms = {}
     for name in manifest["files"]:
         if name.startswith("data/"):
-            for row in read_columns(corpus, name, ["score_id", "work_id", "licence", "notice"]).to_pylist():
-                terms[row["score_id"], row["work_id"]] = row["licence"] or "", row.get("notice") or ""
+            columns = ["score_id", "work_id", "licence", "notice", "heading"]
+            for row in read_columns(corpus, name, columns).to_pylist():
+                score = row["score_id"], row["work_id"]
+                # Shards without the column may still show a notice in the composer's place.
+                notice = row.get("notice", "; ".join(commented_notices(row["heading"] or "")))
+                if notice or score not in terms:
+                    terms[score] = row["licence"] or "", notice or ""
     return terms
 
 

@@ -12,9 +12,10 @@ CLAIM = re.compile(r"(?i)©|℗|\bcopyright|\bcopr\.|\(c\) ?[12][0-9]{3}|\b(?:by
 RESTRICTION = re.compile(
     r"(?i)(?<!no )(?<!some )rights (?:are )?reserved|rechte vorbehalten|droits r[ée]serv[ée]s|derechos reservados"
     r"|diritti (?:sono )?riservati|direitos reservados|rechten voorbehouden|prawa zastrze[żz]one|права защищены"
-    rf"|\b(?:not|no|never|don't)(?: to| be| for| further| unauthori[sz]ed)* "
-    rf"(?:{_COPYING}|resale)\b(?! (?:date|in|until))"
-    rf"|\b{_COPYING}[^.]{{0,60}}\b(?:prohibited|forbidden|illegal|not (?:allowed|permitted)|provided|only)\b"
+    rf"|(?:not (?:to )?be|not for|\bdo not|\bdon't|\b(?:may|must) not) (?:further )?(?:{_COPYING}|resale)\b"
+    r"|\bno (?:further |unauthori[sz]ed )?(?:(?:photo)?copying|reproduction|(?:re)?distribution)\b"
+    rf"|\b{_COPYING}[^.]{{0,60}}\b(?:prohibited|forbidden|illegal|not (?:allowed|permitted))\b"
+    rf"|\b(?:may|can) (?:\w+ ){{0,3}}(?:{_COPYING}|used)[^.]{{0,80}}\b(?:provided|only)\b"
     r"|\b(?:use|purposes?|study|perusal) only\b|\bonly for \w+ use\b|\bno commercial use\b|\bnot for commercial\b"
     r"|\b(?:without|requires?) (?:\w+ ){0,3}(?:permission|consent)\b|\bnot be (?:altered|sold|used)\b"
 )

@@ -103,6 +103,17 @@ def transcribe_each(
                     yield Transcribed(written.source, own, remarks, result, review)
 
 
+def holds_music(result: Transcription) -> bool:
+    """Whether a system was read to its end with a note in it, or with a bar that is beyond doubt.
+
+    Ruled paper and tables pass for staves, and give nothing, doubtful rests, or a reading without end.
+    """
+    bars = {bar for system in result.systems if not system.read.failure for bar in system.bars}
+    measures = (staff.measures[bar] for staff in result.score.staves for bar in bars)
+    has_notes = any(event.notes for measure in measures for event in measure.events())
+    return has_notes or not bars <= {doubt.bar for doubt in result.doubts}
+
+
 def _stem(source: Path) -> str:
     return source.resolve().name if source.is_dir() else source.stem
 
@@ -133,6 +144,6 @@ def _read(
         return []  # the cause has been given
     scores = split_scores(systems, options.split)
     results = [assemble(own, PageNotes() if number else notes) for number, own in enumerate(scores)]
-    if not any(result.score.has_music for result in results):  # the rules of a table can pass for staves
+    if not any(map(holds_music, results)):
         raise RastrumError(f"{', '.join(map(str, notes.seen))}: no music was found")
     return results
