@@ -47,7 +47,8 @@ tokenizer:
 train:
   preset: cpu
   start_from: shipped
-  minutes: 101
+  minutes: 92
+  freeze_norms: true
   warm_up: 0.003
   pool_size: 480
   validations: 4

@@ -1,5 +1,5 @@
 # Wear for staff and system crops, which reach the recogniser already straightened. Their staff lines are then
-# true to a tenth of a space, so nothing here bends them further: pitch stays a height in the strip.
+# true to a tenth of a space, so nothing here bends them further. Ledger lines were cut by hand, and stand wider.
 #
 # A picture stays clean or gets one look, drawn by weight. Each effect of that look applies with its `chance`
 # (1 unless given), and draws its `amount` and `size` evenly from [low, high]. Sizes are in staff spaces.
@@ -14,6 +14,7 @@ looks:
         slant: {chance: 0.2, amount: [-1.5, 1.5]}
         squeeze: {chance: 0.5, amount: [0, 0.28]}
         wobble: {chance: 0.5, amount: [0.03, 0.14], size: [0.8, 2]}
+        ledger_spacing: &ledgers {chance: 0.7, amount: [-0.04, 0.24], size: [4, 20]}
         line_weight: {chance: 0.6, amount: [-0.35, 0.5]}
         stem_weight: {chance: 0.6, amount: [-0.4, 0.6]}
         uneven_lines: {chance: 0.7, amount: [0.1, 0.5], size: [6, 40]}
@@ -56,6 +57,7 @@ looks:
     weight: 0.5
     effects:
       slant: {amount: [-3, 3]}
+      ledger_spacing: *ledgers
       spread: {chance: 0.6, amount: [-0.2, 0.7], size: [0.04, 0.07]}
       pooling: {chance: 0.4, amount: [0.2, 0.8], size: [0.1, 0.16]}
       scribbles: {chance: 0.2, amount: [0.2, 0.6], size: [3, 7]}
@@ -75,6 +77,7 @@ looks:
     effects:
       slant: {amount: [-3, 5]}
       wobble: {amount: [0.1, 0.2], size: [0.8, 1.4]}
+      ledger_spacing: *ledgers
       line_weight: {chance: 0.6, amount: [-0.4, 0.1]}
       stem_weight: {amount: [0, 1]}
       spread: {amount: [-0.2, 0.7], size: [0.04, 0.07]}

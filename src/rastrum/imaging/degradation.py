@@ -12,7 +12,7 @@ from torch import Tensor
 
 from rastrum.imaging.effects.capture import CAPTURE
 from rastrum.imaging.effects.fields import Dose
-from rastrum.imaging.effects.geometry import WARPS, follow, make_mesh, warp
+from rastrum.imaging.effects.geometry import KEEP_POINTS, WARPS, follow, make_mesh, warp
 from rastrum.imaging.effects.printing import PRINTING
 from rastrum.imaging.recipe_files import seeded
 from rastrum.imaging.scan_recipe import EFFECTS, Look, ScanRecipe
@@ -96,13 +96,15 @@ def _apply(
     if warps := [name for name in doses if name in WARPS]:
         mesh = make_mesh(ink, space)
         offsets = ink.new_zeros(len(ink), 2, len(mesh.y), len(mesh.x))
-        for name in warps:
+        followed = offsets
+        for name in warps:  # those that keep points come last
             chosen, dose = doses.pop(name)
+            followed = offsets.clone() if name in KEEP_POINTS else followed
             for axis, offset in enumerate(WARPS[name](mesh, dose)):
                 offsets[chosen, axis : axis + 1] += offset
         ink = warp(ink, mesh, offsets)
         if places.numel():
-            places = follow(places, mesh, offsets)
+            places = follow(places, mesh, followed)
     for name, (chosen, dose) in doses.items():
         if len(chosen) == len(ink):
             ink = _TOUCHES[name](ink, dose)

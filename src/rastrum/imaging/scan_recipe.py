@@ -25,6 +25,7 @@ EFFECTS = {
     "curve": Limits(-8, 8),
     "ripple": Limits(0, 1, sized=True),
     "wobble": Limits(0, 0.2, sized=True),
+    "ledger_spacing": Limits(-0.1, 0.3, sized=True),
     "line_weight": Limits(-0.8, 2),
     "stem_weight": Limits(-0.8, 2),
     "uneven_lines": Limits(0, 1, sized=True),

@@ -75,6 +75,19 @@ def wobble(mesh: Mesh, dose: Dose) -> Offset:
     return smooth[:, :1], smooth[:, 1:] / 2
 
 
+def ledger_spacing(mesh: Mesh, dose: Dose) -> Offset:
+    """For a strip: ledger lines stand wider than its staff's, which is itself a little off its grid."""
+    nodes = ceil(mesh.width / dose.size) + 1
+    along = interpolate(dose.signed(1, nodes), (1, len(mesh.x)), mode="bilinear", align_corners=True)
+    stretch = dose.amount * (1 + 0.4 * along)
+    outside = (mesh.y.abs() - 2 * dose.space).clamp(0, 4 * dose.space) * mesh.y.sign()
+    return 0, dose.signed() * 0.12 * dose.space + dose.signed() * 0.02 * mesh.y - outside * stretch / (
+        1 + stretch
+    )
+
+
+# A note's pitch is its place among the lines, so its point stays where these take its ink away.
+KEEP_POINTS = ("ledger_spacing",)
 WARPS: dict[str, Callable[[Mesh, Dose], Offset]] = {
     "skew": skew,
     "slant": slant,
@@ -84,6 +97,7 @@ WARPS: dict[str, Callable[[Mesh, Dose], Offset]] = {
     "curve": curve,
     "ripple": wobble,
     "wobble": wobble,
+    "ledger_spacing": ledger_spacing,
 }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import BatchNorm2d
 from torch.nn.parallel import DistributedDataParallel
 
 from rastrum.imaging.scan_recipe import ScanRecipe
@@ -35,6 +36,9 @@ class Learner:
         self.network = network.to(device)
         self._params, self._recipe, self.device, self._rank = params, recipe, device, team.rank
         self._tokenizer = tokenizer
+        self._frozen = [
+            part for part in network.modules() if params.freeze_norms and isinstance(part, BatchNorm2d)
+        ]
         self.dtype = devices.pick_dtype(device, params.precision)
         self._optimisers = make_optimisers(network, params, self.dtype)
         self._best: dict[str, Any] = {"accuracy": -1.0}
@@ -63,6 +67,8 @@ class Learner:
                 torch._dynamo.maybe_mark_dynamic(batch.images, [0, 2])
                 for tensor in batch.tokens, batch.places, batch.kinds, batch.points:
                     torch._dynamo.maybe_mark_dynamic(tensor, [0, 1])
+            for norm in self._frozen:
+                norm.eval()
             sums = _losses(self._outputs(self._forward, batch), batch)
             shares = [own / count for own, count in zip(sums, counts, strict=True)]
             torch.autograd.backward(

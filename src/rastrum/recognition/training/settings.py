@@ -38,6 +38,7 @@ class TrainParams(Params):
     warm_up_steps: NonNegativeInt = 0
     warm_up: float = Field(0.03, ge=0, lt=1)  # share of the run
     dropout: float = Field(0, ge=0, lt=1)
+    freeze_norms: bool = False  # batch norm keeps its statistics, which a small batch would only make noisy
     ctc_weight: NonNegativeFloat = 1
     symbol_weight: NonNegativeFloat = 0.4  # of the heat map and the symbols' attributes
     pointer_weight: NonNegativeFloat = 0.3
