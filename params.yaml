@@ -22,8 +22,8 @@ detector: # docs/layout.md
   label_repeats: 4 # how many engraved pages an annotated one counts for
 
 tokenizer: # docs/recogniser.md. A fine-tuned model keeps its own, whose settings these must match.
-  scheme: signs # or bpe, or bytes
-  size: 512 # LEGATO 2 has bpe at 4096, which needs far more training
+  scheme: heights # or signs, bpe or bytes, with which the network learns no symbols
+  size: 544 # LEGATO 2 has bpe at 4096, which needs far more training
 
 train: # docs/recogniser.md lists every key
   start_from: shipped # or a checkpoint; null trains from scratch

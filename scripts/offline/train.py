@@ -76,7 +76,7 @@ def engrave_and_train(kit: Path, given: argparse.Namespace) -> None:
     from rastrum.corpus.manifest import summarise
     from rastrum.corpus.settings import BuildParams
     from rastrum.errors import RastrumError
-    from rastrum.outputs import check_writable, write_atomically
+    from rastrum.outputs import OutputFolder, check_writable, write_atomically
     from rastrum.params import load_params
     from rastrum.recognition.model.checkpoint import Checkpoint
     from rastrum.recognition.training.settings import TrainParams
@@ -109,7 +109,7 @@ def engrave_and_train(kit: Path, given: argparse.Namespace) -> None:
             tokenizer = run / TOKENIZER
         trained = Checkpoint.load(train_recogniser(corpus, run, params, tokenizer))
     given.output.mkdir(parents=True, exist_ok=True)
-    trained.save(given.output / CHECKPOINT, half=True, part_bytes=int(given.part_mib * 2**20))
+    trained.save_in(OutputFolder(given.output), CHECKPOINT, half=True, part_bytes=int(given.part_mib * 2**20))
     write_atomically(given.output / "curves.json", json.dumps(trained.training["curves"]).encode())
     print(given.output / CHECKPOINT)
 

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from rastrum.errors import RastrumError
+from rastrum.outputs import OutputFolder
 from rastrum.recognition.model.checkpoint import Checkpoint
 from rastrum.recognition.training.stage import train_recogniser
 from tests.recognition.toy import toy_params, toy_rows, write_corpus
@@ -33,8 +34,12 @@ def test_training_writes_16_bits_in_parts_that_open_as_one(tmp_path):
 
 def test_a_part_that_is_not_right_is_named(tmp_path):
     saved, path = Checkpoint.load(VERSION_1), tmp_path / "model.pt"
-    saved.save(path, part_bytes=5000)
-    saved.save(path, part_bytes=sum(part.stat().st_size for part in tmp_path.glob("model.pt.*")) - 1)
+    saved.save_in(OutputFolder(tmp_path), path.name, part_bytes=5000)
+    saved.save_in(
+        OutputFolder(tmp_path),
+        path.name,
+        part_bytes=sum(part.stat().st_size for part in tmp_path.glob("model.pt.*")) - 1,
+    )
     assert sorted(file.name for file in tmp_path.iterdir()) == ["model.pt", "model.pt.1", "model.pt.2"]
     (tmp_path / "model.pt.2").write_bytes(b"other")
     with pytest.raises(RastrumError, match=r"model\.pt\.2: missing, damaged or of another run"):

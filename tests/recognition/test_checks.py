@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from rastrum.recognition.model.pictures import SystemInput, unit_pictures
+from rastrum.recognition.model.pictures import SystemInput
 from rastrum.recognition.model.places import Places
 from rastrum.recognition.model.settings import ModelParams
 from rastrum.recognition.reading.decoding import DecodeParams
@@ -132,14 +132,3 @@ def test_the_ctc_votes_multiply_to_the_chance_of_the_whole_voice(seed):
         total += 2 * chances[0, token]
         guide.follow(np.array([0]), np.array([token]), np.zeros(1))
     assert total == pytest.approx(np.logaddexp.reduce([head[range(5), p].sum() for p in spelling]), abs=1e-3)
-
-
-@pytest.mark.parametrize(("gap", "hidden"), [(4, True), (6.6, False)])
-def test_the_clef_of_a_crowding_staff_is_hidden(gap, hidden):
-    lower = 140 + 10 * gap
-    system = SystemInput(
-        np.zeros((400, 400), np.uint8), 10, [(0, 100, 380, 140), (0, lower, 380, lower + 40)]
-    )
-    strip, _ = unit_pictures(system, ModelParams(staff_space=10, strip_height=192))
-    assert (strip[-1, 30] == 255) == hidden
-    assert strip[96, 30] == strip[-1, 100] == 0

@@ -96,5 +96,5 @@ def assert_steps_match_the_whole(network, shapes):
     stepped = [steps.step(np.full((2, 1), token), np.full((2, 1), token, np.float32)) for token in label]
     for picture, before, logits in zip(pictures, prompts, np.stack(stepped, 1)[::-1], strict=True):
         whole = torch.tensor([before + label])
-        expected, _ = network(torch.tensor(picture)[None], whole, whole.float())
+        expected = network(torch.tensor(picture)[None], whole, whole.float()).logits
         np.testing.assert_allclose(logits, expected[0, len(before) :], atol=1e-4)

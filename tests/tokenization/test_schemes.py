@@ -65,7 +65,7 @@ def test_it_survives_saving_and_pickling(scheme):
         assert copy.encoding == SCHEMES[scheme].encoding
 
 
-def test_version_1_opens_and_is_written_as_it_was():
+def test_version_1_opens():
     stored = {"format_version": 1, "params": {"scheme": "bpe", "size": 300}, "merges": [["a", "b"]]}
     tokenizer = Tokenizer.from_json(json.dumps(stored), "old")
     assert (tokenizer.encode("abc\n"), tokenizer.encoding) == ([247, 103, 14], "abc")

@@ -1,7 +1,15 @@
+import re
+
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rastrum.tokenization.staff_places import as_printed, as_treble
+from rastrum.engraving.placing import staff_position
+from rastrum.notation.abc.vocabulary import clef_text, pitch_text
+from rastrum.notation.model import Clef
+from rastrum.tokenization.staff_places import ALL_CLEFS, COMMON_CLEFS, respellings
+
+as_treble, as_printed = respellings(COMMON_CLEFS)
 
 PARTS = ["V:1 bass\n", "V:2\n", "V:1 alto nm=", "[K:clef=tenor]", "[K:Bb]", *"\n|[]!\"ABGacg,': K"]
 
@@ -23,3 +31,15 @@ def test_a_second_voice_follows_the_clefs_of_the_first():
 def test_any_text_comes_back(parts):
     text = "V:1 bass\n" + "".join(parts)
     assert as_printed(as_treble(text)) == text
+
+
+@pytest.mark.parametrize(
+    ("sign", "line"), [("G", 1), ("G", 2), *(("C", n) for n in range(1, 6)), ("F", 3), ("F", 4), ("F", 5)]
+)
+def test_under_every_clef_the_middle_line_has_one_name(sign, line):
+    clef = Clef(sign, line)
+    middle = pitch_text(4 - staff_position(0, clef))
+    label = f"V:1 {clef_text(clef)}\n{middle} [K:clef={clef_text(clef)}]{middle} |$\n"
+    forth, back = respellings(ALL_CLEFS)
+    assert re.sub(r"\[.*]", "", forth(label).split("\n")[1]) == "B B |$"
+    assert back(forth(label)) == label

@@ -1,6 +1,6 @@
 """The stage that picks decoding settings on the validation split, as LEGATO 2 does (section 3.4)."""
 
-import json
+import io
 import time
 from itertools import product
 from pathlib import Path
@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 from rastrum.corpus.schema import Corpus
 from rastrum.evaluation.assessment import AssessParams, read_split
 from rastrum.evaluation.omr_ned import pooled
+from rastrum.outputs import OutputFolder
 from rastrum.params import Params
 from rastrum.recognition.model.settings import Device
 from rastrum.recognition.reading.decoding import DecodeParams
@@ -41,6 +42,7 @@ def tune_decoding(model: Path, corpus: Path, output: Path, params: TuneParams | 
     """Write the chosen settings and all trials in the folder `output`."""
     params = params or TuneParams()
     recogniser, shards = load_recogniser(model, params.device), Corpus(corpus)
+    folder = OutputFolder(output)
     trials = []
     for setting in _settings(params.grid):
         began = time.monotonic()
@@ -50,9 +52,10 @@ def tune_decoding(model: Path, corpus: Path, output: Path, params: TuneParams | 
             {"setting": setting, "omr_ned": round(error, 2), "seconds": round(time.monotonic() - began, 1)}
         )
     chosen = DecodeParams.model_validate(first_of_the_best(trials, params.tolerance))
-    output.mkdir(parents=True, exist_ok=True)
-    (output / "trials.json").write_text(json.dumps(trials, indent=2) + "\n", encoding="utf-8")
-    YAML().dump(chosen.model_dump(include=set(params.grid)), output / DECODING)
+    settings = io.BytesIO()
+    YAML().dump(chosen.model_dump(include=set(params.grid)), settings)
+    folder.write_json("trials.json", trials)
+    folder.write(DECODING, settings.getvalue())
     return chosen
 
 

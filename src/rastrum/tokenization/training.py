@@ -7,6 +7,7 @@ from tqdm import tqdm
 
 from rastrum.corpus.schema import Corpus, row_labels
 from rastrum.errors import RastrumError
+from rastrum.outputs import OutputFolder
 from rastrum.tokenization.schemes import SCHEMES
 from rastrum.tokenization.tokenizer import Tokenizer, TokenizerParams
 
@@ -18,6 +19,7 @@ def train_tokenizer(
 ) -> Tokenizer:
     """Learn a tokenizer from the labels of the training split alone, and write it in the folder `output`."""
     params = params or TokenizerParams()
+    folder = OutputFolder(output)
     encoding = SCHEMES[params.scheme].encoding
     corpora = [Corpus(folder) for folder in ([corpus] if isinstance(corpus, Path) else corpus)]
     for each in corpora:
@@ -35,6 +37,5 @@ def train_tokenizer(
                 yield from row_labels(row, encoding, unit) or ()
 
     tokenizer = Tokenizer.train(labels(), params)
-    output.mkdir(parents=True, exist_ok=True)
-    (output / TOKENIZER).write_text(tokenizer.to_json(), encoding="utf-8")
+    folder.write(TOKENIZER, tokenizer.to_json())
     return tokenizer

@@ -15,6 +15,7 @@ from platformdirs import user_cache_path
 from tqdm import tqdm
 
 from rastrum.errors import RastrumError
+from rastrum.gpus import gpu_fault
 from rastrum.layout.detector import FORMAT_VERSION, SHIPPED, VERSION_KEY, Detector, Kind
 from rastrum.layout.training.settings import DetectorParams
 
@@ -119,7 +120,7 @@ def export_network(network: Any, size: tuple[int, int]) -> bytes:
 
 def fit(network: Any, data: Path, run: Path, params: DetectorParams) -> Any:
     """Train on the dataset that `data` describes. Curves and Ultralytics' checkpoints go under `run`."""
-    on_gpu = torch.cuda.is_available()
+    on_gpu = not gpu_fault(torch.device("cuda"))
     has_bfloat16 = torch.cuda.is_bf16_supported(False) if on_gpu else torch.cpu._is_avx512_bf16_supported()
     mixed = params.mixed_precision and has_bfloat16
     trainer = DetectionTrainer(

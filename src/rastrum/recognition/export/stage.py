@@ -9,6 +9,7 @@ from rastrum.recognition.export.graphs import decoder_graph, encoder_graph
 from rastrum.recognition.model.checkpoint import Checkpoint
 from rastrum.recognition.model.exported import Exported, Weights
 from rastrum.recognition.model.network import Network
+from rastrum.recognition.training.settings import without_folders
 
 
 def export_recogniser(checkpoint: Path, output: Path) -> Path:
@@ -26,8 +27,8 @@ def export_recogniser(checkpoint: Path, output: Path) -> Path:
         raise RastrumError(f"{checkpoint}: some weights are not finite in 16 bits; its training has diverged")
     # An unfinished run's optimisers are of no use without the run.
     training = {name: value for name, value in saved.training.items() if name != "optimisers"}
+    training |= {"params": without_folders(training["params"])} if "params" in training else {}
     graphs = encoder_graph(network, weights), decoder_graph(network.model, weights)
-    output.parent.mkdir(parents=True, exist_ok=True)
     Exported(network.model, saved.tokenizer, weights, training, *graphs).save(output)
     return output
 

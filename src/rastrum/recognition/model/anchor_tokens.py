@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 from rastrum.notation.abc.vocabulary import pitch_text
 from rastrum.tokenization.tokenizer import Tokenizer
 
-SCHEME_FOR_SYMBOLS = "heights"
-
 _MIDDLE_LINE = 34  # its step under the treble clef, by which the tokenizer spells every pitch
 # How well a token fits a symbol that it does not name.
 _NEXT_HEIGHT, _NO_SYMBOL, _OTHER_SYMBOL = 0.05, 0.1, 1e-3

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import itertools
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor
 
 from rastrum.errors import RastrumError
-from rastrum.outputs import atomic_write
+from rastrum.outputs import OutputFolder, write_atomically
 from rastrum.recognition.model.architectures import make_network
 from rastrum.recognition.model.base import BaseNetwork
 from rastrum.recognition.model.exported import Exported, is_exported
@@ -30,12 +29,26 @@ class Checkpoint:
     # Plain values and tensors: how it was trained, or all that an unfinished run needs to go on.
     training: dict[str, Any]
 
-    def save(self, path: Path, half: bool = False, part_bytes: int | None = None) -> None:
+    def save(self, path: Path) -> None:
+        """As one file, which replaces what was there."""
+        write_atomically(path, self._files(path.name, False, None)[path.name])
+
+    def save_in(
+        self, folder: OutputFolder, name: str, half: bool = False, part_bytes: int | None = None
+    ) -> None:
         """With `part_bytes`, the weights go into files of at most that size beside it: NAME.1, NAME.2 and on."""
+        files = self._files(name, half, part_bytes)
+        for file, data in files.items():
+            folder.write(file, data)
+        later = (_part(folder.path / name, number) for number in itertools.count(len(files)))
+        for stale in itertools.takewhile(Path.exists, later):
+            folder.remove(stale.name)
+
+    def _files(self, name: str, half: bool, part_bytes: int | None) -> dict[str, bytes]:
         weights = {
             # Vectors stay as they are: they are few, and a norm's variance may be past 16 bits' range.
-            name: weight.half() if half and weight.ndim > 1 else weight
-            for name, weight in self.network.state_dict().items()
+            key: weight.half() if half and weight.ndim > 1 else weight
+            for key, weight in self.network.state_dict().items()
         }
         stored = {
             "format_version": FORMAT_VERSION,
@@ -50,15 +63,9 @@ class Checkpoint:
             stored["parts"] = [hashlib.sha256(part).hexdigest() for part in parts]
         else:
             stored["weights"] = weights
-        files = {_part(path, number): part for number, part in enumerate(parts, 1)}
-        files[path] = _serialised(stored)
-        # An interruption must leave the last whole files.
-        with ExitStack() as writers:
-            for file, data in reversed(files.items()):
-                writers.enter_context(atomic_write(file)).write(data)
-        later = (_part(path, number) for number in itertools.count(len(parts) + 1))
-        for stale in itertools.takewhile(Path.exists, later if parts else ()):
-            stale.unlink()
+        return {f"{name}.{number}": bytes(part) for number, part in enumerate(parts, 1)} | {
+            name: bytes(_serialised(stored))
+        }
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -94,7 +101,7 @@ class Checkpoint:
         return cls(network, tokenizer, training)
 
 
-def _part(path: Path, suffix: int | str) -> Path:
+def _part(path: Path, suffix: int) -> Path:
     return path.with_name(f"{path.name}.{suffix}")
 
 

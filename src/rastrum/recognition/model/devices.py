@@ -7,31 +7,21 @@ from contextlib import contextmanager
 import torch
 from torch import distributed
 
-from rastrum.errors import RastrumError, one_line
+from rastrum.errors import RastrumError
+from rastrum.gpus import gpu_fault
 
 
 def pick_device(name: str = "auto") -> torch.device:
     if name == "cpu":
         return torch.device("cpu")
     device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
-    if fault := _gpu_fault(device):
+    if fault := gpu_fault(device):
         if name == "cuda":
             raise RastrumError(f"device: cuda was asked for, but {fault}")
         return torch.device("cpu")
     # cuDNN's attention makes a new plan for each shape, and labels come in all lengths.
     torch.backends.cuda.enable_cudnn_sdp(False)
     return device
-
-
-def _gpu_fault(device: torch.device) -> str:
-    """Empty for a GPU that works. PyTorch also lists those that it has no kernels for, such as older cards."""
-    if not torch.cuda.is_available():
-        return "PyTorch finds no GPU"
-    try:
-        torch.ones(1, device=device).add(1).item()
-    except RuntimeError as error:
-        return f"this PyTorch cannot run on the GPU: {one_line(error, 120)}"
-    return ""
 
 
 def pick_dtype(device: torch.device, name: str = "auto") -> torch.dtype:

@@ -10,13 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rastrum.errors import RastrumError
 from rastrum.recognition.model import layers
 from rastrum.recognition.model.anchor_tokens import Kind
 from rastrum.recognition.model.attributes import ATTRIBUTES, CLASSES
 from rastrum.recognition.model.coverage import PROBABILITY, RELATIONS, TOTALS, X, coverage, layout
 from rastrum.recognition.model.settings import (
-    COLUMN_WIDTH,
     FAINTEST,
     ModelParams,
 )
@@ -53,10 +51,6 @@ class SymbolFinder(nn.Module):
 
     def __init__(self, model: ModelParams, dropout: float) -> None:
         super().__init__()
-        if model.staff_space != COLUMN_WIDTH:
-            raise RastrumError(
-                f"model.symbols needs a staff_space of {COLUMN_WIDTH}, not {model.staff_space:g}"
-            )
         self._most, self._head_width = model.symbols, model.width // model.heads
         fine, coarse = model.channels[-2:]
         self.detail = layers.Convolution(fine, fine)

@@ -76,9 +76,9 @@ class Learner:
             )
             means += torch.stack(shares).detach()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
-        for optimiser in self._optimisers:
+        for optimiser, multiple in self._optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = rate * group["rate"]
+                group["lr"] = rate * multiple
             optimiser.step()
             optimiser.zero_grad()
         return means
@@ -111,11 +111,11 @@ class Learner:
             self.network.load_state_dict(self._best["weights"])
 
     def state(self) -> list[dict[str, Any]]:
-        return [self._best, *(optimiser.state_dict() for optimiser in self._optimisers)]
+        return [self._best, *(optimiser.state_dict() for optimiser, _ in self._optimisers)]
 
     def restore(self, states: list[dict[str, Any]]) -> None:
         self._best = states[0]
-        for optimiser, state in zip(self._optimisers, states[1:], strict=True):
+        for (optimiser, _), state in zip(self._optimisers, states[1:], strict=True):
             optimiser.load_state_dict(state)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from rastrum.recognition.model.base import SYMBOL_LAYERS, TOKEN_TABLES, BaseNetwork
 from rastrum.recognition.training.settings import TrainParams
@@ -23,9 +23,12 @@ class Muon(torch.optim.Optimizer):
     on most CPUs. This one stacks the matrices of one shape.
     """
 
-    def __init__(self, groups: Iterable[dict[str, Any]], dtype: torch.dtype) -> None:
-        """The matrices of each group have one shape."""
-        super().__init__(groups, {"lr": 0.0})
+    def __init__(self, matrices: Iterable[Tensor], weight_decay: float, dtype: torch.dtype) -> None:
+        by_shape = defaultdict(list)
+        for matrix in matrices:
+            by_shape[matrix.shape].append(matrix)
+        groups = [{"params": group} for group in by_shape.values()]
+        super().__init__(groups, {"lr": 0.0, "weight_decay": weight_decay})
         self._dtype = dtype
 
     @torch.no_grad()
@@ -56,20 +59,38 @@ def _orthogonal(matrices: Tensor, dtype: torch.dtype) -> Tensor:
 
 def make_optimisers(
     network: BaseNetwork, params: TrainParams, dtype: torch.dtype
+) -> list[tuple[torch.optim.Optimizer, float]]:
+    """Each with its multiple of the learning rate."""
+    optimisers = []
+    for for_symbols, rate in (False, 1.0), (True, params.symbol_rate):
+        weights = {
+            name: own
+            for name, own in network.named_parameters()
+            if name.startswith(SYMBOL_LAYERS) == for_symbols
+        }
+        optimisers += [(optimiser, rate) for optimiser in _optimisers(weights, params, dtype) if weights]
+    return optimisers
+
+
+def _optimisers(
+    weights: dict[str, nn.Parameter], params: TrainParams, dtype: torch.dtype
 ) -> list[torch.optim.Optimizer]:
-    """Each group's `rate` is its share of the learning rate."""
-    members = defaultdict(list)
-    for name, weight in network.named_parameters():
-        is_hidden = weight.ndim == 2 and len(weight) > 1 and not name.startswith(TOKEN_TABLES)
-        shape = weight.shape if is_hidden and params.optimiser == "muon" else None
-        rate = params.symbol_rate if name.startswith(SYMBOL_LAYERS) else 1
-        members[shape, params.weight_decay * (weight.ndim > 1), rate].append(weight)
-    hidden: list[dict[str, Any]] = []
-    others: list[dict[str, Any]] = []
-    for (shape, decay, rate), weights in members.items():
-        (hidden if shape else others).append({"params": weights, "weight_decay": decay, "rate": rate})
-    adamw = torch.optim.AdamW(others, betas=(0.9, 0.99), eps=1e-6, fused=True)
-    return [adamw, Muon(hidden, dtype)] if hidden else [adamw]
+    hidden, tables, vectors = [], [], []
+    for name, weight in weights.items():
+        if weight.ndim < 2:
+            vectors.append(weight)
+        elif (
+            params.optimiser == "muon"
+            and weight.ndim == 2
+            and len(weight) > 1
+            and not name.startswith(TOKEN_TABLES)
+        ):
+            hidden.append(weight)
+        else:
+            tables.append(weight)
+    groups = [{"params": tables, "weight_decay": params.weight_decay}, {"params": vectors, "weight_decay": 0}]
+    adamw = torch.optim.AdamW(groups, betas=(0.9, 0.99), eps=1e-6, fused=True)
+    return [adamw, Muon(hidden, params.weight_decay, dtype)] if hidden else [adamw]
 
 
 def learning_rate(progress: float, step: int, params: TrainParams) -> float:

@@ -23,6 +23,7 @@ _CPU: Preset = {
         "decoder_layers": 3,
         "ctc_frames": 3,
         "places": "bar",
+        "symbols": 192,
     },
     "minutes": 120,
     "batch_size": 6,
@@ -54,6 +55,7 @@ _COMPACT: Preset = {
         "decoder_layers": 4,
         "ctc_frames": 3,
         "places": "bar",
+        "symbols": 192,
     },
     "minutes": 20,
     "batch_size": 128,
@@ -211,7 +213,8 @@ _SMALL_LEGATO = {
 PRESETS: dict[str, Preset] = {
     "small": {"minutes": 5, "system_unit": {"model": {"target_tokens": 1536}}},
     "cpu": _CPU,
-    "finetune": _CPU | {"minutes": 5, "learning_rate": 2e-4, "validations": 5, "workers": 0},
+    "finetune": _CPU
+    | {"minutes": 5, "learning_rate": 2e-4, "freeze_norms": True, "validations": 5, "workers": 0},
     "compact": _COMPACT,
     "legato2": _LEGATO2,
     # The paper says only that each of these two has about twice the parameters.

@@ -86,3 +86,10 @@ class TrainParams(Params):
         if self.steps is None and self.minutes is None and self.epochs is None:
             raise ValueError("give steps, minutes or epochs")
         return self
+
+
+def without_folders(settings: dict[str, Any]) -> dict[str, Any]:
+    """Dumped `TrainParams` with the names of files in place of their paths, for a file that may be shared."""
+    return settings | {
+        key: Path(settings[key]).name for key in ("start_from", "degradation") if settings.get(key)
+    }

@@ -8,26 +8,23 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
-import torch
-from torch import Tensor
 from tqdm import tqdm
 
 from rastrum.corpus.schema import Corpus
 from rastrum.errors import RastrumError
 from rastrum.imaging.scan_recipe import ScanRecipe, load_scan_recipe
+from rastrum.outputs import OutputFolder
 from rastrum.recognition.model import devices
-from rastrum.recognition.model.anchor_tokens import SCHEME_FOR_SYMBOLS, fit_table
-from rastrum.recognition.model.architectures import make_network
-from rastrum.recognition.model.base import TOKEN_TABLES, BaseNetwork
+from rastrum.recognition.model.base import BaseNetwork
 from rastrum.recognition.model.checkpoint import Checkpoint
-from rastrum.recognition.model.settings import ModelParams
 from rastrum.recognition.training.batches import Batch, Pools, Position
 from rastrum.recognition.training.curves import Curves
 from rastrum.recognition.training.examples import list_slices
 from rastrum.recognition.training.learner import Learner
 from rastrum.recognition.training.loop import Run, train_to_end
-from rastrum.recognition.training.settings import SPEED_KEYS, TrainParams
-from rastrum.tokenization.tokenizer import Tokenizer, TokenizerParams
+from rastrum.recognition.training.settings import SPEED_KEYS, TrainParams, without_folders
+from rastrum.recognition.training.starting import starting_point
+from rastrum.tokenization.tokenizer import Tokenizer
 
 CHECKPOINT = "model.pt"
 PREVIOUS = "previous.pt"  # the checkpoint that a run started from, where its result takes that name
@@ -48,7 +45,7 @@ def train_recogniser(
     """
     params = params or TrainParams()
     corpora = [Corpus(folder) for folder in ([corpus] if isinstance(corpus, Path) else corpus)]
-    network, vocabulary = _starting_point(params, tokenizer)
+    network, vocabulary = starting_point(params, tokenizer)
     for each in corpora:
         each.require(vocabulary.encoding)
         if not list_slices(each.shards("train")):
@@ -58,7 +55,7 @@ def train_recogniser(
     on_host, on_device = (recipe, None) if device.type == "cpu" else (None, recipe)
     shards = [shard for each in corpora for shard in each.shards("train")]
     pools = Pools(shards, network.model, vocabulary, params, on_host)
-    output.mkdir(parents=True, exist_ok=True)
+    folder = OutputFolder(output)
 
     with devices.cpu_for_training(params.workers), devices.joined_team(device) as team:
         fingerprint = _fingerprint(corpora, vocabulary, recipe, params, team.size)
@@ -89,16 +86,16 @@ def train_recogniser(
         if team.leads:
             record = {
                 "rastrum": version("rastrum"),
-                "params": params.model_dump(mode="json"),
+                "params": without_folders(params.model_dump(mode="json")),
                 "steps": run.step,
                 "curves": run.points,
             }
             learner.return_to_best()
             part_bytes = math.ceil(params.part_mib * 2**20) if params.part_mib else None
             if params.start_from and params.start_from.resolve() == (output / CHECKPOINT).resolve():
-                Checkpoint.load(params.start_from).save(output / PREVIOUS)
+                Checkpoint.load(params.start_from).save_in(folder, PREVIOUS)
             finished = Checkpoint(network, vocabulary, record)
-            finished.save(output / CHECKPOINT, params.saved_bits == 16, part_bytes)
+            finished.save_in(folder, CHECKPOINT, params.saved_bits == 16, part_bytes)
             resume.unlink(missing_ok=True)
             tqdm.write(_summary(run))
     return output / CHECKPOINT
@@ -108,61 +105,6 @@ def _summary(run: Run) -> str:
     shares = {"waiting for data": run.mean("train/waiting_for_data"), "GPU busy": run.mean("train/gpu_busy")}
     said = (f"{what} {share:.0%} of the time" for what, share in shares.items() if share is not None)
     return "; ".join([f"{run.step} steps, {run.pictures} pictures, {run.epochs:.2f} epochs", *said])
-
-
-def _starting_point(params: TrainParams, tokenizer: Path | None) -> tuple[BaseNetwork, Tokenizer]:
-    torch.manual_seed(params.seed)
-    given = Tokenizer.load(tokenizer) if tokenizer else None
-    if params.new_vocabulary and not given:
-        raise RastrumError("new_vocabulary: no tokenizer was given")
-    if params.start_from is None:
-        given = given or Tokenizer(TokenizerParams(scheme="bytes"))
-        return _ready(make_network(params.model, given.size, params.dropout), given), given
-
-    start = Checkpoint.load(params.start_from)
-    model = start.network.model
-    if params.model.symbols:  # their layers can be added to a network that has learnt without them
-        model = ModelParams.model_validate(model.model_dump() | {"symbols": params.model.symbols})
-    for name in sorted(params.model.model_fields_set):
-        ours, theirs = getattr(params.model, name), getattr(model, name)
-        if ours != theirs:
-            raise RastrumError(f"{params.start_from}: its model.{name} is {theirs}, but {ours} was asked for")
-    vocabulary, weights = start.tokenizer, start.network.state_dict()
-    if given and params.new_vocabulary:
-        vocabulary, weights = given, _respelt(weights, start.tokenizer, given)
-    # Merges learnt from other music would give its tokens other meanings, so only the settings must agree.
-    elif given and given.params != vocabulary.params:
-        raise RastrumError(
-            f"{params.start_from}: its tokenizer has {vocabulary.params}, unlike {tokenizer}; "
-            "give no tokenizer to keep it, or set new_vocabulary"
-        )
-    network = make_network(model, vocabulary.size, params.dropout)
-    network.load_state_dict(network.state_dict() | weights)
-    return _ready(network, vocabulary), vocabulary
-
-
-def _respelt(weights: dict[str, Tensor], old: Tokenizer, new: Tokenizer) -> dict[str, Tensor]:
-    """The weights for another vocabulary. In the same encoding, a token starts as the old ones that spell it."""
-    kept = {name: weight for name, weight in weights.items() if not name.startswith(TOKEN_TABLES)}
-    if old.encoding == new.encoding:
-        pieces = new.nearest_tokens(old)
-        for name in weights.keys() - kept.keys() - {"fits"}:
-            table = weights[name].unflatten(0, (-1, old.size))  # the CTC head has one for each frame
-            rows = [
-                table[:, own].mean(1) if name.startswith("embedding") else table[:, own[0]] for own in pieces
-            ]
-            kept[name] = torch.stack(rows, 1).flatten(0, 1)
-    return kept
-
-
-def _ready(network: BaseNetwork, tokenizer: Tokenizer) -> BaseNetwork:
-    if network.model.uses_symbols:
-        if tokenizer.params.scheme != SCHEME_FOR_SYMBOLS:
-            raise RastrumError(
-                f"model.symbols needs a tokenizer of the scheme `{SCHEME_FOR_SYMBOLS}`, not `{tokenizer.params.scheme}`"
-            )
-        network.get_buffer("fits").copy_(torch.from_numpy(fit_table(tokenizer, network.model.heights)))
-    return network
 
 
 def _validation_batches(
