@@ -7,6 +7,7 @@ from rastrum.corpus.bundles import parse_file
 from rastrum.corpus.records import Origin
 from rastrum.corpus.rights import reserves_rights, separate_terms
 from rastrum.corpus.schema import Corpus
+from rastrum.corpus.sources.starter import copy_starter
 from rastrum.corpus.sources.terms import folder_terms
 from rastrum.corpus.storage import Folder
 from tests.corpus.scores import build, musicxml
@@ -73,6 +74,23 @@ def test_a_books_notice_is_every_tunes_and_a_tunes_is_its_own():
 def test_what_reserves_rights(stated, notice, licence, reserved):
     terms = separate_terms(stated, notice)
     assert (terms[0], reserves_rights(*terms)) == (licence, reserved)
+
+
+def test_the_starter_keeps_its_licence_and_can_be_published(tmp_path):
+    copy_starter(tmp_path, {"chorales": ["bach/bwv297.mxl"]})
+    stated = folder_terms(str(tmp_path)).licence
+    [(entry, _)] = parse_file(Origin("s/a.mxl"), (tmp_path / "chorales/bach/bwv297.mxl").read_bytes())
+    assert separate_terms(stated, entry.rights) == (stated, entry.rights)
+    assert "©" in entry.rights
+    assert not reserves_rights(stated, entry.rights)
+
+
+def test_a_notice_is_read_in_the_declared_charset():
+    notice = "Šťastný, wszelkie prawa zastrzeżone"
+    [(entry, _)] = parse_file(
+        Origin("s/a.abc"), f"I:abc-charset cp1250\n\n{tune(f'N:{notice}')}".encode("cp1250")
+    )
+    assert entry.rights == notice
 
 
 def test_older_rows_have_their_notice_in_the_licence():

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable
 
 from rastrum.errors import one_line
-from rastrum.notation.files import ABC_SUFFIXES, KERN_SUFFIXES
+from rastrum.notation.files import ABC_SUFFIXES, KERN_SUFFIXES, score_text
 from rastrum.notation.model import Score
 from rastrum.notation.notices import CLAIM, GRANT, RESTRICTION, commented_notices, is_notice
-from rastrum.text import decode_text
 
 UNKNOWN = "unknown"
 
@@ -34,7 +33,7 @@ def file_notices(data: bytes, name: str, scores: int) -> list[list[str]]:
     """For each of the `scores` of an ABC or kern file, the notices in lines that the score model drops."""
     if not name.lower().endswith((*ABC_SUFFIXES, *KERN_SUFFIXES)):
         return [[]] * scores
-    text = decode_text(data, name)
+    text = score_text(data, name)
     header, *tunes = re.split(r"(?m)^(?=[ \t]*X:)", text)
     if len(tunes) != scores:  # then no notice can be told to be another tune's
         return [commented_notices(text)] * scores

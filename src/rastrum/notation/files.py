@@ -46,12 +46,17 @@ def check_file(name: str, size: int) -> None:
         raise RastrumError(f"{name}: larger than {MAX_FILE_BYTES >> 20} MiB")
 
 
+def score_text(data: bytes, name: str) -> str:
+    """The text of a score file, in the character set that ABC may declare."""
+    return decode_text(data, name, declared_charset(data) if name.lower().endswith(ABC_SUFFIXES) else None)
+
+
 def _parse(data: bytes, name: str) -> list[Reading]:
     check_file(name, len(data))
     suffix = PurePath(name).suffix.lower()
     if suffix in MUSICXML_SUFFIXES:
         return [read_musicxml(data, name)]
-    text = decode_text(data, name, declared_charset(data) if suffix in ABC_SUFFIXES else None)
+    text = score_text(data, name)
     with naming(name):
         if suffix in LMXE_SUFFIXES:
             score, repairs = read_lmxe(text)

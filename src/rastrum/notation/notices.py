@@ -21,6 +21,7 @@ RESTRICTION = re.compile(
 )
 GRANT = re.compile(
     r"(?i)\bCC[ -]?(?:0|zero|BY)\b|creative ?commons|(?<!not in the )(?<!not )public[ -]?domain|\bno rights reserved"
+    r"|music21 corpus terms"  # the starter's licence, though it speaks of permission
 )
 
 
