@@ -47,3 +47,11 @@ def test_exact_labels_score_nothing_on_a_page_or_on_all_though_a_staff_comes_and
         read = read_systems([label.text for label in labels]).score
         pairs.append((write_musicxml(read), write_musicxml(music_on(score, document))))
     assert [distance.kinds for distance in compare_pairs(pairs)] == [{}] * len(pairs)
+
+
+def test_test_pages_are_edited_for_print_as_training_pages_are(tmp_path):
+    (tmp_path / "air.abc").write_text("X:1\nM:4/4\nL:1/4\nQ:1/4=60\nK:C\nC4 [|] [Q:1/4=58] D4 | E4 |]\n")
+    [(_, score, _)] = engraved_works([Work("air", tmp_path / "air.abc")], RenderParams(styles="plain"))
+    measures = score.staves[0].measures
+    assert measures[0].barline == "regular"
+    assert [mark.text for measure in measures for mark in measure.marks] == ["1/4=60"]

@@ -15,6 +15,7 @@ from rastrum.engraving.drawing import DrawnPage, DrawnSystem, EngravingError, Jo
 from rastrum.engraving.engraver import engrave
 from rastrum.engraving.recipes import load_recipes
 from rastrum.engraving.style_recipe import StyleRecipe
+from rastrum.engraving.variations.editing import edit_for_print
 from rastrum.errors import RastrumError
 from rastrum.imaging.crops import Grey
 from rastrum.imaging.png import encode_png
@@ -99,6 +100,7 @@ def engraved_works(
     for work in sorted(works, key=lambda work: seeded(params.seed, work.name, "order").random()):
         score = read_scores(work.path)[work.tune]
         make_printed(score)
+        edit_for_print(score)
         yield work, score, _pages(work, score, styles, params.seed)
 
 
