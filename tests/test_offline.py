@@ -11,6 +11,7 @@ from zipfile import ZipFile
 
 import pytest
 
+from rastrum.corpus.schema import Corpus
 from rastrum.corpus.settings import Source
 from rastrum.corpus.sources.listing import list_source
 from rastrum.recognition.model.checkpoint import Checkpoint
@@ -64,6 +65,21 @@ def test_by_default_every_file_to_carry_is_under_16_mib(monkeypatch):
     assert options["piece_mib"] < 16
 
 
+def test_a_kit_of_other_scores_takes_over_the_work_folder(tmp_path, monkeypatch):
+    (tmp_path / "styles.yaml").write_text(json.dumps(STYLES))
+    (tmp_path / "params.yaml").write_text(json.dumps(PARAMS))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(
+        sys, "argv", ["train.py", "params.yaml", "-o", "out", "--work", "work", "--minutes", "0"]
+    )
+    script = runpy.run_path(str(SCRIPTS / "train.py"))
+    for name in "air", "reel":
+        (source := tmp_path / name / "sources/tunes").mkdir(parents=True)
+        (source / f"{name}.abc").write_text(TUNE)
+        script["engrave_and_train"](tmp_path / name, script["parse_arguments"]())
+    assert {row["source"] for row in Corpus(tmp_path / "work/corpus").rows()} == {"tunes/reel.abc"}
+
+
 def test_a_kit_trains_without_the_sources_or_the_libraries_that_it_leaves_out(tmp_path):
     def run(script, *arguments):
         command = [sys.executable, SCRIPTS / script, "params.yaml", *arguments]
@@ -92,9 +108,12 @@ def test_a_kit_trains_without_the_sources_or_the_libraries_that_it_leaves_out(tm
     late.rename(tmp_path / late.name)
     assert f"still to come: {late.name}\n" in train("--kit", "kit", "-o", "first").stderr
 
+    (tmp_path / "first").mkdir()
+    (tmp_path / "first/curves.json").write_text("mine")
     for arguments in ["--kit", ".", "-o", "first"], ["--start-from", "first/model.pt", "-o", "second"]:
         trained = train(*arguments)
         assert trained.returncode == 0, trained.stderr
+    assert (tmp_path / "first/curves.json.1.bak").read_text() == "mine"
     sizes = [file.stat().st_size for file in (tmp_path / "second").iterdir()]
     assert len(sizes) > 3
     assert max(sizes) <= 0.1 * 2**20

@@ -34,6 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--section", default="train_on_gpu", help="of the parameters  [default: %(default)s]")
     add("--part-mib", type=float, default=15, help="the largest file of weights  [default: %(default)s]")
     add("--work", type=path, default="~/.cache/rastrum-offline", help="[default: %(default)s]")
+    add("--replace", action="store_true", help="delete a corpus of other parameters and scores in --work")
     return parser.parse_args()
 
 
@@ -76,7 +77,7 @@ def engrave_and_train(kit: Path, given: argparse.Namespace) -> None:
     from rastrum.corpus.manifest import summarise
     from rastrum.corpus.settings import BuildParams
     from rastrum.errors import RastrumError
-    from rastrum.outputs import OutputFolder, check_writable, write_atomically
+    from rastrum.outputs import OutputFolder
     from rastrum.params import load_params
     from rastrum.recognition.model.checkpoint import Checkpoint
     from rastrum.recognition.training.settings import TrainParams
@@ -84,7 +85,7 @@ def engrave_and_train(kit: Path, given: argparse.Namespace) -> None:
     from rastrum.tokenization.tokenizer import TokenizerParams
     from rastrum.tokenization.training import TOKENIZER, train_tokenizer
 
-    check_writable(given.output, is_folder=True)
+    results = OutputFolder(given.output)
     start = given.start_from and (
         Path(given.start_from).absolute() if given.start_from != "shipped" else "shipped"
     )
@@ -99,7 +100,10 @@ def engrave_and_train(kit: Path, given: argparse.Namespace) -> None:
 
     corpus, run, tokenizer = given.work / "corpus", given.work / "run", None
     with chdir(given.params.parent):
-        print(summarise(build_corpus(build.model_copy(update={"sources": sources}), corpus)), flush=True)
+        build = build.model_copy(update={"sources": sources})
+        # Each kit is unpacked under another path, so only the parameter file tells that the corpus is ours.
+        manifest = build_corpus(build, corpus, replace=given.replace, params_file=given.params)
+        print(summarise(manifest), flush=True)
         if given.minutes == 0:
             return
         if params.start_from:  # with the same seed it would meet the same batches again
@@ -108,9 +112,8 @@ def engrave_and_train(kit: Path, given: argparse.Namespace) -> None:
             train_tokenizer(corpus, run, load_params(TokenizerParams, given.params, "tokenizer"))
             tokenizer = run / TOKENIZER
         trained = Checkpoint.load(train_recogniser(corpus, run, params, tokenizer))
-    given.output.mkdir(parents=True, exist_ok=True)
-    trained.save_in(OutputFolder(given.output), CHECKPOINT, half=True, part_bytes=int(given.part_mib * 2**20))
-    write_atomically(given.output / "curves.json", json.dumps(trained.training["curves"]).encode())
+    trained.save_in(results, CHECKPOINT, half=True, part_bytes=int(given.part_mib * 2**20))
+    results.write("curves.json", json.dumps(trained.training["curves"]))
     print(given.output / CHECKPOINT)
 
 

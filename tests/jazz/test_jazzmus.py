@@ -4,7 +4,9 @@ import json
 from collections import Counter
 
 import pytest
+from click.testing import CliRunner
 
+from rastrum.cli.main import main
 from rastrum.corpus.schema import Corpus
 from rastrum.errors import RastrumError
 from rastrum.jazz.corpora import gather_scores, make_corpus
@@ -69,6 +71,20 @@ def test_the_releases_own_names_group_its_pieces(rows, tmp_path):
     ]
     pieces = [sheet.piece for sheet in read_release(write_release(tmp_path, sheets))]
     assert list(map(pieces.index, pieces)) == [0, 0, 2, 3]
+
+
+def test_an_earlier_import_is_replaced_and_other_scans_only_on_request(rows, tmp_path):
+    def imported(name, *options):
+        release = write_release(tmp_path / name, [changed(rows[1][0], lambda a: a.update(name=name))])
+        arguments = ["jazz", "corpus", "handwritten", "--jazzmus", str(release), "-o", str(corpus)]
+        return CliRunner().invoke(main, [*arguments, *options])
+
+    corpus = tmp_path / "corpus"
+    assert [imported(name).exit_code for name in ("amber", "basalt")] == [0, 0]
+    manifest = corpus / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"jazzmus"', '"other"'))
+    assert "give --replace" in imported("cobalt").stderr
+    assert imported("dolomite", "--replace").exit_code == 0
 
 
 def test_a_page_without_line_breaks_takes_its_regions_kern(rows, tmp_path):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rastrum.cli._options import FOLDER, SPLIT
+from rastrum.cli._options import FOLDER, SPLIT, replace_option
 
 if TYPE_CHECKING:
     from rastrum.jazz.corpora import CorpusName
@@ -50,12 +50,14 @@ def scores(output: Path | None, **settings: Any) -> None:
 @_stage("data/corpora/NAME")
 @click.argument("name", type=click.Choice(["handwritten", "synthetic", "pretraining"]))
 @click.option("--scores", type=Path, default="data/scores", show_default=True, help="From `jazz scores`.")
-def corpus(name: "CorpusName", scores: Path, output: Path | None, **settings: Any) -> None:
+@replace_option
+def corpus(name: "CorpusName", scores: Path, output: Path | None, replace: bool, **settings: Any) -> None:
     """Build one of the three corpora. With JAZZMUS, the handwritten one is read from it."""
     from rastrum.corpus.manifest import summarise
     from rastrum.jazz.corpora import make_corpus
 
-    click.echo(summarise(make_corpus(name, scores, output or Path("data/corpora", name), _load(**settings))))
+    output = output or Path("data/corpora", name)
+    click.echo(summarise(make_corpus(name, scores, output, _load(**settings), replace)))
 
 
 @_stage("outputs")

@@ -65,23 +65,27 @@ def gather_scores(output: Path, params: JazzParams) -> None:
         _write(_scores(other), output / _OTHER, most and -(-most // _TUNES_FOR_EACH_OTHER), terms)
 
 
-def make_corpus(name: CorpusName, scores: Path, output: Path, params: JazzParams) -> dict[str, Any]:
-    """Build one corpus from what `gather_scores` wrote, and return its manifest."""
+def make_corpus(
+    name: CorpusName, scores: Path, output: Path, params: JazzParams, replace: bool = False
+) -> dict[str, Any]:
+    """Build one corpus from what `gather_scores` wrote, and return its manifest. `replace` is as for a build."""
     if name == "handwritten" and params.jazzmus:
-        return jazzmus.import_release(params.jazzmus, output, params.split_seed)
+        return jazzmus.import_release(params.jazzmus, output, params.split_seed, replace)
     if name == "pretraining":
-        return _build(scores / _OTHER, output, params, "kern", (0.1, 0), styles="varied", variations="varied")
+        build = _settings(scores / _OTHER, params, "kern", (0.1, 0), styles="varied", variations="varied")
+        return build_corpus(build, output, replace=replace)
     # The same scores, shares and seed put a piece in the same split of both corpora.
     shares = (0, 0) if params.jazzmus else (jazzmus.VALIDATION_SHARE, jazzmus.TEST_SHARE)
     recipes: dict[str, Any] = {"styles": params.handwritten_styles}
     recipes |= {"styles": params.synthetic_styles, "variants": 2, "seed": 1} if name == "synthetic" else {}
-    return _build(scores / _TUNES, output, params, ENCODING, shares, variations="lead-sheets", **recipes)
+    build = _settings(scores / _TUNES, params, ENCODING, shares, variations="lead-sheets", **recipes)
+    return build_corpus(build, output, replace=replace)
 
 
-def _build(
-    scores: Path, output: Path, params: JazzParams, encoding: str, shares: tuple[float, float], **recipes: Any
-) -> dict[str, Any]:
-    build = BuildParams(
+def _settings(
+    scores: Path, params: JazzParams, encoding: str, shares: tuple[float, float], **recipes: Any
+) -> BuildParams:
+    return BuildParams(
         sources={scores.name: Source(path=str(scores))},
         validation_share=shares[0],
         test_share=shares[1],
@@ -91,7 +95,6 @@ def _build(
         workers=params.workers,
         **recipes,
     )
-    return build_corpus(build, output)
 
 
 def _scores(paths: list[Path]) -> Iterator[Score]:

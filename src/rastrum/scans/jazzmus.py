@@ -16,10 +16,11 @@ import pyarrow.parquet as pq
 from tqdm import tqdm
 
 from rastrum.corpus.rows import Reject
+from rastrum.corpus.schema import MANIFEST
 from rastrum.corpus.sources.terms import Terms
 from rastrum.corpus.splits.content import describe_content
 from rastrum.corpus.splits.names import work_keys
-from rastrum.corpus.storage import digest, uniform
+from rastrum.corpus.storage import Folder, digest, uniform
 from rastrum.errors import RastrumError, naming
 from rastrum.imaging.crops import Grey, PixelBox, cut
 from rastrum.imaging.png import decode_grey
@@ -51,8 +52,12 @@ class Sheet(NamedTuple):
     split: str = "train"
 
 
-def import_release(release: Path, output: Path, seed: int = 0) -> dict[str, Any]:
-    """Write the release's staff regions as a corpus, and return its manifest."""
+def import_release(release: Path, output: Path, seed: int = 0, replace: bool = False) -> dict[str, Any]:
+    """Write the release's staff regions as a corpus, and return its manifest.
+
+    It replaces an earlier import, however that named its sheets and pieces; other scans only with `replace`.
+    """
+    replace |= list((Folder(output).read_json(MANIFEST) or {}).get("sources", ())) == ["jazzmus"]
     sheets, pictures, detector = read_release(release, seed), _Pictures(), Detector()
     with tqdm(
         desc="Cutting regions", total=sum(len(sheet.boxes) for sheet in sheets), unit=" regions"
@@ -63,7 +68,7 @@ def import_release(release: Path, output: Path, seed: int = 0) -> dict[str, Any]
             pieces.append(
                 Piece(name, sheet.piece, sheet.split, name, *TERMS, _samples(sheet, pictures, detector, bar))
             )
-        return write_corpus(pieces, output, ["jazz-kern"])
+        return write_corpus(pieces, output, ["jazz-kern"], replace=replace)
 
 
 def read_release(release: Path, seed: int = 0) -> list[Sheet]:
