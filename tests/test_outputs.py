@@ -90,6 +90,17 @@ def test_a_folder_removes_only_its_own_results(tmp_path):
     assert contents(tmp_path) == {"edited.1.bak": b"2"}
 
 
+def test_a_folder_knows_the_results_of_an_interrupted_run(tmp_path):
+    def files():
+        yield "first", "1"
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        OutputFolder(tmp_path).write_all(files())
+    OutputFolder(tmp_path).write_all([("first", "2"), ("second", "2")])
+    assert contents(tmp_path) == {"first": b"2", "second": b"2"}
+
+
 def test_a_folder_replaces_only_its_own_unedited_results(tmp_path, caplog):
     (tmp_path / "theirs.json").write_bytes(b"mine")
     for name in ("own.json", "edited.json"):

@@ -145,13 +145,22 @@ class OutputFolder:
 
     def write(self, name: str, content: bytes | str) -> Path:
         """Write the file `name`, which may lie in a subfolder, and return its path. Text is written as UTF-8."""
-        data = content.encode(errors="replace") if isinstance(content, str) else content
-        path, checksums = self.path / name, self._checksums()
-        (write_atomically if _has_checksum(path, checksums.get(name)) else write_output)(path, data)
-        checksums[name] = hashlib.sha256(data).hexdigest()
-        lines = (f"{checksum}  {file}\n" for file, checksum in sorted(checksums.items()))
-        write_atomically(self.path / CHECKSUMS, "".join(lines).encode())
-        return path
+        self.write_all([(name, content)])
+        return self.path / name
+
+    def write_all(self, files: Iterable[tuple[str, bytes | str]]) -> None:
+        """As `write` for each name and content. The list of checksums is rewritten once, however many they are."""
+        checksums = self._checksums()
+        try:
+            for name, content in files:
+                path = self.path / name
+                data = content.encode(errors="replace") if isinstance(content, str) else content
+                (write_atomically if _has_checksum(path, checksums.get(name)) else write_output)(path, data)
+                checksums[name] = hashlib.sha256(data).hexdigest()
+        finally:
+            if checksums:
+                lines = (f"{checksum}  {file}\n" for file, checksum in sorted(checksums.items()))
+                write_atomically(self.path / CHECKSUMS, "".join(lines).encode())
 
     def write_json(self, name: str, value: object) -> Path:
         """As `write`, for `value` as indented JSON."""
@@ -161,13 +170,14 @@ class OutputFolder:
         """As `write`, with one line of JSON for each of `values`."""
         return self.write(name, "".join(json.dumps(value) + "\n" for value in values))
 
-    def remove(self, name: str) -> None:
-        """Delete a result of an earlier run, or set it aside if it is not one."""
-        path = self.path / name
-        if _has_checksum(path, self._checksums().get(name)):
-            path.unlink()
-        elif path.exists():
-            _log.warning("%s: %s", path, kept_remark(path, set_aside(path)))
+    def remove(self, *names: str) -> None:
+        """Delete results of an earlier run. A file that is not one is set aside."""
+        checksums = self._checksums()
+        for name in names:
+            if _has_checksum(path := self.path / name, checksums.get(name)):
+                path.unlink()
+            elif path.exists():
+                _log.warning("%s: %s", path, kept_remark(path, set_aside(path)))
 
     def _checksums(self) -> dict[str, str]:
         """By name. The file is in the format of `sha256sum`."""

@@ -104,12 +104,14 @@ def _scores(paths: list[Path]) -> Iterator[Score]:
 
 
 def _write(scores: Iterator[Score], folder: Path, most: int | None, terms: Terms) -> None:
+    def files() -> Iterator[tuple[str, bytes]]:
+        for number, score in enumerate(islice(scores, most), 1):
+            make_bare(score)
+            yield f"score-{number}.musicxml", write_musicxml(score)
+
     gathered = OutputFolder(folder)
-    for earlier in list(folder.glob("score-*.musicxml")):
-        gathered.remove(earlier.name)
-    for number, score in enumerate(tqdm(islice(scores, most), f"Gathering {folder.name}", unit=" scores"), 1):
-        make_bare(score)
-        gathered.write(f"score-{number}.musicxml", write_musicxml(score))
+    gathered.remove(*(earlier.name for earlier in folder.glob("score-*.musicxml")))
+    gathered.write_all(tqdm(files(), f"Gathering {folder.name}", unit=" scores"))
     gathered.write(TERMS_FILE, terms.as_file())
 
 
