@@ -2,6 +2,7 @@ from collections import Counter
 from itertools import combinations
 from pathlib import Path
 from random import Random
+from unittest.mock import patch
 
 import pytest
 
@@ -50,6 +51,18 @@ def test_a_held_out_work_stays_out_with_its_scans(tmp_path):
     scanned = write_corpus(tmp_path / "scanned", test=[row("kept-apart", 1, work="other")])
     make_pool(engraved, tmp_path / "pool", settings(), [scanned])
     assert len(places(tmp_path / "pool", 1)) == len(ORDINARY)
+
+
+def test_an_interrupted_pool_leaves_the_earlier_one(tmp_path):
+    corpus, pool = write_corpus(tmp_path / "corpus", train=ORDINARY), tmp_path / "pool"
+    make_pool(corpus, pool, settings())
+    before = places(pool, 1), sorted(pool.rglob("*"))
+    with (
+        patch("pyarrow.parquet.write_table", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        make_pool(corpus, pool, settings(seed=1))
+    assert (places(pool, 1), sorted(pool.rglob("*"))) == before
 
 
 def test_a_second_pool_leaves_nothing_of_the_first(tmp_path):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow.parquet as pq
@@ -53,10 +54,16 @@ def make_pool(
     candidates = list_candidates(corpora, params)
     with naming(str(synthetic)):
         splits = draw_splits([system for system in candidates if not system.faults], params)
-    for earlier in splits_before:
-        earlier.remove(MANIFEST)
-        prune_shards(earlier, ())
-    _write_splits(candidates, splits, output)
+    output.mkdir(parents=True, exist_ok=True)
+    # The earlier splits stay until the new ones are on the disk.
+    with TemporaryDirectory(prefix=".splits-", dir=output) as new:
+        _write_splits(candidates, splits, Path(new))
+        for earlier in splits_before:
+            earlier.remove(MANIFEST)
+            prune_shards(earlier, ())
+        for file in [*Path(new).glob("*/data/*"), *Path(new).glob(f"*/{MANIFEST}")]:
+            (target := output / file.relative_to(new)).parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)
     report = pool_report(candidates, splits)
     results.write(POOL_REPORT, report)
     return report
