@@ -17,9 +17,7 @@ from rastrum.evaluation.omr_ned import Pair
 from rastrum.evaluation.scoring import ScoringParams, score_pairs
 from rastrum.notation.labels import read_systems, split_systems
 from rastrum.notation.musicxml.writer import write_musicxml
-from rastrum.outputs import (
-    OutputFolder,
-)
+from rastrum.outputs import OutputFolder
 from rastrum.params import Params, parse_params
 from rastrum.recognition.model.pictures import PICTURE_COLUMNS, SystemInput
 from rastrum.recognition.reading.engines import load_recogniser

@@ -7,9 +7,7 @@ from ruamel.yaml import YAML
 
 from rastrum.errors import RastrumError
 from rastrum.imaging.recipe_files import shipped_recipes
-from rastrum.outputs import (
-    write_atomically,
-)
+from rastrum.outputs import write_atomically
 
 _COPIED = (
     "params.yaml",

@@ -20,9 +20,7 @@ from rastrum.evaluation.outcomes import Outcome, summarise, systems_by_error
 from rastrum.evaluation.report import Example, write_report
 from rastrum.notation.labels import read_systems
 from rastrum.notation.musicxml.writer import write_musicxml
-from rastrum.outputs import (
-    OutputFolder,
-)
+from rastrum.outputs import OutputFolder
 from rastrum.recognition.model.context import follows
 from rastrum.recognition.model.pictures import PICTURE_COLUMNS, SystemInput
 from rastrum.recognition.model.settings import Device

@@ -15,9 +15,7 @@ from rastrum.evaluation.report import Example, write_report
 from rastrum.evaluation.samples import Sample, file_samples, pair_up
 from rastrum.evaluation.scoring import Scored, ScoringParams, score_pairs, summarise
 from rastrum.notation.convert import OutputNames
-from rastrum.outputs import (
-    OutputFolder,
-)
+from rastrum.outputs import OutputFolder
 
 RESULTS = "results.json"
 

@@ -15,10 +15,7 @@ from tqdm import tqdm
 from rastrum.errors import RastrumError
 from rastrum.evaluation.documents import Document, load
 from rastrum.evaluation.samples import Sample, file_sample, file_samples, flat, text_document
-from rastrum.outputs import (
-    check_writable,
-    write_atomically,
-)
+from rastrum.outputs import check_writable, write_atomically
 from rastrum.params import Params
 from rastrum.scans.ossq import read_release
 from rastrum.text import read_text

@@ -26,10 +26,7 @@ from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.notation.printed import make_printed
 from rastrum.notation.signatures import Signatures
 from rastrum.notation.slicing import excerpt
-from rastrum.outputs import (
-    check_writable,
-    write_output,
-)
+from rastrum.outputs import check_writable, write_output
 from rastrum.params import Params
 
 _POINTS_PER_INCH = 72

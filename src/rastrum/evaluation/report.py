@@ -25,9 +25,7 @@ from rastrum.notation.labels import label_system
 from rastrum.notation.model import Score
 from rastrum.notation.printed import make_printed
 from rastrum.notation.slicing import excerpt
-from rastrum.outputs import (
-    OutputFolder,
-)
+from rastrum.outputs import OutputFolder
 
 REPORT = "report.html"
 

@@ -22,9 +22,7 @@ from rastrum.notation.convert import score_files
 from rastrum.notation.files import read_scores
 from rastrum.notation.model import Score
 from rastrum.notation.musicxml.writer import write_musicxml
-from rastrum.outputs import (
-    OutputFolder,
-)
+from rastrum.outputs import OutputFolder
 from rastrum.scans import jazzmus
 
 CorpusName = Literal["handwritten", "synthetic", "pretraining"]

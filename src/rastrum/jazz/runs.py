@@ -11,9 +11,7 @@ from rastrum.evaluation.lead_sheets import score_lead_sheets
 from rastrum.evaluation.sequence_rates import SequenceRates
 from rastrum.evaluation.tables import markdown_table
 from rastrum.jazz.settings import JazzParams, Run
-from rastrum.outputs import (
-    OutputFolder,
-)
+from rastrum.outputs import OutputFolder
 from rastrum.recognition.reading.engines import load_recogniser
 from rastrum.recognition.training.stage import CHECKPOINT
 from rastrum.tokenization.tokenizer import TokenizerParams

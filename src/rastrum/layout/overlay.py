@@ -11,9 +11,7 @@ from rastrum.imaging.crops import Grey
 from rastrum.imaging.frames import Points, corners
 from rastrum.imaging.pages import OVERLAY_SUFFIX, Page
 from rastrum.layout.model import LINES, PageLayout
-from rastrum.outputs import (
-    atomic_write,
-)
+from rastrum.outputs import atomic_write
 
 _SYSTEM, _STAFF, _ASIDE = (0, 114, 178), (213, 94, 0), (0, 158, 115)
 

@@ -11,11 +11,7 @@ from rastrum.notation.chord_styles import spell_chords
 from rastrum.notation.files import SUFFIXES, read_file
 from rastrum.notation.formats import FORMATS, Format, format_of
 from rastrum.notation.model import Reading
-from rastrum.outputs import (
-    check_writable,
-    kept_remark,
-    write_output,
-)
+from rastrum.outputs import check_writable, kept_remark, write_output
 
 
 @dataclass(frozen=True)

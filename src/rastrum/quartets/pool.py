@@ -14,10 +14,7 @@ from rastrum.corpus.schema import FORMAT_VERSION, MANIFEST, Corpus
 from rastrum.corpus.shard_writer import ROW_GROUP
 from rastrum.corpus.storage import Folder, digest
 from rastrum.errors import RastrumError, naming
-from rastrum.outputs import (
-    OutputFolder,
-    atomic_write,
-)
+from rastrum.outputs import OutputFolder, atomic_write
 from rastrum.quartets.filters import Candidate, Kind, list_candidates
 from rastrum.quartets.settings import QuartetParams
 from rastrum.quartets.splits import draw_splits

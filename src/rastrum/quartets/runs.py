@@ -9,9 +9,7 @@ from rastrum.corpus.schema import Corpus
 from rastrum.corpus.storage import Folder, digest
 from rastrum.errors import RastrumError
 from rastrum.evaluation.experiments import METRICS, RECORD, TABLE, chosen_runs, train_once, training_key
-from rastrum.outputs import (
-    OutputFolder,
-)
+from rastrum.outputs import OutputFolder
 from rastrum.params import parse_params
 from rastrum.quartets.pool import split_folder
 from rastrum.quartets.scoring import score_run

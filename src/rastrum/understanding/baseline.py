@@ -11,10 +11,7 @@ from rastrum.errors import OnError, RastrumError, handing_errors, naming
 from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
 from rastrum.notation.abc.writer import write_abc
 from rastrum.notation.convert import Converted, read_without_lyrics
-from rastrum.outputs import (
-    check_writable,
-    write_output,
-)
+from rastrum.outputs import check_writable, write_output
 from rastrum.understanding import prompts
 from rastrum.understanding.asking import pictures_of, read_request_pages
 from rastrum.understanding.batches import BatchParams, run_each

@@ -13,10 +13,7 @@ from tqdm import tqdm
 from rastrum.corpus.schema import Corpus, Split
 from rastrum.errors import RastrumError
 from rastrum.notation.labels import read_systems
-from rastrum.outputs import (
-    OutputFolder,
-    write_output,
-)
+from rastrum.outputs import OutputFolder, write_output
 from rastrum.params import Params
 from rastrum.understanding.facts import KINDS, Fact
 from rastrum.understanding.questions import FILE, FORMAT_VERSION, Entry

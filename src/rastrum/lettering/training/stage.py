@@ -23,9 +23,7 @@ from rastrum.lettering.lines import HEIGHT, SPACE
 from rastrum.lettering.training.drawn import Signwriter
 from rastrum.lettering.training.engraved import Harvest, Sample, harvest
 from rastrum.lettering.training.network import ALPHABET, LineNetwork, save_network
-from rastrum.outputs import (
-    check_writable,
-)
+from rastrum.outputs import check_writable
 from rastrum.params import Params
 from rastrum.recognition.model.devices import autocast, pick_dtype
 from rastrum.recognition.training.optimiser import Muon
