@@ -1,25 +1,30 @@
 """How well confidence finds the wrong bars.
 
-    python benchmarks/confidence.py FOLDER... [--model M] [--pages N]
+    python benchmarks/confidence.py FOLDER... [--model M] [--pages N] [--fit]
 
 A folder holds NAME.pdf or NAME.png beside NAME.musicxml. A bar is one staff's. It is wrong when any of its notes or
-rests differs from the truth in time, length, place on the staff or printed accidental.
+rests differs from the truth in time, length, place on the staff or printed accidental. The calibration
+error is the mean distance between confidence and the share of right bars, over ten bands of confidence.
 """
 
 import argparse
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import LCSseq
-from tqdm import tqdm
 
-from rastrum.evaluation.samples import file_samples
-from rastrum.imaging.pages import read_inputs
+from rastrum.evaluation.whole_pages import pictures_in, read_pages
+from rastrum.notation.cross_staff import split_cross_staff
 from rastrum.notation.files import read_scores
-from rastrum.notation.model import Measure, Score
+from rastrum.notation.model import Measure
 from rastrum.notation.printed import make_printed
+from rastrum.notation.slicing import copied
 from rastrum.transcription.doubts import DOUBTFUL
+from rastrum.transcription.evidence import BarEvidence
 from rastrum.transcription.files import load_transcriber
 from rastrum.transcription.results import Transcription
 
@@ -34,26 +39,66 @@ def content(measure: Measure) -> frozenset[tuple[object, ...]]:
     )
 
 
-def judged(result: Transcription, truth: Score) -> Iterator[tuple[float, bool]]:
-    """Each shown bar's confidence, and whether it is wrong."""
-    for index, staff in enumerate(result.score.staves):
+class Bar(NamedTuple):
+    confidence: float
+    is_wrong: bool
+    evidence: BarEvidence
+
+
+def judged(result: Transcription, picture: Path) -> Iterator[Bar]:
+    """Each shown bar of a picture's reading, against the score beside it."""
+    truth = read_scores(picture.with_suffix(".musicxml"))[0]
+    make_printed(truth)
+    read = copied(result.score)
+    for score in read, truth:
+        split_cross_staff(score)
+    for index, staff in enumerate(read.staves):
         true = [content(m) for own in truth.staves[index : index + 1] for m in own.measures]
         blocks = LCSseq.editops(list(map(content, staff.measures)), true).as_matching_blocks()
         right = {bar for start, _, size in blocks for bar in range(start, start + size)}
-        for bar, measure in enumerate(staff.measures):
-            if not measure.hidden:
-                yield result.confidences[index][bar], bar not in right
+        for bar in range(len(staff.measures)):
+            if (bar, index) in result.evidence:
+                yield Bar(result.confidences[index][bar], bar not in right, result.evidence[bar, index])
 
 
-def row(name: str, bars: list[tuple[float, bool]]) -> str:
-    confidences, wrong = map(np.array, zip(*bars, strict=True))
+def row(name: str, bars: list[Bar]) -> str:
+    confidences, wrong = np.array([bar.confidence for bar in bars]), np.array([bar.is_wrong for bar in bars])
     # Ties are broken by chance, so that equal confidences earn nothing.
-    order = np.lexsort((np.random.default_rng(0).random(len(bars)), confidences))
-    tenth, doubtful = max(len(bars) // 10, 1), confidences < DOUBTFUL
-    shares = (wrong, wrong[order[:tenth]], wrong[order[-tenth:]], doubtful, wrong[doubtful], doubtful[wrong])
-    return " | ".join(
-        [name, str(len(bars)), *(f"{share.mean():.0%}" if len(share) else "-" for share in shares)]
+    ranks = np.lexsort((np.random.default_rng(0).random(len(bars)), confidences)).argsort()
+    doubtful, tenths = confidences < DOUBTFUL, np.minimum(confidences * 10, 9).astype(int)
+    miscalibration = np.abs(np.bincount(tenths, confidences - ~wrong)).sum() / len(bars)
+    shares = (
+        wrong,
+        1 - confidences,
+        [miscalibration],
+        doubtful,
+        doubtful[wrong],
+        (ranks < len(bars) / 4)[wrong],
     )
+    return " | ".join(
+        [name, str(len(bars)), *(f"{np.mean(share):.0%}" if len(share) else "-" for share in shares)]
+    )
+
+
+def table(sets: dict[str, list[Bar]]) -> str:
+    heading = (
+        "set | bars | wrong | expected to be | calibration error | coloured | of the wrong, coloured"
+        " | of the wrong, in the least sure quarter"
+    )
+    sets = sets | {"all": [bar for bars in sets.values() for bar in bars]}
+    return "\n".join([heading, *(row(name, bars) for name, bars in sets.items() if bars)])
+
+
+def fitted(bars: list[Bar]) -> str:
+    """The logistic regression of `doubts.confidence`, by Newton's method, with weights drawn a little toward 0."""
+    features = np.column_stack([np.ones(len(bars)), -np.log1p([bar.evidence for bar in bars])])
+    right, weights = np.array([not bar.is_wrong for bar in bars]), np.zeros(features.shape[1])
+    for _ in range(25):
+        probabilities = 1 / (1 + np.exp(-features @ weights))
+        curvature = (features.T * probabilities * (1 - probabilities)) @ features + np.eye(len(weights))
+        weights += np.linalg.solve(curvature, features.T @ (right - probabilities) - weights)
+    log_odds, *others = weights.round(2).tolist()
+    return f"_LOG_ODDS = {log_odds}\n_WEIGHTS = {BarEvidence(*others)}"
 
 
 def main() -> None:
@@ -61,24 +106,17 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--model", type=Path, help="in place of the shipped recogniser")
     parser.add_argument("--pages", type=int, help="at most so many of each folder, evenly spread")
+    parser.add_argument("--fit", action="store_true", help="also print the weights that fit these pages")
     options = parser.parse_args()
-    transcriber = load_transcriber(options.model)
-    print(
-        "set | bars | wrong, of all | of the least sure tenth | of the surest tenth"
-        " | coloured | wrong, of the coloured | coloured, of the wrong"
-    )
-    everything = []
+    transcriber = replace(load_transcriber(options.model), letterer=None)
+    sets = {}
     for folder in filter(Path.is_dir, options.folders):
-        pictures = [sample.picture for sample in file_samples(folder) if sample.picture]
-        step = -(-len(pictures) // (options.pages or len(pictures)))
-        bars = []
-        for picture in tqdm(pictures[::step], folder.name, leave=False, disable=None):
-            (truth,) = read_scores(picture.with_suffix(".musicxml"))
-            make_printed(truth)
-            bars += judged(transcriber.read(read_inputs([picture])), truth)
-        print(row(folder.name, bars), flush=True)
-        everything += bars
-    print(row("all", everything))
+        with TemporaryDirectory() as scratch:
+            readings = read_pages(transcriber, pictures_in(folder, options.pages), Path(scratch))
+            sets[folder.name] = [bar for picture, result in readings for bar in judged(result, picture)]
+    print(table(sets))
+    if options.fit:
+        print(fitted([bar for bars in sets.values() for bar in bars]))
 
 
 if __name__ == "__main__":

@@ -6,32 +6,29 @@
 A folder holds NAME.pdf or NAME.png beside NAME.musicxml. Lyrics are left out of both sides, and on scans also
 fingerings and part names. With --corpus, the works of its test split are engraved into DIR/pages first; each
 SOURCE_FOLDER is named after the source whose files it holds. DIR keeps the predictions and each set's report.
+The table of `confidence.py` follows, from the same readings.
 """
 
 import argparse
+import shutil
 import subprocess
 import sys
 import time
 from dataclasses import replace
-from glob import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-from tqdm import tqdm
+import confidence
 
 from rastrum.engraving.musescore.program import Task, command_line, environment, find_program
-from rastrum.errors import RastrumError
-from rastrum.evaluation.comparison import EvaluateParams, evaluate
-from rastrum.evaluation.samples import file_samples
-from rastrum.imaging.pages import read_inputs
-from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.evaluation.whole_pages import PREDICTIONS, pictures_in, read_pages, score_pages
 from rastrum.params import load_params
 from rastrum.recognition.reading.decoding import DecodeParams
 from rastrum.transcription.files import load_transcriber
 from rastrum.transcription.pages import Transcriber
 
 RENDERED_PAGES = 40
+IGNORED_ON_SCANS = frozenset({"lyrics", "fingerings", "part-names"})
 
 
 def rendered_folder(corpus: Path, source: Path, output: Path, pages: int, seed: int) -> Path:
@@ -69,35 +66,49 @@ def opened_by_musescore(files: list[Path]) -> str:
     return f"{opened} of {len(files)}" + f" ({lossy} with notes dropped)" * bool(lossy)
 
 
-def measure(transcriber: Transcriber, folder: Path, is_scan: bool, pages: int | None, output: Path) -> str:
-    samples = [sample for sample in file_samples(folder) if sample.picture]
-    spread = np.linspace(0, len(samples) - 1, min(pages or len(samples), len(samples))).round().astype(int)
-    samples = [samples[number] for number in spread]
-    predictions = output / folder.name / "predictions"
-    files = [predictions / f"{sample.name}.musicxml" for sample in samples]
+def lilypond_folder(pages: Path, output: Path) -> Path:
+    """The music of rendered pages, engraved again by LilyPond, which training never sees."""
+    folder = output / "pages" / f"lilypond-{pages.name}"
+    for truth in [] if folder.exists() else sorted(pages.glob("*.musicxml")):
+        with TemporaryDirectory() as scratch:
+            convert = ["musicxml2ly", "--no-page-layout", "-o", "page.ly", str(truth.resolve())]
+            subprocess.run(convert, cwd=scratch, capture_output=True, timeout=300)
+            with Path(scratch, "page.ly").open("a") as source:
+                source.write("\n\\paper { tagline = ##f }\n")
+            run = subprocess.run(["lilypond", "page.ly"], cwd=scratch, capture_output=True, timeout=300)
+            # Where the converter has put notes in the wrong bars, the truth is not the page's.
+            if run.returncode or b"barcheck failed" in run.stderr:
+                print(f"{truth}: LilyPond cannot engrave it as it is", file=sys.stderr)
+                continue
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copy(Path(scratch, "page.pdf"), folder / f"{truth.stem}.pdf")
+            shutil.copy(truth, folder)
+    return folder
+
+
+def measure(
+    transcriber: Transcriber,
+    folder: Path,
+    is_scan: bool,
+    options: argparse.Namespace,
+    bars: list[confidence.Bar],
+) -> str:
+    """A row of the table. The folder's bars are added to `bars`."""
+    pictures, output = pictures_in(folder, options.pages), options.output / folder.name
     start = time.process_time()
-    for sample, file in zip(tqdm(samples, folder.name, leave=False, disable=None), files, strict=True):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            file.write_bytes(write_musicxml(transcriber.read(read_inputs([sample.picture])).score))
-        except RastrumError as error:
-            file.write_bytes(b"")  # counts as wholly wrong
-            print(error, file=sys.stderr)
-    seconds = (time.process_time() - start) / len(samples)
-    params = EvaluateParams(
-        ignore={"lyrics", "fingerings", "part-names"} if is_scan else {"lyrics"},
-        only=[escape(sample.name) for sample in samples],
-        examples=3,
-    )
-    metrics = evaluate(predictions, folder, predictions.parent, params).metrics
+    results = list(read_pages(transcriber, pictures, output))
+    seconds = (time.process_time() - start) / len(pictures)
+    bars += (bar for picture, result in results for bar in confidence.judged(result, picture))
+    files = [output / PREDICTIONS / f"{picture.stem}.musicxml" for picture in pictures]
+    metrics = score_pages(pictures, output, IGNORED_ON_SCANS if is_scan else frozenset({"lyrics"})).metrics
     rates = (None if is_scan else metrics["cer"][kind] for kind in ("title", "composer", "other", "total"))
     cells = [
         folder.name,
-        len(samples),
+        len(pictures),
         f"{metrics['omr_ned']:.1f}",
         "{:.1f} to {:.1f}".format(*bounds) if (bounds := metrics["omr_ned_interval"]) else "",
         " / ".join("-" if rate is None else f"{rate:.1f}" for rate in rates),
-        opened_by_musescore(files),
+        opened_by_musescore(files) if options.musescore else "-",
         f"{seconds:.1f}",
         ", ".join(f"{kind} {count}" for kind, count in list(metrics["edits_by_kind"].items())[:4]),
     ]
@@ -116,6 +127,10 @@ def main() -> None:
     parser.add_argument("--pages", type=int, help="so many of each folder, evenly spread")
     parser.add_argument("-o", "--output", type=Path, default=Path("outputs/whole-pages"), metavar="DIR")
     parser.add_argument("--no-lettering", action="store_true", help="text as the recogniser wrote it")
+    parser.add_argument(
+        "--lilypond", action="store_true", help="also the rendered music, engraved by LilyPond"
+    )
+    parser.add_argument("--musescore", action="store_true", help="see whether it opens each reading")
     options = parser.parse_args()
     if bool(options.corpus) != bool(options.works):
         parser.error("--corpus and --works go together")
@@ -124,6 +139,7 @@ def main() -> None:
         rendered_folder(options.corpus, source, options.output, options.pages or RENDERED_PAGES, options.seed)
         for source in options.works
     ]
+    rendered += [lilypond_folder(pages, options.output) for pages in rendered if options.lilypond]
     decoding = load_params(DecodeParams, options.params) if options.params else None
     transcriber = load_transcriber(options.model, params=decoding)
     if options.no_lettering:
@@ -132,9 +148,11 @@ def main() -> None:
         "set | pages | OMR-NED | 95% interval | CER of title / composer / words / all"
         " | open in MuseScore | CPU s a page | commonest edits"
     )
+    bars: dict[str, list[confidence.Bar]] = {}
     for folder in [*rendered, *filter(Path.is_dir, options.scans)]:
-        row = measure(transcriber, folder, folder in options.scans, options.pages, options.output)
+        row = measure(transcriber, folder, folder in options.scans, options, bars.setdefault(folder.name, []))
         print(row, flush=True)
+    print(confidence.table(bars))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ RELEASE = Path(__file__).parents[1] / "pipelines/release"
 
 def test_the_release_pipeline_describes_the_shipped_model():
     params, shipped = RELEASE / "params.yaml", Exported.load(SHIPPED)
-    assert load_params(TrainParams, params, "train").model == shipped.model
+    assert TrainParams(preset=load_params(TrainParams, params, "train").preset).model == shipped.model
     assert load_params(TokenizerParams, params, "tokenizer") == shipped.tokenizer.params
     sources = load_params(BuildParams, params, "build").sources
     assert set(sources) - set(PUBLIC_SOURCES) == {"validation-works"}

@@ -58,7 +58,6 @@ stages:
       - outputs/recogniser/model.pt
 
   export:
-    desc: Copy this to src/rastrum/recognition/ when it is clearly better than the file that is there.
     cmd: rastrum export outputs/recogniser/model.pt -o outputs/recogniser.npz
     deps:
       - outputs/recogniser/model.pt
@@ -75,28 +74,29 @@ stages:
     outs:
       - outputs/reader.onnx
 
-  tune:
-    cmd: rastrum tune outputs/recogniser.npz data/corpus -o outputs/tuning --params params.yaml
+  pages:
+    cmd: python choose.py pages data/corpus data/sources data/pages
     deps:
-      - outputs/recogniser.npz
+      - choose.py
       - data/corpus/data
+      - ${choose.wear}
     params:
-      - tune
+      - choose.pages
     outs:
-      - outputs/tuning/decoding.yaml
-      - outputs/tuning/trials.json
+      - data/pages:
+          cache: false
 
-  assess:
-    cmd: rastrum assess outputs/recogniser.npz data/corpus -o outputs/evaluation --params params.yaml --decoding outputs/tuning/decoding.yaml
+  choose:
+    desc: The leg's weights, or those that it started from. Copy the chosen file to src/rastrum/recognition/.
+    cmd: python choose.py weights data/pages outputs/chosen ../../src/rastrum/recognition/recogniser.npz outputs/recogniser.npz
     deps:
+      - choose.py
+      - data/pages
       - outputs/recogniser.npz
-      - outputs/tuning/decoding.yaml
-      - data/corpus/data
     params:
-      - assess
+      - choose
     outs:
-      - outputs/evaluation/report.html
-      - outputs/evaluation/predictions.jsonl
+      - outputs/chosen/recogniser.npz
     metrics:
-      - outputs/evaluation/metrics.json:
+      - outputs/chosen/choice.json:
           cache: false

@@ -61,14 +61,8 @@ train_on_gpu:
   preset: compact
   workers: 14
 
-tune:
-  grid:
-    beam_size: [1, 3]
-    repetition_penalty: [1.0, 1.1]
-    ctc_weight: [0, 0.3]
-    check_beam: [0, 6]
-  max_systems: 200
-
-assess:
-  split: test
-  max_systems: 1000
+choose:
+  pages: {openscore-lieder: 10, chopin-first-editions: 5, polish-scores: 9}
+  wear: ../../transforms/degradations/pages.yaml
+  decodings: [{}, {check_beam: 0}]
+  tolerance: 0.3

@@ -17,14 +17,17 @@ from rastrum.recognition.model.exported import SHIPPED
 from rastrum.recognition.model.pictures import SystemInput
 from rastrum.recognition.model.places import Places
 from rastrum.recognition.reading import torch_engine
+from rastrum.recognition.reading.decoding import DecodeParams
 from rastrum.recognition.reading.engines import load_recogniser
+from rastrum.recognition.reading.recogniser import Recogniser
+from rastrum.recognition.reading.tracking import FoundSymbols
 from rastrum.recognition.training.batches import collate
 from rastrum.recognition.training.examples import list_slices, read_examples
 from rastrum.recognition.training.self_placing import self_placed
 from rastrum.recognition.training.settings import TrainParams
 from rastrum.recognition.training.stage import train_recogniser
 from rastrum.recognition.training.starting import starting_point
-from rastrum.tokenization.tokenizer import Tokenizer, TokenizerParams
+from rastrum.tokenization.tokenizer import EOS, Tokenizer, TokenizerParams
 from tests.recognition.toy import toy_params, write_corpus
 
 HEIGHTS = Tokenizer(TokenizerParams(scheme="heights", size=247))
@@ -157,3 +160,42 @@ def test_settings_written_for_earlier_weights_still_start_from_the_shipped_ones(
         params = TrainParams(start_from="shipped", new_vocabulary=new_vocabulary)
         assert starting_point(params, tmp_path / "tokenizer.json")[0].model.uses_symbols == symbols
     assert len(caplog.records) == 2
+
+
+class Reluctant:
+    """A network that sees two noteheads in a bar, and would rather stop after the first voice than read the other."""
+
+    first_voices = ()
+    short = "V:1\nc |$\n%%score 1\n"
+    whole = "V:1\nc |$\nV:2\nE |$\n%%score 1\n"
+
+    def begin(self, _pictures):
+        table = [
+            [0, 0, 0, 0],
+            [Kind.NOTEHEAD, 5, 8.5, 1],
+            [Kind.NOTEHEAD, 5, 11, 0.95],
+            [Kind.BARLINE, 9, 9, 1],
+        ]
+        self.symbols = [FoundSymbols(np.array(table, np.float32), np.zeros((4, 10, 10), np.float32))]
+        self.past = None
+        return self
+
+    def point(self, tokens, *_):
+        self.past = [] if self.past is None else [*self.past, tokens[0, 0]]
+        probabilities = np.full((1, HEIGHTS.size), 1e-9, np.float32)
+        for text, probability in (self.short, 0.6), (self.whole, 0.4):
+            label = [*HEIGHTS.encode(text), EOS]
+            if label[: len(self.past)] == self.past:
+                probabilities[0, label[len(self.past)]] += probability
+        return np.log(probabilities), np.array([[0.01, 0.33, 0.33, 0.33]], np.float32)
+
+
+@pytest.mark.parametrize(
+    ("penalty", "label", "voices"), [(0, Reluctant.short, [[1]]), (1, Reluctant.whole, [[1], [2]])]
+)
+def test_an_unread_notehead_costs_while_decoding(penalty, label, voices):
+    system = SystemInput(np.full((144, 128), 255, np.uint8), 8, [(0, 56, 100, 88)])
+    recogniser = Recogniser(Reluctant(), toy_params(TINY).model, HEIGHTS)
+    [reading] = recogniser.read([system], DecodeParams(unread_penalty=penalty, check_beam=0))
+    assert reading.labels == [label]
+    assert [[place.symbol for place in voice] for voice in reading.staves[0].voices] == voices

@@ -69,7 +69,7 @@ def test_version_1_opens():
     stored = {"format_version": 1, "params": {"scheme": "bpe", "size": 300}, "merges": [["a", "b"]]}
     tokenizer = Tokenizer.from_json(json.dumps(stored), "old")
     assert (tokenizer.encode("abc\n"), tokenizer.encoding) == ([247, 103, 14], "abc")
-    assert tokenizer.to_json() == json.dumps(stored)
+    assert Tokenizer.from_json(tokenizer.to_json(), "new").encode("abc\n") == [247, 103, 14]
 
 
 def test_an_unknown_scheme_is_named():

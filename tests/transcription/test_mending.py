@@ -9,6 +9,7 @@ from rastrum.notation.labels import join_staves, label_system
 from rastrum.notation.model import Group, Key, Metre
 from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.notation.slicing import excerpt
+from rastrum.notation.ties import find_ties
 from rastrum.transcription import pieces
 from tests.notation.checks import body, musescore_complaints, pitches
 from tests.notation.random_scores import random_score
@@ -132,7 +133,7 @@ def test_triplets_without_their_number():
 
 def test_bars_that_do_not_add_up_are_named_but_upbeats_are_not():
     result = assembled(
-        piano("[M:2/4]c | c4 | c cde c | c3 | c4 | c3 :|", "[M:2/4]C | C4 | C4 | C4 | X | C3 :|")
+        piano("[M:2/4]c | c4 | cdefgab c8 | c3 | c4 | c3 :|", "[M:2/4]C | C4 | C4 | C4 | X | C3 :|")
     )
     assert reasons(result) == {
         (2, 0): ["the bar is too long for its metre"],
@@ -269,6 +270,12 @@ def test_a_tie_carries_its_pitch_over_a_break_but_not_into_the_next_piece():
     assert (pitches(result.score), body(result.score).count("-")) == ("C#5 C#5 D#5 D5", 1)
 
 
+def test_no_tie_joins_two_pitches():
+    result = assembled(solo("[M:C]^c4- =c4- | c4 [Ge]4- |"), solo("[G_e]8 |"))
+    ties = [(tie.start.step, tie.start.alter, tie.stop.alter) for tie in find_ties(result.score)]
+    assert (pitches(result.score).split()[:3], ties) == (["C#5", "C5", "C5"], [(35, 0, 0), (32, 0, 0)])
+
+
 def test_what_is_no_heading():
     def heading(music):
         score = assembled(solo(music, heading="T:12\nT:Air\nT:Allegro.\nC:Trad.\n")).score
@@ -282,10 +289,16 @@ def test_confidences_follow_their_bars():
     result = assembled(
         join_staves("", hands),
         join_staves("", [staff("a8 |"), *(hand.replace("Z2 | ", "") for hand in hands)]),
-        confidences=[[[0.9, 0.9, 0.1], [0.8, 0.8, 0.7]], [[0.05], [0.6], [0.99]]],
+        confidences=[[[0.9, 0.9, 0.001], [0.8, 0.8, 0.7]], [[0.0001], [0.6], [0.99]]],
     )
-    assert result.confidences == [[1, 1, 1, 0.05], [0.9, 0.9, 0.1, 0.6], [0.8, 0.8, 0.7, 0.99]]
-    assert [doubt[:3] for doubt in result.doubts] == [(2, 1, 0.1), (3, 0, 0.05)]
+    assert result.confidences[0][:3] == [1, 1, 1]
+    assert [doubt[:2] for doubt in result.doubts] == [(2, 1), (3, 0)]
+    assert (
+        result.confidences[0][3]
+        < result.confidences[1][2]
+        < result.confidences[1][3]
+        < result.confidences[2][3]
+    )
 
 
 def test_remarks_stay_few():

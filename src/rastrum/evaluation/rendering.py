@@ -20,6 +20,7 @@ from rastrum.errors import RastrumError
 from rastrum.imaging.crops import Grey
 from rastrum.imaging.png import encode_png
 from rastrum.imaging.recipe_files import seeded
+from rastrum.imaging.scan_recipe import load_scan_recipe
 from rastrum.notation.files import read_scores
 from rastrum.notation.model import Measure, Score
 from rastrum.notation.musicxml.writer import write_musicxml
@@ -36,6 +37,7 @@ class RenderParams(Params):
     styles: str = "varied"  # a recipe file, or the name of a shipped one
     seed: int = 1  # a build's default is 0
     dpi: int = Field(200, ge=20, le=600)
+    wear: str | None = None  # a recipe of degradations, such as `pages`; it needs PyTorch
 
 
 class Work(NamedTuple):
@@ -102,7 +104,21 @@ def engraved_works(
 
 
 def rendered(page: DrawnPage, number: int, params: RenderParams) -> RenderedPage:
-    return RenderedPage(number, page.rasterise(params.dpi / _POINTS_PER_INCH), page.systems)
+    scale = params.dpi / _POINTS_PER_INCH
+    image = page.rasterise(scale)
+    if params.wear and page.systems:
+        import torch
+
+        from rastrum.imaging.degradation import degrade
+
+        space, seed = (
+            page.systems[0].staves[0].space * scale,
+            seeded(params.seed, page.systems[0].box).getrandbits(32),
+        )
+        image = (
+            degrade(torch.tensor(image)[None], space, load_scan_recipe(params.wear), seed).images[0].numpy()
+        )
+    return RenderedPage(number, image, page.systems)
 
 
 def music_on(score: Score, pages: Sequence[RenderedPage]) -> Score:

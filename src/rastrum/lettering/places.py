@@ -1,5 +1,6 @@
-"""Where on a staff a moment of its music stands, as far as barlines and usual spacing tell."""
+"""Where on a staff a moment of its music stands, by its notes' places, or else by barlines and usual spacing."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -12,6 +13,7 @@ from rastrum.notation.model import Measure, Score
 
 # In staff spaces.
 _CLEF, _ACCIDENTAL, _METRE, _INSET = 4.0, 1.0, 2.8, 1.2
+_HALF_HEAD = 0.6
 _QUARTER = 3.5  # the room after a crotchet; it grows with the square root of a note's length
 
 Moment = tuple[int, int]  # bar and onset
@@ -37,6 +39,11 @@ class Ruler:
         for bar, (left, right) in self._spans.items():
             start = min(left + leads[bar] * SPACE, right - SPACE)
             self._places[bar] = start + (right - start) * np.cumsum([0, *rooms[bar]]) / rooms[bar].sum()
+            if known := _note_places(columns[bar]):
+                known[onsets[bar][-1]] = right
+                times = sorted(known)
+                xs = np.maximum.accumulate([known[time] for time in times])
+                self._places[bar] = np.interp(self._beats[bar], [time / QUARTER for time in times], xs)
 
     @property
     def bars(self) -> list[int]:
@@ -65,6 +72,17 @@ def _onsets(column: Sequence[Measure]) -> list[int]:
     events = [event for measure in column for event in measure.events()]
     end = max((event.onset + event.duration for event in events), default=0) or 4 * QUARTER
     return sorted({0, end, *(event.onset for event in events)})
+
+
+def _note_places(column: Sequence[Measure]) -> dict[int, float]:
+    """By onset, the left edge of the notes and rests that were read with a place."""
+    found = defaultdict(list)
+    for event in (
+        event for measure in column for event in measure.events() if event.value and not event.grace
+    ):
+        for place in event.places():
+            found[event.onset].append(place.x - _HALF_HEAD * SPACE)
+    return {onset: float(np.median(xs)) for onset, xs in found.items()}
 
 
 def _lead(measure: Measure, opens_system: bool) -> float:

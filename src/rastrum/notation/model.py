@@ -140,6 +140,10 @@ class Event:
     even_tuplet: str = field(default="", compare=False)
     place: Place | None = field(default=None, compare=False)  # of a rest
 
+    def places(self) -> list[Place]:
+        """Of the rest, or of each notehead, as far as they are known."""
+        return [place for place in (*(note.place for note in self.notes), self.place) if place]
+
 
 class MarkKind(StrEnum):
     """In the order in which marks at one onset are written."""

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
+from rastrum.engraving.placing import drawn_bars
 from rastrum.errors import RastrumError
 from rastrum.notation.abc.reader import finish
 from rastrum.notation.cross_staff import join_cross_staff
 from rastrum.notation.joining import System, join_systems
 from rastrum.notation.model import Mark, MarkKind, Measure, Score, Staff
 from rastrum.notation.settling import settle
-from rastrum.transcription.doubts import bar_confidences, find_doubts, reader_findings
+from rastrum.transcription.doubts import bar_confidences, find_doubts, gather_evidence, reader_findings
 from rastrum.transcription.mending.bars import agree_on_barlines, fit_bars
 from rastrum.transcription.mending.clefs import steady_clefs
 from rastrum.transcription.mending.ink import StaffInk
@@ -21,6 +22,7 @@ from rastrum.transcription.mending.piece import Piece
 from rastrum.transcription.mending.slurs import mend_slurs
 from rastrum.transcription.mending.staves import agree_on_grouping, agree_on_names
 from rastrum.transcription.mending.ties import mend_ties, untie_other_pitches
+from rastrum.transcription.mending.unread import add_unread
 from rastrum.transcription.pieces import heading_marks, tidy_heading
 from rastrum.transcription.remarks import UNREAD, PageNotes, provenance, score_remarks
 from rastrum.transcription.results import PlacedSystem, ReadSystem, Transcription
@@ -30,12 +32,11 @@ def assemble(systems: Sequence[ReadSystem], notes: PageNotes) -> Transcription:
     """Join the systems, and let them outvote each other's misreadings."""
     if not systems:
         raise RastrumError(f"{', '.join(map(str, notes.seen)) or 'the input'}: no music was found")
+    for system in systems:
+        add_unread(system)
     score, placed = _join(systems)
     findings = reader_findings(placed)
-    ink: dict[tuple[int, int], StaffInk] = defaultdict(StaffInk)
-    for read, bars, places in placed:
-        for place, own in zip(places, read.ink, strict=False):
-            ink |= {(bar, place): StaffInk(own.symbols) for bar in bars}
+    ink = _ink_by_bar(placed)
     starts = [number for number, system in enumerate(systems) if system.opens_piece or not number]
     pieces = [
         Piece(score, [system.bars for system in placed[start:stop]], findings, ink)
@@ -47,6 +48,7 @@ def assemble(systems: Sequence[ReadSystem], notes: PageNotes) -> Transcription:
         steady_keys(piece)
         steady_metres(piece)
         fit_bars(piece)
+    evidence = gather_evidence(pieces, placed)
     join_cross_staff(score)
     settle(score)
     for piece in pieces:
@@ -57,9 +59,11 @@ def assemble(systems: Sequence[ReadSystem], notes: PageNotes) -> Transcription:
     finish(score, [], suspect=True)
     untie_other_pitches(score)
     score.source = provenance(systems)
-    confidences = bar_confidences(score, placed, findings)
+    confidences = bar_confidences(score, placed, evidence)
     doubts = find_doubts(confidences, findings)
-    return Transcription(score, notes.remarks() + score_remarks(placed, doubts), placed, confidences, doubts)
+    return Transcription(
+        score, notes.remarks() + score_remarks(placed, doubts), placed, confidences, doubts, evidence
+    )
 
 
 def _join(systems: Sequence[ReadSystem]) -> tuple[Score, list[PlacedSystem]]:
@@ -76,6 +80,17 @@ def _join(systems: Sequence[ReadSystem]) -> tuple[Score, list[PlacedSystem]]:
     placed = [PlacedSystem(*entry) for entry in zip(systems, bars, places, strict=True)]
     agree_on_names(score, placed)
     return score, placed
+
+
+def _ink_by_bar(systems: Sequence[PlacedSystem]) -> dict[tuple[int, int], StaffInk]:
+    """By bar and staff."""
+    ink: dict[tuple[int, int], StaffInk] = defaultdict(StaffInk)
+    for read, bars, places in systems:
+        drawn = (bars.start + own.start for own in drawn_bars(read.draft.score))
+        spans = dict(zip(drawn, pairwise([0, *read.bar_ends]), strict=False))
+        for place, own in zip(places, read.ink, strict=False):
+            ink |= {(bar, place): StaffInk(own.symbols, spans.get(bar, (0, 0))) for bar in bars}
+    return ink
 
 
 def _as_printed(system: Score) -> None:

@@ -1,16 +1,31 @@
-"""How sure each bar is: the recogniser's own confidence, lowered where a musical check fails."""
+"""How sure each bar is: a calibrated probability, from all that speaks against it."""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from math import exp, log1p
 
 from rastrum.notation.model import Score
-from rastrum.transcription.mending.piece import Findings
+from rastrum.transcription.evidence import BarEvidence, bar_evidence
+from rastrum.transcription.mending.piece import Findings, Piece
 from rastrum.transcription.results import Doubt, PlacedSystem
 
-DOUBTFUL = 0.2  # a bar below this is worth a look
-LIKELY_WRONG = 0.03
-_WITH_FINDING = 0.1  # at most; under DOUBTFUL, so that every finding is shown
+DOUBTFUL = 0.85  # a bar below this is worth a look
+LIKELY_WRONG = 0.5
+_WITH_FINDING = 0.8  # at most; under DOUBTFUL, so that every finding is shown
+# A logistic regression, from `benchmarks/confidence.py --fit` on worn engravings of validation works.
+_LOG_ODDS = 3.63
+_WEIGHTS = BarEvidence(
+    tokens=1.23,
+    unread=1.44,
+    invented=1.61,
+    attributes=1.14,
+    timing=0.37,
+    findings=-0.16,
+    gaps=1.23,
+    voices=0.36,
+    notes=-0.47,
+)
 _REPAIR = re.compile(r"bar (\d+), voice (\S+): (.*)")
 
 
@@ -27,19 +42,48 @@ def reader_findings(systems: Sequence[PlacedSystem]) -> Findings:
     return findings
 
 
-def bar_confidences(score: Score, systems: Sequence[PlacedSystem], findings: Findings) -> list[list[float]]:
-    """By staff and bar. Where the recogniser gives none, only the checks lower it from 1."""
+def gather_evidence(
+    pieces: Sequence[Piece], systems: Sequence[PlacedSystem]
+) -> dict[tuple[int, int], BarEvidence]:
+    """By bar and staff, for the staves that each system shows."""
+    probabilities = {
+        # A staff that was read with too few bars has the last one's for the rest.
+        (bar, place): own[min(bar - bars.start, len(own) - 1)]
+        for read, bars, places in systems
+        for place, own in zip(places, read.confidences, strict=False)
+        for bar in (bars if own else ())
+    }
+    return {
+        (bar, staff): bar_evidence(
+            measure,
+            piece.ink[bar, staff],
+            probabilities.get((bar, staff), 1),
+            piece.timing_costs.get(bar, 0),
+            len(piece.findings.get((bar, staff), ())),
+        )
+        for piece in pieces
+        for bar in piece.bars
+        for staff, measure in piece.shown(bar).items()
+    }
+
+
+def confidence(evidence: BarEvidence) -> float:
+    """The probability that all notes and rests of a bar are right."""
+    against = sum(weight * log1p(value) for weight, value in zip(_WEIGHTS, evidence, strict=True))
+    return min(1 / (1 + exp(against - _LOG_ODDS)), _WITH_FINDING if evidence.findings else 1)
+
+
+def bar_confidences(
+    score: Score, systems: Sequence[PlacedSystem], evidence: Mapping[tuple[int, int], BarEvidence]
+) -> list[list[float]]:
+    """By staff and bar: 1 where a staff is left out, and 0 in a system that was not read."""
     confidences = [[1.0] * score.bar_count for _ in score.staves]
+    for (bar, staff), own in evidence.items():
+        confidences[staff][bar] = confidence(own)
     for read, bars, places in systems:
-        for place, own in zip(places, read.confidences, strict=False):
-            for bar in bars if own else ():
-                # A staff that was read with too few bars has the last one's for the rest.
-                confidences[place][bar] = own[min(bar - bars.start, len(own) - 1)]
         if read.failure and not any(read.confidences):
             for place in places or range(len(score.staves)):
                 confidences[place][bars.start : bars.stop] = [0.0] * len(bars)
-    for bar, staff in findings:
-        confidences[staff][bar] = min(confidences[staff][bar], _WITH_FINDING)
     return confidences
 
 

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import cv2
 
+from rastrum.engraving.placing import drawn_bars
 from rastrum.imaging.crops import Grey, heading_box
 from rastrum.imaging.pages import Page
 from rastrum.layout.barlines import find_barlines
@@ -92,9 +94,10 @@ class Transcriber:
                 roomy = _with_room_above(found)
                 (reading,) = self.recogniser.read([_input(roomy, True)], self.params)
                 draft = _draft(reading, unit, found)
+            bar_ends = _bar_ends(reading, draft, found)
             if self.letterer:
                 image, staves = roomy.picture.image, roomy.picture.staves
-                self.letterer.reread(draft.score, image, staves, found.barlines, opens)
+                self.letterer.reread(draft.score, image, staves, bar_ends, opens)
             failure = "" if draft.score.has_music else "nothing could be read"
             systems += [_gap()] if found.after_gap else []
             systems.append(
@@ -106,8 +109,9 @@ class Transcriber:
                     reading.confidences,
                     failure if reading.complete else "its reading was cut off",
                     opens,
-                    _scan(found) if scans else None,
+                    _scan(found, bar_ends) if scans else None,
                     reading.staves,
+                    bar_ends,
                 )
             )
         return [*systems, _gap()] if gap and systems else systems
@@ -122,6 +126,13 @@ def _input(found: _Found, heading: bool) -> SystemInput:
 def _draft(reading: SystemReading, unit: int | None, found: _Found) -> Draft:
     places = [voice for staff in reading.staves for voice in staff.voices or [[]]]
     return draft_system(reading.abc, unit, len(found.barlines), places)
+
+
+def _bar_ends(reading: SystemReading, draft: Draft, found: _Found) -> list[float]:
+    """Those of the staves that were read with the system's number of bars, or else the lines in the ink."""
+    count = len(drawn_bars(draft.score))
+    agreeing = [staff.barlines for staff in reading.staves if len(staff.barlines) == count]
+    return [median(ends) for ends in zip(*agreeing, strict=True)] or found.barlines
 
 
 def _gap() -> ReadSystem:
@@ -145,10 +156,10 @@ def _with_room_above(found: _Found) -> _Found:
     return found._replace(picture=next(islice(pictures, found.position, None)))
 
 
-def _scan(found: _Found) -> Scan:
+def _scan(found: _Found, bar_ends: list[float]) -> Scan:
     picture = found.picture
     # A page's last system comes with all the paper below it.
     image = picture.image[: round(picture.staves[-1][3] + 8 * _STAFF_SPACE)]
     _, webp = cv2.imencode(".webp", image, [cv2.IMWRITE_WEBP_QUALITY, _WEBP_QUALITY])
     height, width = image.shape
-    return Scan(webp.tobytes(), width, height, _STAFF_SPACE, picture.staves, found.barlines)
+    return Scan(webp.tobytes(), width, height, _STAFF_SPACE, picture.staves, bar_ends)

@@ -1,13 +1,14 @@
 """What reading gives: each system as it was read, and the score that they make."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from rastrum.notation.abc.reader import Draft
 from rastrum.notation.model import Score
 from rastrum.recognition.reading.placing import PlacedStaff
+from rastrum.transcription.evidence import BarEvidence
 
 
 class Scan(NamedTuple):
@@ -34,6 +35,7 @@ class ReadSystem:
     opens_piece: bool = False
     scan: Scan | None = None
     ink: Sequence[PlacedStaff] = ()  # by its own staves, where the network finds symbols
+    bar_ends: Sequence[float] = ()  # in pixels of its picture, as are the places of its notes
 
     @property
     def place(self) -> str:
@@ -64,3 +66,4 @@ class Transcription:
     systems: list[PlacedSystem]
     confidences: list[list[float]]  # by staff and bar, from 0 to 1
     doubts: list[Doubt]  # in reading order
+    evidence: Mapping[tuple[int, int], BarEvidence] = field(default_factory=dict)  # by bar and staff

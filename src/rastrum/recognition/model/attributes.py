@@ -15,6 +15,15 @@ def value_class(value: int) -> int:
     return min((2 * WHOLE // (value or WHOLE)).bit_length(), CLASSES - 1)
 
 
+def class_value(number: int) -> int:
+    """The inverse of `value_class`."""
+    return 4 * WHOLE >> number
+
+
+def accidental_class(accidental: str) -> int:
+    return _class_of(accidental, ACCIDENTALS)
+
+
 def attribute_classes(sign: Sign) -> list[int]:
     """In the order of `ATTRIBUTES`; all 0 for a barline."""
     event, note = sign.event, sign.note
@@ -23,7 +32,7 @@ def attribute_classes(sign: Sign) -> list[int]:
     classes = {
         "value": value_class(event.value),
         "dots": event.dots,
-        "accidental": _class_of(note.accidental if note else "", ACCIDENTALS),
+        "accidental": accidental_class(note.accidental if note else ""),
         "size": GRACE if event.grace else CUE if event.cue else FULL_SIZE,
         "voice": 0 if sign.is_alone else sign.voice + 1,
         "beams": event.beams,

@@ -1,5 +1,6 @@
 """Where and how precisely PyTorch computes, alone or as one of `torchrun`'s processes."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ def pick_device(name: str = "auto") -> torch.device:
     if fault := gpu_fault(device):
         if name == "cuda":
             raise RastrumError(f"device: cuda was asked for, but {fault}")
+        if torch.cuda.is_available():
+            logging.getLogger(__name__).warning("The CPU is used, as %s", fault)
         return torch.device("cpu")
     # cuDNN's attention makes a new plan for each shape, and labels come in all lengths.
     torch.backends.cuda.enable_cudnn_sdp(False)

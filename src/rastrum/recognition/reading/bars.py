@@ -21,6 +21,7 @@ class Bar(NamedTuple):
     span: int = 1  # more for a rest of several bars
     sound: bool = True  # whether it could be read without repairs
     in_threes: bool = False  # equal short notes that could all be unmarked triplets
+    has_gap: bool = False  # whose length is a guess
 
 
 class Spot(NamedTuple):
@@ -51,6 +52,8 @@ class Speller:
         self.last_barlines = [token for token in self.barlines if self._spellings[token].endswith("$")]
         self.inner_barlines = [token for token in self.barlines if self._spellings[token].endswith(" ")]
         self.gaps = [token for token, text in enumerate(self._spellings) if text.strip() == "x"]
+        self.empty_bars = [token for token, text in enumerate(self._spellings) if text.strip() == "X"]
+        self.layouts = [token for token, text in enumerate(self._spellings) if text.startswith("%")]
         self.phrase_ends = [token for token, text in enumerate(self._spellings) if text in ('"', '."')]
         self.line_ends = [token for token, text in enumerate(self._spellings) if not text.strip("\n$|]")]
 
@@ -93,4 +96,12 @@ def _read_bar(text: str) -> Bar | None:
     length = sum(measure.length for measure in measures)
     durations = [event.duration for event in first.events() if not event.grace]
     in_threes = set(durations) in ({EIGHTH}, {EIGHTH // 2}) and len(durations) % 3 == 0
-    return Bar(length, first.key, first.metre, first.rest_bars or 1, not tune.repairs, in_threes)
+    return Bar(
+        length,
+        first.key,
+        first.metre,
+        first.rest_bars or 1,
+        not tune.repairs,
+        in_threes,
+        any(event.hidden for event in first.events()),
+    )

@@ -45,7 +45,7 @@ class Consensus:
         if number >= len(self.bars):
             return LOST_BAR
         length, key, metre = self.bars[number]
-        wrong = not bar.sound or (bar.length and length and bar.length != length)
+        wrong = not bar.sound or (bar.length and length and bar.length != length and not bar.has_gap)
         if voice or not self.has_signatures:
             return float(wrong)
         return float(wrong) + (bar.metre != metre) + _KEY_FAULT * (bar.key != key)
@@ -123,8 +123,8 @@ def _vote(own: Written) -> float:
 
 
 def _length_votes(own: Written) -> list[tuple[int, float]]:
-    length, vote = own.bar.length, _vote(own)
-    return [(length, vote)] * bool(length) + [(length * 2 // 3, _AS_TRIPLETS * vote)] * own.bar.in_threes
+    length, vote = own.bar.length * (not own.bar.has_gap), _vote(own)
+    return [(length, vote), *[(length * 2 // 3, _AS_TRIPLETS * vote)] * own.bar.in_threes] if length else []
 
 
 def _mean(values: Iterable[float]) -> float:

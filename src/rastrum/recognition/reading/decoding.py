@@ -26,7 +26,8 @@ class DecodeParams(Params):
     beam_size: int = Field(1, ge=1, le=32)
     repetition_penalty: float = Field(1, ge=1)
     ctc_weight: float = Field(0.3, ge=0, lt=1)  # the say of the CTC head in a staff's first voice
-    check_beam: int = Field(6, ge=0, le=32)  # for a staff that fails a musical check; 0 only reports it
+    unread_penalty: float = Field(1, ge=0)  # nats for each symbol that a staff would leave unread
+    check_beam: int = Field(4, ge=0, le=32)  # for a staff that fails a musical check; 0 only reports it
     fault_penalty: float = Field(6, ge=0)  # nats
     context: bool = True  # condition each system on what was read before it
     batch_size: PositiveInt = 64  # pictures that are decoded together

@@ -7,23 +7,33 @@ import numpy as np
 
 from rastrum.notation.model import Place
 from rastrum.recognition.model.anchor_tokens import Kind, lex_tokens
+from rastrum.recognition.model.attributes import ATTRIBUTES
 from rastrum.recognition.model.coverage import KIND, PROBABILITY, X, Y
 from rastrum.recognition.model.pictures import Points
 from rastrum.recognition.model.settings import COLUMN_WIDTH
 from rastrum.recognition.reading.decoding import Decoded, Floats
-from rastrum.recognition.reading.tracking import FoundSymbols
+from rastrum.recognition.reading.tracking import FoundSymbols, twins
 from rastrum.tokenization.tokenizer import NEWLINE, Tokenizer
 
 
 class InkSymbol(NamedTuple):
     """A notehead, rest or barline that the network found on a staff."""
 
+    number: int  # on its staff
     kind: Kind
     x: float  # in pixels of the system's picture
     y: float
+    position: int  # lines and spaces above the bottom line
     probability: float
     attributes: Floats  # log-probabilities [attributes, classes]
-    readings: int  # how many voices have read it
+    is_read: bool
+
+    def log_probabilities(self, attribute: str) -> list[float]:
+        """Of each class of one of the `ATTRIBUTES`."""
+        return list(self.attributes[ATTRIBUTES.index(attribute)].tolist())
+
+    def likeliest(self, attribute: str) -> int:
+        return int(self.attributes[ATTRIBUTES.index(attribute)].argmax())
 
 
 class PlacedStaff(NamedTuple):
@@ -33,16 +43,22 @@ class PlacedStaff(NamedTuple):
 
 
 def place_staff(
-    decoded: Decoded, found: FoundSymbols, tokenizer: Tokenizer, to_system: Callable[[Points], Points]
+    decoded: Decoded,
+    found: FoundSymbols,
+    tokenizer: Tokenizer,
+    to_system: Callable[[Points], Points],
+    heights: int,
 ) -> PlacedStaff:
     """`to_system` takes pixels of the strip to those of the system's picture."""
     table = found.table
     points = to_system(table[:, [X, Y]] * COLUMN_WIDTH).tolist()
-    readings = np.bincount(np.array(decoded.symbols, np.int64), minlength=len(table)).tolist()
-    symbols = [
-        InkSymbol(Kind(int(row[KIND])), x, y, float(row[PROBABILITY]), attributes, count)
-        for row, (x, y), attributes, count in zip(table, points, found.attributes, readings, strict=True)
-    ]
+    read = twins(table)[list(decoded.symbols)].any(0).tolist()
+    symbols = []
+    for number, (own, (x, y)) in enumerate(zip(table.tolist(), points, strict=True)):
+        position, attributes = heights // 2 + 4 - round(2 * own[Y]), found.attributes[number]
+        symbols.append(
+            InkSymbol(number, Kind(own[KIND]), x, y, position, own[PROBABILITY], attributes, read[number])
+        )
     lines: list[list[tuple[Kind, int]]] = [[]]
     # A label that was cut off has no symbol for its last token.
     lexed = zip(decoded.tokens, lex_tokens(decoded.tokens, tokenizer), [*decoded.symbols, 0], strict=False)
@@ -65,5 +81,6 @@ def _places(line: list[tuple[Kind, int]], symbols: list[InkSymbol]) -> list[Plac
         (0, symbols[0])
     ]
     order = [index for index, _ in known]
-    xs, ys = (np.interp(range(len(line)), order, [own[axis] for _, own in known]).tolist() for axis in (1, 2))
+    xs = np.interp(range(len(line)), order, [own.x for _, own in known]).tolist()
+    ys = np.interp(range(len(line)), order, [own.y for _, own in known]).tolist()
     return [Place(x, y, symbol) for x, y, (_, symbol) in zip(xs, ys, line, strict=True)]

@@ -21,6 +21,7 @@ from rastrum.recognition.reading.first_voice import FirstVoiceGuide, anchored
 from rastrum.recognition.reading.placing import PlacedStaff, place_staff
 from rastrum.recognition.reading.rereading import CheckGuide
 from rastrum.recognition.reading.tracking import FoundSymbols, PointingSteps, SymbolTracker
+from rastrum.recognition.reading.unread import UnreadGuide
 from rastrum.tokenization.tokenizer import Tokenizer
 
 _SIGNATURES = 16  # staff spaces that clef, key and metre may take
@@ -149,6 +150,8 @@ class Recogniser:
             for strip, found in zip(strips, pointing.symbols, strict=True):
                 strip.found = found
             steps = tracker = SymbolTracker(pointing, self.tokenizer, self._fits)
+            if params.unread_penalty:
+                guides = UnreadGuide(tracker, self._speller, params.unread_penalty), *guides
         if params.ctc_weight and steps.first_voices and self._has_staves_in_abc:
             frames = self.model.ctc_frames * self.model.staff_space / COLUMN_WIDTH
             heads = [
@@ -207,6 +210,7 @@ class Recogniser:
                 strip.found,
                 self.tokenizer,
                 partial(system_points, system.given, box, self.model),
+                self.model.heights,
             )
             for strip, box in zip(system.tracks, system.given.staves, strict=False)
             if strip.found

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from rastrum.recognition.model.anchor_tokens import Kind, LexerState, lex
-from rastrum.recognition.model.coverage import KIND, Y
+from rastrum.recognition.model.coverage import KIND, X, Y
 from rastrum.recognition.reading.decoding import Flags, Floats, Indices
 from rastrum.tokenization.tokenizer import NEWLINE, Tokenizer
 
@@ -82,6 +82,14 @@ class SymbolTracker:
         self.owners, self.cursors, self.read, self.trails, self._pointers = (
             own[rows] for own in (self.owners, self.cursors, self.read, self.trails, self._pointers)
         )
+
+
+def twins(tables: Floats) -> Flags:
+    """[..., K, K]: whether two symbols are too near to be two. A wide head may give the heat map two peaks."""
+    kinds, x, y = (
+        np.abs(tables[..., None, :, column] - tables[..., :, None, column]) for column in (KIND, X, Y)
+    )
+    return np.asarray((kinds == 0) & (x < 1.2) & (y < 0.25))
 
 
 def padded(arrays: Sequence[Floats]) -> Floats:

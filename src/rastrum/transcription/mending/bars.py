@@ -3,11 +3,9 @@
 from collections import Counter
 
 from rastrum.notation.durations import metre_length
+from rastrum.transcription.mending.costs import COSTS, Costs
 from rastrum.transcription.mending.piece import Piece
 from rastrum.transcription.mending.rhythms import fit_rhythms, voice_length
-
-# Nats for a bar of another length than its metre's.
-_SHORT_AT_EDGE, _IRREGULAR = 0.3, 9.0
 
 
 def agree_on_barlines(piece: Piece) -> None:
@@ -22,7 +20,7 @@ def agree_on_barlines(piece: Piece) -> None:
             measure.repeat_start = repeat_start
 
 
-def fit_bars(piece: Piece) -> None:
+def fit_bars(piece: Piece, costs: Costs = COSTS) -> None:
     """Time each bar's notes by their places and the metre, and report the bars that still do not add up."""
     metre = None
     for bar in piece.bars:
@@ -30,15 +28,21 @@ def fit_bars(piece: Piece) -> None:
         metre = next((measure.metre for measure in shown.values() if measure.metre), metre)
         length = metre_length(metre) if metre else 0
         # An upbeat, and the bar that makes room for it, are short on every staff.
-        lengths = [measure.length for measure in shown.values() if measure.length]
+        lengths = [
+            voice_length(v)
+            for m in shown.values()
+            for v in m.voices
+            if voice_length(v) and all(e.notes or not e.hidden for e in v)
+        ]
         edge = bar in (piece.bars[0], piece.bars[-1]) or any(map(piece.after_double_bar, (bar, bar + 1)))
-        costs = {own: _SHORT_AT_EDGE if edge and own < length else _IRREGULAR for own in lengths} | {
-            length: 0
-        }
+        irregular = costs.irregular * len(shown)
+        bar_lengths = {own: costs.short_at_edge if edge and own < length else irregular for own in lengths}
         if metre:
-            for index, change in fit_rhythms(
-                shown, {index: piece.ink[bar, index] for index in shown}, metre, costs
-            ):
+            ink = {index: piece.ink[bar, index] for index in shown}
+            piece.timing_costs[bar], changes = fit_rhythms(
+                shown, ink, metre, bar_lengths | {length: 0}, costs
+            )
+            for index, change in changes:
                 piece.report(bar, index, change)
         for index, measure in shown.items():
             end = max(map(voice_length, measure.voices), default=0)

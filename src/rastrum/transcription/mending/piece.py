@@ -1,7 +1,7 @@
 """What the mending steps work on, and how they vote along it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from rastrum.notation.model import Measure, Score
@@ -19,6 +19,7 @@ class Piece:
     systems: list[range]
     findings: Findings
     ink: Mapping[tuple[int, int], StaffInk]  # by bar and staff
+    timing_costs: dict[int, float] = field(default_factory=dict)  # by bar
 
     @property
     def bars(self) -> range:

@@ -10,14 +10,13 @@ from rastrum.notation.durations import EIGHTH, QUARTER, WHOLE, dotted, metre_len
 from rastrum.notation.model import Event, Measure, Metre, Tuplet
 from rastrum.notation.ornaments import in_tremolo_pair
 from rastrum.notation.rhythm import regroup_tuplets, tuplet_members, tuplet_nesting
-from rastrum.transcription.mending.ink import SPACE, StaffInk, places_of, value_class
+from rastrum.recognition.model.attributes import value_class
+from rastrum.transcription.mending.costs import Costs
+from rastrum.transcription.mending.ink import SPACE, StaffInk
 from rastrum.transcription.mending.timing import Length, Timed, Voice, time_bar
 
-# Nats for another length than was read: at least the first, and the second for each nat that the ink is against it.
-_VALUE, _DOT, _PER_NAT = 2.0, 1.5, 0.5
-_STRAY, _STRAY_IF_SEEN = 1.5, 4.0  # for leaving a note or rest out
 _WITHOUT_INK = 3.0  # nats against any other length, where a note has no symbol
-_MOST_NATS = 8.0
+_LEAST, _MOST_NATS = 0.2, 8.0
 _SHORTEST = WHOLE // 64
 _UNMARKED_TRIPLET = Tuplet(3, 2, 3, numbered=False)
 
@@ -36,9 +35,13 @@ def voice_length(voice: list[Event]) -> int:
 
 
 def fit_rhythms(
-    measures: Mapping[int, Measure], ink: Mapping[int, StaffInk], metre: Metre, bar_lengths: dict[int, float]
-) -> Iterator[tuple[int, str]]:
-    """Retime one bar's `measures`, by staff. Yields each staff that a proofreader should check, with the change."""
+    measures: Mapping[int, Measure],
+    ink: Mapping[int, StaffInk],
+    metre: Metre,
+    bar_lengths: dict[int, float],
+    costs: Costs,
+) -> tuple[float, list[tuple[int, str]]]:
+    """Retime one bar's `measures`, by staff. Returns the cost, and each change to check with its staff."""
     lines = [
         _Line(staff, slot, events)
         for staff, measure in measures.items()
@@ -51,22 +54,23 @@ def fit_rhythms(
         voice = measures[line.staff].voices[line.slot]
         is_alone = sum(other.staff == line.staff for other in lines) == 1
         voices.append(Voice(is_alone, voice_length(voice) > voice_length(line.events)))
-        timed += zip(_as_read(number, voice, ink[line.staff], metre), line.events, strict=True)
+        timed += zip(_as_read(number, voice, ink[line.staff], metre, costs), line.events, strict=True)
     if not timed:
-        return
+        return 0, []
     timed.sort(key=lambda pair: pair[0].x)
-    timing = time_bar([own for own, _ in timed], voices, bar_lengths, _beat(metre))
+    timing = time_bar([own for own, _ in timed], voices, bar_lengths, _beat(metre), costs)
     times = {
         id(event): (onset, length)
         for (_, event), onset, length in zip(timed, timing.onsets, timing.lengths, strict=True)
     }
+    changes = []
     for staff, own_lines in groupby(lines, lambda line: line.staff):
         measure, moves = measures[staff], {}
         for line in reversed(list(own_lines)):  # a mark is written in the first voice that has its moment
             voice = measure.voices[line.slot]
             moves[voice_length(voice)] = timing.bar_length
             moves |= {event.onset: times[id(event)][0] for event in line.events}
-            yield from ((staff, change) for change in _changes(line.events, times))
+            changes += [(staff, change) for change in _changes(line.events, times)]
             _retime(voice, times)
         for mark in measure.marks:
             mark.onset = moves.get(mark.onset, mark.onset)
@@ -76,26 +80,27 @@ def fit_rhythms(
             if not any(map(_is_seen, voice)):
                 voice.clear()
         measure.length = max([timing.bar_length, *map(voice_length, measure.voices)])
+    return timing.cost, changes
 
 
 def _is_seen(event: Event) -> bool:
     return bool(event.notes) or not event.hidden
 
 
-def _as_read(number: int, voice: list[Event], ink: StaffInk, metre: Metre) -> Iterator[Timed]:
+def _as_read(number: int, voice: list[Event], ink: StaffInk, metre: Metre, costs: Costs) -> Iterator[Timed]:
     nested = [
         (e, tuplets) for e, tuplets, _ in tuplet_nesting(voice) if e.duration and e.value and _is_seen(e)
     ]
     in_threes = _in_threes([event for event, _ in nested])
     end, x = 0, -1.0
     for event, tuplets in nested:
-        found = [place.x / SPACE for place in places_of(event) if place.symbol]
+        found = [place.x / SPACE for place in event.places() if place.symbol]
         # Old editions centre a note that fills its bar.
         is_placed = (
             bool(found) and fmean(found) > x and (len(nested) > 1 or event.duration < metre_length(metre))
         )
         x = fmean(found) if is_placed else x + 0.01
-        lengths = list(_lengths(event, tuplets, ink))
+        lengths = list(_lengths(event, tuplets, ink, costs))
         yield Timed(
             number, x, is_placed, event.onset - end, bool(event.beams), id(event) in in_threes, lengths
         )
@@ -121,7 +126,7 @@ def _in_threes(events: list[Event]) -> set[int]:
     return found
 
 
-def _lengths(event: Event, tuplets: list[Tuplet], ink: StaffInk) -> Iterator[Length]:
+def _lengths(event: Event, tuplets: list[Tuplet], ink: StaffInk, costs: Costs) -> Iterator[Length]:
     yield Length(event.value, event.dots, bool(tuplets), event.duration, 0)
     if in_tremolo_pair(event.ornaments):
         return
@@ -130,7 +135,7 @@ def _lengths(event: Event, tuplets: list[Tuplet], ink: StaffInk) -> Iterator[Len
             (symbol.probability for symbol in ink.symbols_of(event)), default=0 if ink.symbols else 0.3
         )
         if ink.symbols or not event.notes:
-            yield Length(event.value, event.dots, False, 0, _STRAY + _STRAY_IF_SEEN * sure)
+            yield Length(event.value, event.dots, False, 0, costs.stray + costs.stray_if_seen * sure)
     actual, normal = prod(t.actual for t in tuplets), prod(t.normal for t in tuplets)
     is_triplet = 2 * actual == 3 * normal
     if is_triplet or not tuplets:
@@ -140,17 +145,17 @@ def _lengths(event: Event, tuplets: list[Tuplet], ink: StaffInk) -> Iterator[Len
 
     def nats(log_probabilities: list[float] | None, read: int, other: int) -> float:
         against = log_probabilities[read] - log_probabilities[other] if log_probabilities else _WITHOUT_INK
-        return _PER_NAT * min(max(against, -2), _MOST_NATS)
+        return costs.against_ink * min(max(against, -_MOST_NATS), _MOST_NATS)
 
-    other_dots = 1 if event.dots != 1 else 0
-    others = [(event.value, other_dots, _DOT + nats(dots, event.dots, other_dots))]
+    counts = (count for count in (event.dots - 1, event.dots + 1) if 0 <= count <= 2)
+    others = [(event.value, count, costs.dot + nats(dots, event.dots, count)) for count in counts]
     for value in event.value // 2, event.value * 2:
         if _SHORTEST <= value <= (EIGHTH if event.beams else WHOLE):
             others.append(
-                (value, event.dots, _VALUE + nats(values, value_class(event.value), value_class(value)))
+                (value, event.dots, costs.value + nats(values, value_class(event.value), value_class(value)))
             )
     for value, count, cost in others:
-        yield Length(value, count, bool(tuplets), dotted(value, count) * normal // actual, cost)
+        yield Length(value, count, bool(tuplets), dotted(value, count) * normal // actual, max(cost, _LEAST))
 
 
 def _changes(events: list[Event], times: Mapping[int, _Time]) -> list[str]:
@@ -164,6 +169,8 @@ def _changes(events: list[Event], times: Mapping[int, _Time]) -> list[str]:
             changes.append("a length was changed to fit the bar")
         elif length.dots != event.dots:
             changes.append(f"a dot was {'added' if length.dots else 'left out'} to fit the bar")
+        elif event.tuplets and not length.in_tuplet:
+            changes.append("a tuplet was read as plain notes")
         if onset > end and event.onset == end_read:
             changes.append("a gap stands for something that was missed")
         end_read, end = event.onset + event.duration, onset + length.duration

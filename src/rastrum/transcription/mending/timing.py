@@ -10,28 +10,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rastrum.notation.durations import EIGHTH, is_binary
+from rastrum.transcription.mending.costs import Costs
 
 _BEAM, _HOPELESS = 24, 9.0
+_PLAIN = 1.0  # a bar that costs less at first sight needs no search
 _NEIGHBOURS = 4  # notes to the left that a note is lined up with
-
-
-class TimingCosts(NamedTuple):
-    other_gap: float = 0.8  # where a gap was read, for one of another length, or none
-    gap: float = 4.0  # where none was read, in a staff's only voice
-    gap_among_voices: float = 2.0
-    gap_under_beam: float = 7.0
-    overrun: float = 7.0  # for a voice that is left longer than its bar
-    tuplet: float = 1.5  # for a group of triplets that were read as plain notes, or the other way round
-    odd_tuplet: float = 2.5  # more for each note of such a group that its beams do not suggest
-    same_change: float = (
-        0.3  # the share that a note pays for changing as the one before it under its beam did
-    )
-    misaligned: float = 3.0
-    off_grid: float = 0.7
-    over_beat: float = 1.0
-
-
-COSTS = TimingCosts()
 
 
 class Length(NamedTuple):
@@ -78,19 +61,24 @@ class _Path(NamedTuple):
 
 
 def time_bar(
-    events: Sequence[Timed], voices: Sequence[Voice], bar_lengths: dict[int, float], beat: int
+    events: Sequence[Timed], voices: Sequence[Voice], bar_lengths: dict[int, float], beat: int, costs: Costs
 ) -> Timing:
     """`events` are in order from left to right. `bar_lengths` has the cost of each length that the bar may have."""
-    return _Search(events, voices, beat).best(bar_lengths)
+    first = _Search(events, voices, beat, costs).best(bar_lengths, 1)
+    if first.cost < _PLAIN:
+        return first
+    return min(
+        first, _Search(events, voices, beat, costs).best(bar_lengths, _BEAM), key=lambda timing: timing.cost
+    )
 
 
 class _Search:
-    def __init__(self, events: Sequence[Timed], voices: Sequence[Voice], beat: int) -> None:
-        self._events, self._voices, self._beat = events, voices, beat
+    def __init__(self, events: Sequence[Timed], voices: Sequence[Voice], beat: int, costs: Costs) -> None:
+        self._events, self._voices, self._beat, self._costs = events, voices, beat, costs
         self._last: dict[int, int] = {}  # by voice, its latest event so far
         self._before: dict[int, int] = {}  # by event, the one before it in its voice
 
-    def best(self, bar_lengths: dict[int, float]) -> Timing:
+    def best(self, bar_lengths: dict[int, float], beam: int) -> Timing:
         paths = [_Path(0, (), {})]
         for index, event in enumerate(self._events):
             if event.voice in self._last:
@@ -104,7 +92,7 @@ class _Search:
             # Of paths that agree on where each voice stands, the cheapest will stay so.
             kept: dict[tuple[int, ...], _Path] = {}
             for path in longer:
-                if len(kept) < _BEAM and path.cost < longer[0].cost + _HOPELESS:
+                if len(kept) < beam and path.cost < longer[0].cost + _HOPELESS:
                     kept.setdefault(tuple(path.onsets[last] for last in self._last.values()), path)
             paths = list(kept.values())
         endings = (self._ended(path, length, cost) for path in paths for length, cost in bar_lengths.items())
@@ -113,7 +101,7 @@ class _Search:
     def _extended(self, path: _Path, index: int, neighbours: list[int], longest: int) -> Iterator[_Path]:
         event, before = self._events[index], self._before.get(index)
         gap_cost = (
-            COSTS.gap_under_beam
+            self._costs.gap_under_beam
             if event.is_beamed and not event.gap
             else self._gap_cost(event.voice, bool(event.gap))
         )
@@ -133,8 +121,8 @@ class _Search:
             ]
             if options:
                 cost, length = min(options, key=lambda option: option[0])
-                cost += COSTS.overrun * (onset >= longest) / 2
-                cost += _misaligned(
+                cost += self._costs.overrun * (onset >= longest)
+                cost += self._costs.misaligned * _misaligned(
                     [(self._events[other], path.onsets[other]) for other in neighbours], event, onset
                 )
                 chosen = path.lengths if before is None or not length else path.lengths | {before: length}
@@ -151,7 +139,13 @@ class _Search:
                 options.append(
                     (
                         own
-                        + (COSTS.overrun if left < 0 else short if left else COSTS.other_gap * ends_in_gap),
+                        + (
+                            self._costs.overrun
+                            if left < 0
+                            else short
+                            if left
+                            else self._costs.other_gap * ends_in_gap
+                        ),
                         length,
                     )
                 )
@@ -171,11 +165,17 @@ class _Search:
         options = []
         for length in event.lengths:
             cost = length.cost * (
-                COSTS.same_change if shift != 1 and length.value / read.value == shift else 1
+                self._costs.same_change if shift != 1 and length.value / read.value == shift else 1
             )
             if length.in_tuplet != read.in_tuplet:
-                cost += COSTS.tuplet * (is_on_grid if length.in_tuplet else 1 / 3)
-                cost += COSTS.odd_tuplet * (length.in_tuplet and not event.in_threes)
+                goes_on = (
+                    before is not None
+                    and path.lengths[before].in_tuplet
+                    == length.in_tuplet
+                    != self._events[before].lengths[0].in_tuplet
+                )
+                cost += self._costs.tuplet_going_on if goes_on else self._costs.tuplet
+                cost += self._costs.odd_tuplet * (length.in_tuplet and not event.in_threes)
             # Only a tuplet's note can begin inside a tuplet.
             if is_on_grid or length.in_tuplet:
                 options.append((length, cost + self._syncopation(path, index, length)))
@@ -183,11 +183,11 @@ class _Search:
 
     def _gap_cost(self, voice: int, was_read: bool) -> float:
         return (
-            COSTS.other_gap
+            self._costs.other_gap
             if was_read
-            else COSTS.gap
+            else self._costs.gap
             if self._voices[voice].is_alone
-            else COSTS.gap_among_voices
+            else self._costs.gap_among_voices
         )
 
     def _syncopation(self, path: _Path, index: int, length: Length) -> float:
@@ -198,7 +198,7 @@ class _Search:
         start, stop, beat = path.onsets[first], onset + length.duration, self._beat
         crosses = start % beat and max(start, onset - 1) // beat < (stop - 1) // beat
         off_grid = not length.in_tuplet and length.duration and onset % min(length.value, EIGHTH)
-        return COSTS.off_grid * bool(off_grid) + COSTS.over_beat * bool(crosses)
+        return self._costs.off_grid * bool(off_grid) + self._costs.over_beat * bool(crosses)
 
 
 def _misaligned(neighbours: list[tuple[Timed, int]], event: Timed, onset: int) -> float:
@@ -212,4 +212,4 @@ def _misaligned(neighbours: list[tuple[Timed, int]], event: Timed, onset: int) -
                 costs.append(min(1, max(0.0, apart - 0.7) * 0.25 + max(0.0, apart - 1.7) * 0.6))
             else:
                 costs.append(1 if onset < own else min(1, max(0.0, 1.1 - apart) * 1.6))
-    return float(COSTS.misaligned * sum(costs) / max(1, len(costs)) ** 0.5)
+    return float(sum(costs) / max(1, len(costs)) ** 0.5)

@@ -1,0 +1,93 @@
+"""What the symbols on the page make of a reading: its timing, its missing notes, and its confidence."""
+
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pytest
+
+from rastrum.notation.durations import EIGHTH
+from rastrum.notation.labels import draft_system, label_system
+from rastrum.notation.model import Place
+from rastrum.recognition.model.anchor_tokens import Kind
+from rastrum.recognition.model.attributes import ATTRIBUTES, CLASSES
+from rastrum.recognition.reading.placing import InkSymbol, PlacedStaff
+from rastrum.transcription.assembly import assemble
+from rastrum.transcription.remarks import PageNotes
+from rastrum.transcription.results import ReadSystem
+from tests.transcription.scripted import piano
+
+QUARTER_CLASS = 4
+UNSURE = np.full((len(ATTRIBUTES), CLASSES), np.log(1 / CLASSES), np.float32)
+
+
+def certain(**classes):
+    attributes = np.full_like(UNSURE, -9)
+    attributes[range(len(ATTRIBUTES)), [classes.get(name, 0) for name in ATTRIBUTES]] = 0
+    return attributes
+
+
+def read(upper, lower, times, metre="2/4", unread=(), attributes=UNSURE):
+    """One bar between two of rests. `times` has, for each voice, the eighth above which each symbol stands.
+
+    `unread` has the eighth, position and probability of further quarter notes on the upper staff.
+    """
+    ink, places = [], []
+    for staff, voices in enumerate(times):
+        symbols = [InkSymbol(0, Kind.NONE, 0, 0, 0, 0, UNSURE, True)]
+        for voice in voices:
+            own = [Place(200 + 40 * time, 100 * staff, len(symbols) + n) for n, time in enumerate(voice)]
+            symbols += (InkSymbol(p.symbol, Kind.NOTEHEAD, p.x, p.y, 4, 0.98, attributes, True) for p in own)
+            places.append([Place(100, 0), *own, Place(700, 0)])
+        for time, position, probability in () if staff else unread:
+            head = Kind.NOTEHEAD, 200 + 40 * time, 20, position, probability, certain(value=QUARTER_CLASS)
+            symbols.append(InkSymbol(len(symbols), *head, False))
+        ink.append(PlacedStaff(symbols, [], []))
+    draft = draft_system(piano(*(f"[M:{metre}]Z | {music} | Z |" for music in (upper, lower))), places=places)
+    return assemble([ReadSystem(Path("a.pdf"), 1, 1, draft, ink=ink, bar_ends=[170, 600, 800])], PageNotes())
+
+
+def middle_bars(result, staff=0):
+    lines = label_system(result.score).staves[staff].split("\n")
+    return [line.split(" | ")[1] for line in lines if line.endswith("$")]
+
+
+@pytest.mark.parametrize(("times", "timed"), [([0, 3], "c3 d"), ([0, 2], "c2 d2"), ([1, 3], "x c2 d")])
+def test_the_other_staff_shows_what_a_short_voice_lacks(times, timed):
+    assert middle_bars(read("c2 d", "CDEF", [[times], [[0, 1, 2, 3]]])) == [timed]
+
+
+def test_a_bar_that_adds_up_is_mended_where_its_notes_do_not_line_up():
+    result = read("c3 d e2 f2", "CDEF GABc", [[[0, 2, 4, 6]], [range(8)]], "4/4")
+    assert middle_bars(result) == ["c2 d2 e2 f2"]
+    assert any(doubt.reasons for doubt in result.doubts if doubt[:2] == (1, 0))
+
+
+def test_unmarked_triplets_in_one_hand_line_up_with_the_other():
+    result = read("cde f2", "C2 D2", [[[0, 2 / 3, 4 / 3, 2]], [[0, 2]]])
+    assert middle_bars(result) == ["(3!unnumbered!cde f2"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_gap_of_any_misread_length_gets_the_one_that_the_page_shows(seed):
+    random = Random(seed)
+    entry, misread = random.sample(range(1, 7), 2)
+    result = read(f"x{misread} c x", "CDEF GABc", [[[entry + random.uniform(-0.1, 0.1)]], [range(8)]], "4/4")
+    assert [event.onset for event in result.score.staves[0].measures[1].events()] == [entry * EIGHTH]
+
+
+def test_an_unread_head_joins_its_chord_or_a_new_voice():
+    assert middle_bars(read("c2 d2", "C4", [[[0, 2]], [[0]]], unread=[(2, 2, 0.9)])) == ["c2 [Gd]2"]
+    assert middle_bars(read("c4", "C2 D2", [[[0]], [[0, 2]]], unread=[(2, 2, 0.9)])) == ["c4", "x2 G2"]
+    assert middle_bars(read("c4", "C2 D2", [[[0]], [[0, 2]]], unread=[(2, 2, 0.4)])) == ["c4"]
+
+
+def test_a_bar_is_doubted_for_what_was_left_unread_and_not_for_being_full():
+    def confidence(unread):
+        times = [[[0, 2]], [[0, 2]]]
+        return read(
+            "c2 d2", "C2 D2", times, unread=unread, attributes=certain(value=QUARTER_CLASS)
+        ).confidences
+
+    plain, missing = confidence([]), confidence([(time, 0, 0.65) for time in range(4)] * 2)
+    assert missing[0][1] < 0.85 < 0.95 < plain[0][1] == missing[1][1]
