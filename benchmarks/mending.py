@@ -26,7 +26,7 @@ from rastrum.transcription.mending.costs import COSTS
 from rastrum.transcription.remarks import PageNotes
 
 RULES = (
-    *("add_unread", "agree_on_barlines", "steady_clefs", "steady_keys", "steady_metres", "fit_bars"),
+    *("agree_on_barlines", "steady_clefs", "steady_keys", "steady_metres", "fit_bars"),
     *("join_cross_staff", "mend_lines", "mend_ties", "mend_slurs"),
 )
 VARIANTS = {rule: {rule: lambda *_: None} for rule in RULES} | {

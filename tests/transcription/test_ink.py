@@ -1,4 +1,4 @@
-"""What the symbols on the page make of a reading: its timing, its missing notes, and its confidence."""
+"""What the symbols on the page make of a reading: its timing and its confidence."""
 
 from pathlib import Path
 from random import Random
@@ -30,18 +30,17 @@ def certain(**classes):
 def read(upper, lower, times, metre="2/4", unread=(), attributes=UNSURE):
     """One bar between two of rests. `times` has, for each voice, the eighth above which each symbol stands.
 
-    `unread` has the eighth, position and probability of further quarter notes on the upper staff.
+    `unread` has the eighth and probability of further noteheads on the upper staff.
     """
     ink, places = [], []
     for staff, voices in enumerate(times):
-        symbols = [InkSymbol(0, Kind.NONE, 0, 0, 0, 0, UNSURE, True)]
+        symbols = [InkSymbol(Kind.NONE, 0, 0, 0, UNSURE, True)]
         for voice in voices:
             own = [Place(200 + 40 * time, 100 * staff, len(symbols) + n) for n, time in enumerate(voice)]
-            symbols += (InkSymbol(p.symbol, Kind.NOTEHEAD, p.x, p.y, 4, 0.98, attributes, True) for p in own)
+            symbols += (InkSymbol(Kind.NOTEHEAD, p.x, p.y, 0.98, attributes, True) for p in own)
             places.append([Place(100, 0), *own, Place(700, 0)])
-        for time, position, probability in () if staff else unread:
-            head = Kind.NOTEHEAD, 200 + 40 * time, 20, position, probability, certain(value=QUARTER_CLASS)
-            symbols.append(InkSymbol(len(symbols), *head, False))
+        for time, probability in () if staff else unread:
+            symbols.append(InkSymbol(Kind.NOTEHEAD, 200 + 40 * time, 20, probability, UNSURE, False))
         ink.append(PlacedStaff(symbols, [], []))
     draft = draft_system(piano(*(f"[M:{metre}]Z | {music} | Z |" for music in (upper, lower))), places=places)
     return assemble([ReadSystem(Path("a.pdf"), 1, 1, draft, ink=ink, bar_ends=[170, 600, 800])], PageNotes())
@@ -76,12 +75,6 @@ def test_a_gap_of_any_misread_length_gets_the_one_that_the_page_shows(seed):
     assert [event.onset for event in result.score.staves[0].measures[1].events()] == [entry * EIGHTH]
 
 
-def test_an_unread_head_joins_its_chord_or_a_new_voice():
-    assert middle_bars(read("c2 d2", "C4", [[[0, 2]], [[0]]], unread=[(2, 2, 0.9)])) == ["c2 [Gd]2"]
-    assert middle_bars(read("c4", "C2 D2", [[[0]], [[0, 2]]], unread=[(2, 2, 0.9)])) == ["c4", "x2 G2"]
-    assert middle_bars(read("c4", "C2 D2", [[[0]], [[0, 2]]], unread=[(2, 2, 0.4)])) == ["c4"]
-
-
 def test_a_bar_is_doubted_for_what_was_left_unread_and_not_for_being_full():
     def confidence(unread):
         times = [[[0, 2]], [[0, 2]]]
@@ -89,5 +82,5 @@ def test_a_bar_is_doubted_for_what_was_left_unread_and_not_for_being_full():
             "c2 d2", "C2 D2", times, unread=unread, attributes=certain(value=QUARTER_CLASS)
         ).confidences
 
-    plain, missing = confidence([]), confidence([(time, 0, 0.65) for time in range(4)] * 2)
+    plain, missing = confidence([]), confidence([(time, 0.95) for time in range(4)])
     assert missing[0][1] < 0.85 < 0.95 < plain[0][1] == missing[1][1]

@@ -153,7 +153,7 @@ def test_bars_that_do_not_add_up_are_named_but_upbeats_are_not():
         ("2/4", "z/ cd ef", "cd ef"),
         ("2/4", "(3c/d/e/f/ (3g/f/e/d/", "c/d/e/f/ g/f/e/d/"),
         ("2/4", "c4 de", "c2 de"),
-        ("2/4", "cd e", "cd e x"),
+        ("2/4", "cd e", "cd e2"),
     ],
 )
 def test_the_beams_show_where_a_bar_was_misread(metre, read, mended):

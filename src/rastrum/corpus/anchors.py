@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from rastrum.corpus.audit.evidence import Evidence, MismatchError
-from rastrum.corpus.audit.notes import _find_heads, _heads
+from rastrum.corpus.audit.notes import find_heads, labelled_heads
 from rastrum.corpus.schema import Row
 from rastrum.engraving.drawing import Box, DrawnStaff, DrawnSystem, Symbol, SymbolKind
 from rastrum.engraving.placing import clefs_by_bar
@@ -81,8 +81,10 @@ def _points(evidence: Evidence) -> Iterator[tuple[Note | Event, Point]]:
     starts = [evidence.system.staves[0].box.x0, *ends[:-1]]
     for bars, start, end, noteheads, rests in zip(evidence.bars, starts, ends, *drawn, strict=True):
         measures = [staff.measures[bars.start] for staff in staves]
-        heads = sorted(_heads(evidence, measures, [own[bars.start] for own in clefs]), key=lambda h: h[:3])
-        for head, x in zip(heads, _find_heads(heads, noteheads, evidence.space, ""), strict=True):
+        heads = sorted(
+            labelled_heads(evidence, measures, [own[bars.start] for own in clefs]), key=lambda h: h[:3]
+        )
+        for head, x in zip(heads, find_heads(heads, noteheads, evidence.space, ""), strict=True):
             yield head.note, (x + middle, head.y)
         silent = [[e for e in measure.events() if not e.notes and not e.hidden] for measure in measures]
         if len(bars) > 1:

@@ -22,7 +22,7 @@ PREDICTIONS = "predictions"
 
 def pictures_in(folder: Path, most: int | None = None) -> list[Path]:
     """Those that have a score beside them; with `most`, so many of them, evenly spread."""
-    pictures = [sample.picture for sample in file_samples(folder) if sample.picture]
+    pictures = [sample.picture for sample in file_samples(folder) if isinstance(sample.picture, Path)]
     count = min(most or len(pictures), len(pictures))
     return [pictures[round(number * (len(pictures) - 1) / max(count - 1, 1))] for number in range(count)]
 

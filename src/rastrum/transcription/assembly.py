@@ -22,7 +22,6 @@ from rastrum.transcription.mending.piece import Piece
 from rastrum.transcription.mending.slurs import mend_slurs
 from rastrum.transcription.mending.staves import agree_on_grouping, agree_on_names
 from rastrum.transcription.mending.ties import mend_ties, untie_other_pitches
-from rastrum.transcription.mending.unread import add_unread
 from rastrum.transcription.pieces import heading_marks, tidy_heading
 from rastrum.transcription.remarks import UNREAD, PageNotes, provenance, score_remarks
 from rastrum.transcription.results import PlacedSystem, ReadSystem, Transcription
@@ -32,8 +31,6 @@ def assemble(systems: Sequence[ReadSystem], notes: PageNotes) -> Transcription:
     """Join the systems, and let them outvote each other's misreadings."""
     if not systems:
         raise RastrumError(f"{', '.join(map(str, notes.seen)) or 'the input'}: no music was found")
-    for system in systems:
-        add_unread(system)
     score, placed = _join(systems)
     findings = reader_findings(placed)
     ink = _ink_by_bar(placed)

@@ -40,9 +40,9 @@ def check_notes(evidence: Evidence) -> list[Symbol]:
         measures = [staff.measures[bars.start] for staff in evidence.label.staves]
         where = f"bar {evidence.system.bars.start + bars.start + 1}: "
         heads = sorted(
-            _heads(evidence, measures, [staff[bars.start] for staff in clefs]), key=lambda h: h[:3]
+            labelled_heads(evidence, measures, [staff[bars.start] for staff in clefs]), key=lambda h: h[:3]
         )
-        xs = _find_heads(heads, noteheads, evidence.space, where)
+        xs = find_heads(heads, noteheads, evidence.space, where)
         _check_order(heads, xs, where)
         _take_accidentals(heads, xs, accidentals, evidence.space, where)
         spare += accidentals
@@ -53,7 +53,7 @@ def check_notes(evidence: Evidence) -> list[Symbol]:
     return spare
 
 
-def _heads(evidence: Evidence, measures: Sequence[Measure], clefs: Sequence[Clefs]) -> Iterator[Head]:
+def labelled_heads(evidence: Evidence, measures: Sequence[Measure], clefs: Sequence[Clefs]) -> Iterator[Head]:
     number = 0
     for home, measure in enumerate(measures):
         for voice in measure.voices:
@@ -81,7 +81,7 @@ def _drawn_shape(name: str) -> str:
     return shape if shape in ("Black", "Half", "Whole", "DoubleWhole") else "special"
 
 
-def _find_heads(heads: Sequence[Head], noteheads: Sequence[Symbol], space: float, where: str) -> list[float]:
+def find_heads(heads: Sequence[Head], noteheads: Sequence[Symbol], space: float, where: str) -> list[float]:
     """The x of each head. Each takes the leftmost notehead left on its line."""
     left = [(symbol.y, _drawn_shape(symbol.name), symbol.x) for symbol in noteheads]
     tolerance = _TOLERANCE * space

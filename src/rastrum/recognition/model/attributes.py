@@ -5,8 +5,7 @@ from rastrum.notation.spelling_order import Sign
 
 ATTRIBUTES = ("value", "dots", "accidental", "size", "voice", "beams", "tuplet", "tie", "slur", "ornament")
 CLASSES = 10  # of each; the last also stands for all beyond it
-ACCIDENTALS = ("", "sharp", "flat", "natural", "double-sharp", "flat-flat")
-FULL_SIZE, GRACE, CUE = range(3)
+_ACCIDENTALS = ("", "sharp", "flat", "natural", "double-sharp", "flat-flat")
 _ORNAMENTS = ("", "staccato", "accent", "tenuto", "wedge", "trill", "arpeggio", "/", "//")
 
 
@@ -15,13 +14,8 @@ def value_class(value: int) -> int:
     return min((2 * WHOLE // (value or WHOLE)).bit_length(), CLASSES - 1)
 
 
-def class_value(number: int) -> int:
-    """The inverse of `value_class`."""
-    return 4 * WHOLE >> number
-
-
 def accidental_class(accidental: str) -> int:
-    return _class_of(accidental, ACCIDENTALS)
+    return _class_of(accidental, _ACCIDENTALS)
 
 
 def attribute_classes(sign: Sign) -> list[int]:
@@ -33,7 +27,7 @@ def attribute_classes(sign: Sign) -> list[int]:
         "value": value_class(event.value),
         "dots": event.dots,
         "accidental": accidental_class(note.accidental if note else ""),
-        "size": GRACE if event.grace else CUE if event.cue else FULL_SIZE,
+        "size": 1 if event.grace else 2 * event.cue,
         "voice": 0 if sign.is_alone else sign.voice + 1,
         "beams": event.beams,
         "tuplet": int(

@@ -172,7 +172,7 @@ class Pointer(nn.Module):
         offsets = (along - along[:, None] + BEHIND).clamp(0, BEHIND + AHEAD - 1)
         by_column = functional.embedding(offsets, EAGER * self.nearness.flatten(1)).mT.flatten(1)
         at = progress.symbols.table[..., X].gather(1, progress.cursor).long()
-        biases = functional.embedding(at, by_column).unflatten(2, (-1, self.heads, columns))
+        biases = torch.unflatten(functional.embedding(at, by_column), 2, (-1, self.heads, columns))
         return biases.permute(2, 0, 3, 1, 4)
 
     def forward(self, x: Tensor, progress: Progress) -> tuple[Tensor, Tensor]:

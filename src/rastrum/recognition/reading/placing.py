@@ -19,11 +19,9 @@ from rastrum.tokenization.tokenizer import NEWLINE, Tokenizer
 class InkSymbol(NamedTuple):
     """A notehead, rest or barline that the network found on a staff."""
 
-    number: int  # on its staff
     kind: Kind
     x: float  # in pixels of the system's picture
     y: float
-    position: int  # lines and spaces above the bottom line
     probability: float
     attributes: Floats  # log-probabilities [attributes, classes]
     is_read: bool
@@ -31,9 +29,6 @@ class InkSymbol(NamedTuple):
     def log_probabilities(self, attribute: str) -> list[float]:
         """Of each class of one of the `ATTRIBUTES`."""
         return list(self.attributes[ATTRIBUTES.index(attribute)].tolist())
-
-    def likeliest(self, attribute: str) -> int:
-        return int(self.attributes[ATTRIBUTES.index(attribute)].argmax())
 
 
 class PlacedStaff(NamedTuple):
@@ -47,18 +42,17 @@ def place_staff(
     found: FoundSymbols,
     tokenizer: Tokenizer,
     to_system: Callable[[Points], Points],
-    heights: int,
 ) -> PlacedStaff:
     """`to_system` takes pixels of the strip to those of the system's picture."""
     table = found.table
     points = to_system(table[:, [X, Y]] * COLUMN_WIDTH).tolist()
-    read = twins(table)[list(decoded.symbols)].any(0).tolist()
-    symbols = []
-    for number, (own, (x, y)) in enumerate(zip(table.tolist(), points, strict=True)):
-        position, attributes = heights // 2 + 4 - round(2 * own[Y]), found.attributes[number]
-        symbols.append(
-            InkSymbol(number, Kind(own[KIND]), x, y, position, own[PROBABILITY], attributes, read[number])
+    read = twins(table)[list(decoded.symbols)].sum(0).astype(bool).tolist()
+    symbols = [
+        InkSymbol(Kind(own[KIND]), x, y, own[PROBABILITY], attributes, is_read)
+        for own, (x, y), attributes, is_read in zip(
+            table.tolist(), points, found.attributes, read, strict=True
         )
+    ]
     lines: list[list[tuple[Kind, int]]] = [[]]
     # A label that was cut off has no symbol for its last token.
     lexed = zip(decoded.tokens, lex_tokens(decoded.tokens, tokenizer), [*decoded.symbols, 0], strict=False)

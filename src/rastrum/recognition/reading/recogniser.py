@@ -210,7 +210,6 @@ class Recogniser:
                 strip.found,
                 self.tokenizer,
                 partial(system_points, system.given, box, self.model),
-                self.model.heights,
             )
             for strip, box in zip(system.tracks, system.given.staves, strict=False)
             if strip.found

@@ -45,12 +45,12 @@ class SymbolTracker:
         heights = np.rint(2 * self.tables[..., Y]).astype(np.int64)
         self._classes = np.where(self._kinds == Kind.NOTEHEAD, len(Kind) + heights, self._kinds)
         # For each row.
-        self.owners = np.arange(count)
+        self.owners: Indices = np.arange(count)
         self.states = [LexerState()] * count
-        self.cursors = np.zeros(count, np.int64)
-        self.read = np.zeros((count, most), bool)
-        self.trails = np.zeros((count, 0), np.int64)  # the symbol of each token so far
-        self._pointers = np.zeros((count, 0), np.float32)
+        self.cursors: Indices = np.zeros(count, np.int64)
+        self.read: Flags = np.zeros((count, most), bool)
+        self.trails: Indices = np.zeros((count, 0), np.int64)  # the symbol of each token so far
+        self._pointers: Floats = np.zeros((count, 0), np.float32)
 
     def step(self, tokens: Indices, places: Floats) -> Floats:
         if self._pointers.size:  # else these are the prompts
@@ -79,9 +79,8 @@ class SymbolTracker:
     def keep(self, rows: Indices) -> None:
         self._steps.keep(rows)
         self.states = [self.states[row] for row in rows.tolist()]
-        self.owners, self.cursors, self.read, self.trails, self._pointers = (
-            own[rows] for own in (self.owners, self.cursors, self.read, self.trails, self._pointers)
-        )
+        self.owners, self.cursors, self.read = self.owners[rows], self.cursors[rows], self.read[rows]
+        self.trails, self._pointers = self.trails[rows], self._pointers[rows]
 
 
 def twins(tables: Floats) -> Flags:

@@ -17,6 +17,7 @@ from uuid import uuid4
 import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
@@ -225,7 +226,8 @@ def collate(examples: Sequence[Example], target_tokens: int, places: Places) -> 
         tokens[row, :end] = before + label[:-1]
         targets[row, end - len(label) : end] = label
         first_voices[row, : lengths[row]] = example.first_voice
-        for table, own in zip((kinds, points, attributes, letters), example.symbols or (), strict=False):
+        tables: list[NDArray[Any]] = [kinds, points, attributes, letters]
+        for table, own in zip(tables, example.symbols[:4] if example.symbols else (), strict=False):
             table[row, end - len(label) :][: min(len(own), len(label))] = own[: len(label)]
     placed = np.array([example.symbols is None or example.symbols.placed for example in examples])
     widths = np.array([example.picture.shape[1] for example in examples])

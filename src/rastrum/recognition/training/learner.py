@@ -72,7 +72,7 @@ class Learner:
             sums = _losses(self._outputs(self._forward, batch), batch)
             shares = [own / count for own, count in zip(sums, counts, strict=True)]
             torch.autograd.backward(
-                sum(share * weight for share, weight in zip(shares, weights, strict=True))
+                torch.stack([share * weight for share, weight in zip(shares, weights, strict=True)]).sum()
             )
             means += torch.stack(shares).detach()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)

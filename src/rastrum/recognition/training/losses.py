@@ -49,7 +49,7 @@ def symbol_loss(outputs: Outputs, batch: Batch) -> Tensor:
     logits = symbols.attributes[torch.arange(len(matches), device=matches.device)[:, None], matches].float()
     attributes = -logits.log_softmax(-1).gather(3, batch.attributes[..., None].long()).sum((2, 3))
     attributes = attributes * (matches > 0) * (anchors.kinds != Kind.BARLINE.value)
-    return ((cells.sum((1, 2, 3)) + _ATTRIBUTE_WEIGHT * attributes.sum(1)) * anchors.placed).sum()
+    return torch.sum((cells.sum((1, 2, 3)) + _ATTRIBUTE_WEIGHT * attributes.sum(1)) * anchors.placed)
 
 
 def _heat_map(anchors: Anchors, like: Tensor) -> Tensor:

@@ -78,7 +78,7 @@ def _respelt(weights: dict[str, Tensor], old: Tokenizer, new: Tokenizer) -> dict
     if old.encoding == new.encoding:
         pieces = new.nearest_tokens(old)
         for name in weights.keys() - kept.keys() - {"fits"}:
-            table = weights[name].unflatten(0, (-1, old.size))  # the CTC head has one for each frame
+            table = torch.unflatten(weights[name], 0, (-1, old.size))  # the CTC head has one for each frame
             rows = [
                 table[:, own].mean(1) if name.startswith("embedding") else table[:, own[0]] for own in pieces
             ]

@@ -1,7 +1,7 @@
 """A bar's voices, given the lengths and onsets that fit their places on the page and the metre."""
 
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, pairwise
 from math import prod
 from statistics import fmean
 from typing import NamedTuple
@@ -15,7 +15,6 @@ from rastrum.transcription.mending.costs import Costs
 from rastrum.transcription.mending.ink import SPACE, StaffInk
 from rastrum.transcription.mending.timing import Length, Timed, Voice, time_bar
 
-_WITHOUT_INK = 3.0  # nats against any other length, where a note has no symbol
 _LEAST, _MOST_NATS = 0.2, 8.0
 _SHORTEST = WHOLE // 64
 _UNMARKED_TRIPLET = Tuplet(3, 2, 3, numbered=False)
@@ -92,6 +91,12 @@ def _as_read(number: int, voice: list[Event], ink: StaffInk, metre: Metre, costs
         (e, tuplets) for e, tuplets, _ in tuplet_nesting(voice) if e.duration and e.value and _is_seen(e)
     ]
     in_threes = _in_threes([event for event, _ in nested])
+    beamed = {
+        id(event)
+        for pair in pairwise(event for event, _ in nested if event.notes)
+        if pair[1].beams
+        for event in pair
+    }
     end, x = 0, -1.0
     for event, tuplets in nested:
         found = [place.x / SPACE for place in event.places() if place.symbol]
@@ -100,7 +105,7 @@ def _as_read(number: int, voice: list[Event], ink: StaffInk, metre: Metre, costs
             bool(found) and fmean(found) > x and (len(nested) > 1 or event.duration < metre_length(metre))
         )
         x = fmean(found) if is_placed else x + 0.01
-        lengths = list(_lengths(event, tuplets, ink, costs))
+        lengths = list(_lengths(event, tuplets, id(event) in beamed, ink, costs))
         yield Timed(
             number, x, is_placed, event.onset - end, bool(event.beams), id(event) in in_threes, lengths
         )
@@ -126,11 +131,13 @@ def _in_threes(events: list[Event]) -> set[int]:
     return found
 
 
-def _lengths(event: Event, tuplets: list[Tuplet], ink: StaffInk, costs: Costs) -> Iterator[Length]:
+def _lengths(
+    event: Event, tuplets: list[Tuplet], is_beamed: bool, ink: StaffInk, costs: Costs
+) -> Iterator[Length]:
     yield Length(event.value, event.dots, bool(tuplets), event.duration, 0)
     if in_tremolo_pair(event.ornaments):
         return
-    if not tuplets and not event.beams and (not event.notes or not ink.symbols_of(event)):
+    if not tuplets and not is_beamed and (not event.notes or not ink.symbols_of(event)):
         sure = max(
             (symbol.probability for symbol in ink.symbols_of(event)), default=0 if ink.symbols else 0.3
         )
@@ -143,16 +150,20 @@ def _lengths(event: Event, tuplets: list[Tuplet], ink: StaffInk, costs: Costs) -
         yield Length(event.value, event.dots, not tuplets, plain if tuplets else plain * 2 // 3, 0)
     values, dots = (ink.log_probabilities(event, name) for name in ("value", "dots"))
 
-    def nats(log_probabilities: list[float] | None, read: int, other: int) -> float:
-        against = log_probabilities[read] - log_probabilities[other] if log_probabilities else _WITHOUT_INK
+    def nats(log_probabilities: list[float] | None, read: int, other: int, otherwise: float) -> float:
+        against = log_probabilities[read] - log_probabilities[other] if log_probabilities else otherwise
         return costs.against_ink * min(max(against, -_MOST_NATS), _MOST_NATS)
 
     counts = (count for count in (event.dots - 1, event.dots + 1) if 0 <= count <= 2)
-    others = [(event.value, count, costs.dot + nats(dots, event.dots, count)) for count in counts]
+    others = [(event.value, count, costs.dot + nats(dots, event.dots, count, 0)) for count in counts]
     for value in event.value // 2, event.value * 2:
-        if _SHORTEST <= value <= (EIGHTH if event.beams else WHOLE):
+        if _SHORTEST <= value <= (EIGHTH if is_beamed else WHOLE):
             others.append(
-                (value, event.dots, costs.value + nats(values, value_class(event.value), value_class(value)))
+                (
+                    value,
+                    event.dots,
+                    costs.value + nats(values, value_class(event.value), value_class(value), _MOST_NATS),
+                )
             )
     for value, count, cost in others:
         yield Length(value, count, bool(tuplets), dotted(value, count) * normal // actual, max(cost, _LEAST))

@@ -159,14 +159,16 @@ class _Search:
         """Those that an event can have at its onset, with their costs."""
         event, is_on_grid = self._events[index], is_binary(path.onsets[index])
         read, before = event.lengths[0], self._before.get(index)
-        shift = 1.0
+        shift = None  # by which the value of the note before it under its beam was changed
         if event.is_beamed and before is not None:
             shift = path.lengths[before].value / self._events[before].lengths[0].value
         options = []
         for length in event.lengths:
-            cost = length.cost * (
-                self._costs.same_change if shift != 1 and length.value / read.value == shift else 1
-            )
+            cost = length.cost
+            if shift and (length.value / read.value != shift or length.dots != read.dots):
+                cost += self._costs.uneven_beam
+            elif shift not in (None, 1):
+                cost *= self._costs.same_change
             if length.in_tuplet != read.in_tuplet:
                 goes_on = (
                     before is not None
