@@ -115,8 +115,9 @@ def test_from_scores_to_a_report(tmp_path):
 
     write_scores(folder / "second")
     # The shipped weights, barely fine-tuned, read these simple tunes well.
-    fine_tuning = {"steps": 2, "start_from": "shipped", "model": {}}
-    set_params(folder, build={"sources": {"other": {"path": "second"}}}, train=fine_tuning)
+    fine_tuning = {"steps": 2, "start_from": "shipped", "preset": "finetune", "model": {}}
+    plain = {"styles": "transforms/styles/plain.yaml", "variations": "transforms/variations/plain.yaml"}
+    set_params(folder, build={"sources": {"other": {"path": "second"}}} | plain, train=fine_tuning)
     assert stages_run(run(folder, "dvc", "repro", "assess")) == {
         "ingest@other",
         "build",

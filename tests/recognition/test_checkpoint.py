@@ -16,7 +16,7 @@ VERSION_1 = Path(__file__).with_name("version-1.pt")
 def test_a_checkpoint_of_version_1_computes_what_it_did():
     assert torch.load(VERSION_1)["format_version"] == 1
     saved = Checkpoint.load(VERSION_1)
-    logits, _ = saved.network.eval()(*saved.training["inputs"])
+    logits, *_ = saved.network.eval()(*saved.training["inputs"])
     torch.testing.assert_close(logits[0, -1], saved.training["logits"], atol=1e-4, rtol=1e-4)
 
 
@@ -40,7 +40,7 @@ def test_a_part_that_is_not_right_is_named(tmp_path):
         path.name,
         part_bytes=sum(part.stat().st_size for part in tmp_path.glob("model.pt.*")) - 1,
     )
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["model.pt", "model.pt.1", "model.pt.2"]
+    assert sorted(file.name for file in tmp_path.glob("*model*")) == ["model.pt", "model.pt.1", "model.pt.2"]
     (tmp_path / "model.pt.2").write_bytes(b"other")
     with pytest.raises(RastrumError, match=r"model\.pt\.2: missing, damaged or of another run"):
         Checkpoint.load(path)

@@ -45,7 +45,7 @@ def random_inputs(count):
 def uncached(network, picture, context, label):
     """Log-probabilities after the prompt and after each token of the label, as training computes them."""
     tokens = np.array([prompt(context) + label])
-    logits, _ = network(torch.tensor(picture)[None], torch.tensor(tokens), torch.tensor(PLACES.of(tokens)))
+    logits, *_ = network(torch.tensor(picture)[None], torch.tensor(tokens), torch.tensor(PLACES.of(tokens)))
     logits[..., [PAD, BOS, IMAGE]] = -torch.inf
     return logits[0, -1 - len(label) :].log_softmax(-1)
 
@@ -98,8 +98,8 @@ def test_a_wide_beam_finds_the_likeliest_label(seed):
 def test_a_repetition_penalty_breaks_a_loop():
     logits = np.zeros((8, 8))
     logits[:, 4], logits[:, EOS] = 5, 4.5
-    assert read(Chain(logits), [None], [[]], 9, DecodeParams())[0][::2] == ([4] * 9, False)
-    assert read(Chain(logits), [None], [[]], 9, DecodeParams(repetition_penalty=1.2))[0][::2] == ([4], True)
+    assert read(Chain(logits), [None], [[]], 9, DecodeParams())[0][:3:2] == ([4] * 9, False)
+    assert read(Chain(logits), [None], [[]], 9, DecodeParams(repetition_penalty=1.2))[0][:3:2] == ([4], True)
 
 
 def test_finished_rows_cost_nothing_more():

@@ -145,7 +145,7 @@ def test_an_unknown_version_is_named(file, monkeypatch):
         stored = Exported.load(file)
         patch.setattr(exported, "FORMAT_VERSION", 99)
         stored.save(file)
-    with pytest.raises(RastrumError, match="format version 99, but this Rastrum reads 1"):
+    with pytest.raises(RastrumError, match="format version 99, but this Rastrum reads up to 2"):
         load_recogniser(file)
 
 
@@ -155,8 +155,8 @@ def test_an_unknown_version_is_named(file, monkeypatch):
 )
 def test_a_gpu_is_taken_where_pytorch_finds_one(file, monkeypatch, gpu, device, kind):
     monkeypatch.setattr(engines.shutil, "which", lambda name: name)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: gpu)
-    monkeypatch.setattr("rastrum.recognition.model.devices.pick_device", lambda _: torch.device("cpu"))
+    monkeypatch.setattr("rastrum.recognition.model.devices.gpu_fault", lambda _: "" if gpu else "none")
+    monkeypatch.setattr(Network, "to", lambda network, _: network)
     assert isinstance(load_recogniser(file, device).engine, kind)
 
 

@@ -43,4 +43,9 @@ def test_scores_read_together_are_read_as_alone(recogniser):
     together = [[] for _ in scores]
     for number, reading in recogniser.read_scores(scores, DecodeParams(batch_size=3)):
         together[number].append(reading)
-    assert together == [recogniser.read(score) for score in scores]
+    for readings, score in zip(together, scores, strict=True):
+        for ours, alone in zip(readings, recogniser.read(score), strict=True):
+            # A processor may add up a larger batch in another order.
+            assert ours == alone._replace(
+                confidences=[pytest.approx(own, rel=1e-4) for own in alone.confidences]
+            )

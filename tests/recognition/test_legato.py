@@ -108,7 +108,7 @@ def test_it_computes_what_transformers_does(llama, rows, columns):
     tokens = torch.tensor([[*prompt([7, 8, 9]), 20, 21, 22] if tiles == 4 else [IMAGE, 20, 21, 22]])
     sees = ((tokens == IMAGE).cumsum(1)[..., None, None] * (torch.arange(4) < tiles)).long()
     theirs = llama[0](input_ids=tokens, cross_attention_mask=sees, **seen).logits
-    ours, _ = copy_of(*llama)(torch.tensor(picture)[None], tokens, tokens.float())
+    ours, *_ = copy_of(*llama)(torch.tensor(picture)[None], tokens, tokens.float())
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
 
 

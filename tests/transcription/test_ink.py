@@ -82,5 +82,5 @@ def test_a_bar_is_doubted_for_what_was_left_unread_and_not_for_being_full():
             "c2 d2", "C2 D2", times, unread=unread, attributes=certain(value=QUARTER_CLASS)
         ).confidences
 
-    plain, missing = confidence([]), confidence([(time, 0.95) for time in range(4)])
+    plain, missing = confidence([]), confidence([(time, 0.95) for time in range(4)] * 2)
     assert missing[0][1] < 0.85 < 0.95 < plain[0][1] == missing[1][1]

@@ -23,9 +23,9 @@ def done(air, tmp_path_factory):
     source = shutil.copy(air / "page 1.png", folder / "<b id=x>é.png")
     first = solo(f'[M:C]"^{MARKUP}"{FIVE_BARS}', heading=f"T:{MARKUP}!\nT:Air\n", name=MARKUP)
     recogniser = Scripted(
-        SystemReading(first, True, confidences=[[1, 0.15, 1, 1, 1]]),
+        SystemReading(first, True, confidences=[[1, 0.0001, 1, 1, 1]]),
         SystemReading(solo(FIVE_BARS + "c7 |"), True, confidences=[[1] * 6]),
-        SystemReading(solo(FIVE_BARS), True, confidences=[[1, 1, 1, 0.01, 1]]),
+        SystemReading(solo(FIVE_BARS), True, confidences=[[1, 1, 1, 1e-6, 1]]),
     )
     (done,) = transcribe(
         [source], folder / "air.musicxml", Transcriber(recogniser, Detector()), options=Options(review=True)

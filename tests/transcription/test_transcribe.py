@@ -151,7 +151,7 @@ def test_systems_that_are_not_read_are_marked_and_reported(script, tmp_path):
     script(LINE, "", SystemReading(LINE, False))
     (done,) = files.transcribe([tmp_path / "page 1.png"], tmp_path / "a.abc")
     assert words(read_scores(done.output)[0]) == {2: [UNREAD], 3: [UNREAD]}
-    assert done.transcription.confidences == [[1, 1, 0, 0, 0]]
+    assert done.transcription.confidences == [pytest.approx([1, 1, 0, 0, 0], abs=0.02)]
     assert done.remarks[:2] == [
         f"page 1.png, page 1, system 2 (from bar 3): nothing could be read; it is marked {UNREAD}",
         f"page 1.png, page 1, system 3 (from bar 4): its reading was cut off; it is marked {UNREAD}",

@@ -89,7 +89,6 @@ class TrainParams(Params):
 
 
 def without_folders(settings: dict[str, Any]) -> dict[str, Any]:
-    """Dumped `TrainParams` with the names of files in place of their paths, for a file that may be shared."""
-    return settings | {
-        key: Path(settings[key]).name for key in ("start_from", "degradation") if settings.get(key)
-    }
+    """Dumped `TrainParams` with the names of files in place of absolute paths, for a file that may be shared."""
+    paths = {key: Path(settings.get(key) or "") for key in ("start_from", "degradation")}
+    return settings | {key: path.name for key, path in paths.items() if path.is_absolute()}

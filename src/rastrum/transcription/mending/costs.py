@@ -11,7 +11,7 @@ class Costs(NamedTuple):
     same_change: float = (
         0.3  # the share that a note pays for changing as the one before it under its beam did
     )
-    uneven_beam: float = 1.0  # more for a note that changes otherwise
+    uneven_beam: float = 1.5  # more for a note that changes otherwise
     tuplet: float = 1.5  # for the first of some plain notes that become triplets, or the other way round
     tuplet_going_on: float = 0.1  # for each further one
     odd_tuplet: float = 1.0  # more for each such triplet that its beam does not suggest

@@ -52,7 +52,8 @@ def fit_rhythms(
     for number, line in enumerate(lines):
         voice = measures[line.staff].voices[line.slot]
         is_alone = sum(other.staff == line.staff for other in lines) == 1
-        voices.append(Voice(is_alone, voice_length(voice) > voice_length(line.events)))
+        end = voice_length(line.events)
+        voices.append(Voice(is_alone, voice_length(voice) > end, max(metre_length(metre) - end, 0)))
         timed += zip(_as_read(number, voice, ink[line.staff], metre, costs), line.events, strict=True)
     if not timed:
         return 0, []

@@ -43,6 +43,7 @@ class Timed:
 class Voice(NamedTuple):
     is_alone: bool  # on its staff
     ends_in_gap: bool
+    missing: int  # to the length of its metre, as it was read
 
 
 class Timing(NamedTuple):
@@ -113,7 +114,7 @@ class _Search:
             onset + self._events[other].lengths[0].duration
             for onset, other in zip(others, neighbours, strict=True)
         ]
-        for onset in {*ends, ends[0] + event.gap, *others}:
+        for onset in {*ends, ends[0] + event.gap, ends[0] + self._voices[event.voice].missing, *others}:
             options = [
                 (cost + (0 if onset - end == event.gap else gap_cost), length)
                 for (length, cost), end in zip(lengths, ends, strict=True)
