@@ -149,7 +149,7 @@ def test_bars_that_do_not_add_up_are_named_but_upbeats_are_not():
         ("6/8", "G2 edc", "G3 edc"),
         ("2/4", "c d/ e2", "c3/2 d/ e2"),
         ("2/4", "c3 de", "c2 de"),
-        ("3/4", "d/e/f/ g/f/e/d/ c/d/e/f/", "x/ d/e/f/ g/f/e/d/ c/d/e/f/"),
+        ("3/4", "d/e/f/ g/f/e/d/ c/d/e/f/", "d/e/f/ x/ g/f/e/d/ c/d/e/f/"),
         ("2/4", "z/ cd ef", "cd ef"),
         ("2/4", "(3c/d/e/f/ (3g/f/e/d/", "c/d/e/f/ g/f/e/d/"),
         ("2/4", "c4 de", "c2 de"),

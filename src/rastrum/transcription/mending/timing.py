@@ -14,7 +14,6 @@ from rastrum.transcription.mending.costs import Costs
 
 _BEAM, _HOPELESS = 24, 9.0
 _PLAIN = 1.0  # a bar that costs less at first sight needs no search
-_OFF_BEAT_GAP = 0.1  # decides a tie: a missed rest mostly stood on a beat
 _NEIGHBOURS = 4  # notes to the left that a note is lined up with
 
 
@@ -118,8 +117,7 @@ class _Search:
         for onset in {*ends, ends[0] + event.gap, ends[0] + self._voices[event.voice].missing, *others}:
             options = [
                 (
-                    cost
-                    + (0 if onset - end == event.gap else gap_cost + _OFF_BEAT_GAP * bool(end % self._beat)),
+                    cost + (0 if onset - end == event.gap else gap_cost),
                     length,
                 )
                 for (length, cost), end in zip(lengths, ends, strict=True)
