@@ -4,7 +4,7 @@ from dataclasses import replace
 from math import prod
 
 from rastrum.notation.durations import EIGHTH
-from rastrum.notation.model import Event, Tuplet
+from rastrum.notation.model import Event
 from rastrum.notation.rhythm import tuplet_nesting
 
 
@@ -39,24 +39,6 @@ def _is_group(events: list[Event], position: int, size: int, saved: int) -> bool
         and not notes[0].beams
         and not any(event.beams and event.value == value for event in after)
     )
-
-
-def as_triplets(voice: list[Event], groups: list[list[Event]]) -> list[Event]:
-    spans = [(group[0].onset, 3 * group[0].value) for group in groups]
-    firsts = {id(group[0]) for group in groups}
-
-    def moved(onset: int) -> int:
-        return onset - sum(min(max(onset - start, 0), span) // 3 for start, span in spans)
-
-    return [
-        replace(
-            event,
-            onset=moved(event.onset),
-            duration=moved(event.onset + event.duration) - moved(event.onset),
-            tuplets=(Tuplet(3, 2, 3, numbered=False),) if id(event) in firsts else event.tuplets,
-        )
-        for event in voice
-    ]
 
 
 def plain(voice: list[Event]) -> list[Event]:
