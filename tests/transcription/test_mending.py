@@ -339,3 +339,8 @@ def test_whatever_is_read_opens_in_musescore(tmp_path):
         )
         assert {len(own) for own in result.confidences} == {result.score.bar_count}
     assert musescore_complaints([write_musicxml(result.score) for result in results], tmp_path) == {}
+
+
+def test_an_octave_line_with_one_end_is_shown_as_a_doubt():
+    result = assembled(solo("[M:C]!8va(!a8 | a8 |"))
+    assert reasons(result) == {(0, 0): ["an octave line may start here, but its end was not read"]}

@@ -56,7 +56,7 @@ def assemble(systems: Sequence[ReadSystem], notes: PageNotes) -> Transcription:
     finish(score, [], suspect=True)
     untie_other_pitches(score)
     score.source = provenance(systems)
-    confidences = bar_confidences(score, placed, evidence)
+    confidences = bar_confidences(score, placed, evidence, findings)
     doubts = find_doubts(confidences, findings)
     return Transcription(
         score, notes.remarks() + score_remarks(placed, doubts), placed, confidences, doubts, evidence

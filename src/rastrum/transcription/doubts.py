@@ -70,11 +70,14 @@ def gather_evidence(
 def confidence(evidence: BarEvidence) -> float:
     """The probability that all notes and rests of a bar are right."""
     against = sum(weight * log1p(value) for weight, value in zip(_WEIGHTS, evidence, strict=True))
-    return min(1 / (1 + exp(against - _LOG_ODDS)), _WITH_FINDING if evidence.findings else 1)
+    return 1 / (1 + exp(against - _LOG_ODDS))
 
 
 def bar_confidences(
-    score: Score, systems: Sequence[PlacedSystem], evidence: Mapping[tuple[int, int], BarEvidence]
+    score: Score,
+    systems: Sequence[PlacedSystem],
+    evidence: Mapping[tuple[int, int], BarEvidence],
+    findings: Findings,
 ) -> list[list[float]]:
     """By staff and bar: 1 where a staff is left out, and 0 in a system that was not read."""
     confidences = [[1.0] * score.bar_count for _ in score.staves]
@@ -84,6 +87,8 @@ def bar_confidences(
         if read.failure and not any(read.confidences):
             for place in places or range(len(score.staves)):
                 confidences[place][bars.start : bars.stop] = [0.0] * len(bars)
+    for bar, staff in findings:  # some are made after the evidence was gathered
+        confidences[staff][bar] = min(confidences[staff][bar], _WITH_FINDING)
     return confidences
 
 
