@@ -1,22 +1,22 @@
 # How the shipped recogniser is made: docs/model-card.md. Keys are those of the main params.yaml.
 
 # Each leg goes on from the shipped weights, and draws other scores and styles. Count it up for the next.
-leg: 5
+leg: 6
 
 build:
   sources:
     openscore-lieder:
       path: data/sources/openscore-lieder
-      weight: 0.38
+      weight: 0.4
     openscore-quartets:
       path: data/sources/openscore-quartets
-      weight: 0.33
+      weight: 0.34
     chopin-first-editions:
       path: data/sources/chopin-first-editions
-      weight: 0.3
+      weight: 0.36
     polish-scores:
       path: data/sources/polish-scores
-      weight: 0.35
+      weight: 0.4
     open-hymnal:
       path: data/sources/open-hymnal
       weight: 0.8

@@ -5,25 +5,25 @@ build:
   sources:
     openscore-lieder:
       path: data/sources/openscore-lieder
-      weight: 0.08
+      weight: 0.03
     openscore-quartets:
       path: data/sources/openscore-quartets
-      weight: 0.2
+      weight: 0.08
     chopin-first-editions:
       path: data/sources/chopin-first-editions
       weight: 0
     polish-scores:
       path: data/sources/polish-scores
-      weight: 0.12
+      weight: 0.05
     open-hymnal:
       path: data/sources/open-hymnal
-      weight: 0.6
+      weight: 0.3
     openscore-orchestra:
       path: data/sources/openscore-orchestra
       weight: 0
     openewld:
       path: data/sources/openewld
-      weight: 1.6
+      weight: 0.8
     olimpic-lists:
       path: data/sources/olimpic-lists
       held_out: true

@@ -118,7 +118,7 @@ def test_a_lone_whole_note_is_centred_with_its_ledger_line():
         *(("verovio", {name: 0.8}) for name in ("accidental_size", "clef_size", "slur_height")),
         *(
             ("verovio", {name: 1})
-            for name in ("mixed_glyphs", "old_glyphs", "tuplet_arcs", "raised_suffixes")
+            for name in ("mixed_glyphs", "old_glyphs", "warped_glyphs", "tuplet_arcs", "raised_suffixes")
         ),
         *(("verovio", {"long_rests": form}) for form in ("thin", "rests")),
         *(
@@ -126,6 +126,7 @@ def test_a_lone_whole_note_is_centred_with_its_ledger_line():
             for engraver in ("musescore", "verovio")
             for look in (
                 {"dot_size": 0.6},
+                {"opening_gaps": 0.9},
                 {"grace_size": 0.8},
                 {"italic_fingerings": True},
                 {"rehearsal_frame": "circle"},

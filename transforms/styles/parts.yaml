@@ -24,6 +24,8 @@ families:
       left_fingerings: 0.85
       centred_signs: 0.7
       mixed_glyphs: 0.3
+      warped_glyphs: [0, 0.8]
+      opening_gaps: [0.1, 1.3]
       rehearsal_frame: {box: 6, circle: 1, none: 1}
       bar_number_frame: {none: 6, box: 1}
       long_rests: {block: 4, thin: 2, rests: 1}

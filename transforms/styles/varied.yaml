@@ -62,6 +62,8 @@ families:
       centred_wholes: 0.2
       mixed_glyphs: 0.4
       old_glyphs: 0.1
+      warped_glyphs: [0.3, 1]
+      opening_gaps: [0, 1]
 
   # Plates whose beams run with the notes, on short stems and close staves.
   steep plate:
@@ -85,6 +87,7 @@ families:
       beam_slant: [0.55, 1]
       mixed_glyphs: 0.6
       old_glyphs: 0.22
+      opening_gaps: [0, 0.6]
 
   # Set by a notation program.
   modern edition:
@@ -135,6 +138,8 @@ families:
       long_rests: {block: 4, thin: 2, rests: 1}
       raised_suffixes: 0.5
       mixed_glyphs: 0.25
+      warped_glyphs: [0, 0.4]
+      opening_gaps: [0.6, 1.4]
       bar_numbers: 0.8
       page_numbers: 0.8
 
@@ -175,6 +180,8 @@ families:
       tuplet_arcs: 0.3
       mixed_glyphs: 0.5
       old_glyphs: 0.12
+      warped_glyphs: [0, 1]
+      opening_gaps: [0.1, 1.4]
       bar_numbers: 0.2
       page_numbers: 0.8
 
@@ -207,7 +214,7 @@ families:
 
   # Written with a pen on printed staves.
   manuscript:
-    weight: 1.5
+    weight: 1.7
     pages: [[210, 297], [297, 210]]
     system_width: [85, 130]
     style:
@@ -231,6 +238,7 @@ families:
       head_size: [0.5, 0.95]
       beam_slant: [0.2, 1]
       slur_height: [0.5, 1.2]
+      opening_gaps: [0.5, 2]
       tuplet_arcs: 0.4
       centred_wholes: 0.3
       hide_empty_staves: 0.3

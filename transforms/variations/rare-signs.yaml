@@ -3,7 +3,7 @@
 part: 0.85
 transposition: {chance: 0.6}
 doubled_values: 0.3
-rare_clefs: 0.3
+rare_clefs: 0.15
 drums: 0.04
 chord_spelling: 0.85
 

@@ -14,12 +14,12 @@ unmarked_tuplets: 0.2
 # Sung notes are beamed only within a syllable.
 flagged_syllables: 0.55
 # 16ths become 32nds; or 4/4 becomes 4/2, with breves.
-halved_values: 0.1
-doubled_values: 0.09
+halved_values: 0.17
+doubled_values: 0.06
 # Soprano, mezzo-soprano, tenor and octave clefs.
-rare_clefs: 0.14
+rare_clefs: 0.1
 # A drum kit in place of the lowest one-staff player.
-drums: 0.04
+drums: 0.03
 # One house style for chord symbols: maj7, M7 or a triangle; m, mi or a dash.
 chord_spelling: 0.85
 # Random text in place of the source's.
@@ -44,11 +44,11 @@ ornaments:
   chance: 0.35
   rate: [0.05, 0.3]
   choices: {trill: 4, pralltriller: 3, mordent: 1.5, turn: 2, fermata: 1, arpeggio: 3}
-fingerings: {chance: 0.25, rate: [0.3, 1.0]}
+fingerings: {chance: 0.32, rate: [0.3, 1.0]}
 slurs: {chance: 0.35, rate: [0.1, 0.5]}
 grace_notes: {chance: 0.2, rate: [0.03, 0.15]}
 cautionary_accidentals: {chance: 0.2, rate: [0.01, 0.06]}
-double_dots: {chance: 0.25, rate: [0.2, 0.7]}
+double_dots: {chance: 0.35, rate: [0.2, 0.7]}
 tremolos: {chance: 0.18, rate: [0.04, 0.2]}
 clef_changes: {chance: 0.2, rate: [0.04, 0.2]}
 octave_lines: {chance: 0.15, rate: [0.05, 0.25]}

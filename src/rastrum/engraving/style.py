@@ -57,6 +57,7 @@ class Style(Params):
     slur_height: float = Field(1.0, ge=0.4, le=1.5)
     clef_size: float = Field(1.0, ge=0.75, le=1.15)
     tremolo_size: float = Field(1.0, ge=0.8, le=1.6)  # of the strokes through a stem
+    opening_gaps: float = Field(1.0, ge=0, le=2)  # around a clef and key; at 0 the clef touches the barline
 
     beam_slant: float = Field(0.0, ge=0, le=1)  # 0 is the engraver's own; at 1 beams run with their notes
     flat_beams: bool = False
@@ -65,6 +66,7 @@ class Style(Params):
     centred_wholes: bool = False  # a whole note that fills its bar stands in the middle
     mixed_glyphs: float = Field(0.0, ge=0, le=1)  # share of the kinds of sign that come from another font
     old_glyphs: float = Field(0.0, ge=0, le=1)  # chance of each old form of a clef or rest
+    warped_glyphs: float = Field(0.0, ge=0, le=1)  # how far each kind of sign may lean, widen or narrow
     handwritten: bool = False  # all but the staff lines and words is drawn with a pen as wide as a stem
 
     spacing: float = Field(1.0, ge=0.5, le=2)  # between notes: below 1 is tight

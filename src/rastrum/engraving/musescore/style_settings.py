@@ -95,6 +95,8 @@ def style_xml(style: Style, space: float, multi_bar_rests: bool, small_heads: bo
         "minNoteDistance": 0.25 * style.spacing,
         "barNoteDistance": min(1.0, style.spacing),
         "noteBarDistance": min(1.0, style.spacing),
+        "clefLeftMargin": 0.8 * style.opening_gaps,
+        "clefKeyDistance": style.opening_gaps,
         "lyricsMinDistance": 0.3,
         "hideEmptyStaves": int(style.hide_empty_staves),
         "hideInstrumentNameIfOneInstrument": 0,

@@ -18,6 +18,7 @@ _CLEFS = range(0xE050, 0xE080)
 _ACCIDENTALS = range(0xE260, 0xE266)
 _HEADS = range(0xE0A2, 0xE0A5)
 _TREMOLOS = range(0xE220, 0xE225)
+_FLAGS = range(0xE240, 0xE250)
 _QUARTER_REST = 0xE4E5
 # Signs that come from one font together.
 _KINDS = (
@@ -27,7 +28,7 @@ _KINDS = (
     _ACCIDENTALS,
     _HEADS,
     range(0xE080, 0xE08C),  # metres
-    range(0xE240, 0xE250),  # flags
+    _FLAGS,
     (_QUARTER_REST,),
     range(0xE4E6, 0xE4EB),  # shorter rests
     range(0xE880, 0xE88A),  # tuplets
@@ -112,6 +113,12 @@ class GlyphSet:
         forms = {_QUARTER_REST: habit.choice(rests), _ALTO[0]: habit.choice(_SQUARE_C_CLEFS)}
         forms[_BASS[0]] = _OLD_BASS_CLEF
         self._old = {code: form for code, form in forms.items() if habit.random() < style.old_glyphs}
+        self._warps: dict[int, tuple[float, float]] = {}  # a width and a lean
+        for codes in (codes for codes in _KINDS if codes != _HEADS):
+            # Old treble clefs lean far to the right. A flag that leant would leave its stem.
+            leans = (-0.1, 0.35) if codes == _TREBLE else (0, 0) if codes == _FLAGS else (-0.08, 0.14)
+            width, lean = (style.warped_glyphs * habit.uniform(*ends) for ends in ((-0.25, 0.12), leans))
+            self._warps |= dict.fromkeys(codes, (1 + width, lean))
 
     def draw(self, code: int, x: float, y: float, wide: float, tall: float, lean: float) -> str:
         """The SVG of a glyph, in the room that Verovio left for its own."""
@@ -123,6 +130,8 @@ class GlyphSet:
             wide *= own.width / glyph.width  # to meet its stem
         if code in _TREMOLOS:  # drawn about their middle
             wide, tall = wide * self._style.tremolo_size, tall * self._style.tremolo_size
+        width, slant = self._warps.get(code, (1, 0))
+        wide, lean = wide * width, lean + slant
         size = self._style.accidental_size if code in _ACCIDENTALS else 1
         size = self._style.clef_size if code in _CLEFS else size
         x += own.width * wide * (1 - size) / 2

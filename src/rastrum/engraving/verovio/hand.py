@@ -46,11 +46,13 @@ class Hand:
         habit = habits(style, "hand")
         self._nib = style.stem_width * SPACE
         self._unsteadiness = habit.uniform(0.5, 1.4)
-        self._lean = habit.gauss(0.04, 0.07)
+        self._lean = habit.gauss(0.05, 0.1)
         self._sign_size = habit.uniform(0.8, 1.15)
         self._head_tilt = habit.uniform(-1, -0.2)
         self._head_roundness = habit.choice((0.25, 0.45, 0.6, 0.7, 0.8, 0.95))  # a stroke, to a blob
         self._stem_gap = habit.choice((0, 0, 0, 0.25, 0.7)) * SPACE
+        self._stem_inset = habit.choice((0, 0, 0.2, 0.4)) * SPACE  # towards the middle of the head
+        self._black_size = habit.choice((1, 1, 0.8, 0.6))  # a quick hand leaves little more than a dot
         self._thin_beams = habit.random() < 0.75
         self._forms = {code: habit.choice(forms) for code, forms in PEN_SIGNS.items()}
         self._printed = {code for code in PEN_SIGNS if habit.random() < 0.12}
@@ -94,6 +96,7 @@ class Hand:
         middle = origin + width / 2 + self._off(0.04, 0.05)
         roundness = self._head_roundness if code == _BLACK else max(self._head_roundness * 0.9, 0.7)
         long = width / 2 * (1 + self._stray(0.1)) * (0.85 if code == _WHOLE else 1.1 - 0.2 * roundness)
+        long *= self._black_size if code == _BLACK else 1
         long = max(long - self._nib / 4, self._nib / 2)
         short = min(long * roundness * (1 + self._stray(0.12)), 0.5 * SPACE)
         turn = rect(1, self._head_tilt * (0.4 if code == _WHOLE else 1) + self._stray(0.15))
@@ -112,6 +115,7 @@ class Hand:
     def stem(self, foot: complex, tip: complex) -> str:
         outward = 1j if tip.imag > foot.imag else -1j
         foot += outward * self._stem_gap * self._random.uniform(0.3, 1.2) + self._off(0.07, 0.05)
+        foot += outward.imag * self._stem_inset
         tip += self._off(0.08, 0.12) - outward.imag * self._lean * SPACE
         return self._ink(self._wavering(foot, tip))
 

@@ -57,6 +57,7 @@ def options(style: Style) -> dict[str, object]:
         "staccatoCenter": habit.random() < 0.5,
         "octaveAlternativeSymbols": habit.random() < 0.5,
         "useBraceGlyph": habit.random() < 0.5,
+        **dict.fromkeys(("leftMarginClef", "rightMarginClef", "leftMarginKeySig"), style.opening_gaps),
         "beamMaxSlope": 0 if style.flat_beams else 10,
         "defaultBottomMargin": _within(style.clearance / 2, 0, 5),
         "defaultTopMargin": _within(style.clearance / 2, 0, 6),
