@@ -50,7 +50,8 @@ train:
   minutes: 102
   freeze_norms: true
   warm_up: 0.003
-  pool_size: 480
+  pool_size: 960
+  batches_per_step: 6
   validations: 2
   learning_rate: 1.5e-3
   symbol_rate: 2

@@ -45,15 +45,18 @@ def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
 
 
 @contextmanager
-def cpu_for_training(workers: int) -> Iterator[None]:
-    """Leave a core to each worker: a step's threads would all wait for the one that a worker holds up."""
+def cpu_for_training(workers: int, overlapped: bool) -> Iterator[None]:
+    """Share the cores between the `workers` and the batches in hand, which are three if `overlapped`.
+
+    An operation's threads would all wait for the one that another holds up.
+    """
     # Batches come in thousands of shapes, and oneDNN keeps the kernels of only a thousand.
     # Each takes up to half a megabyte, so they may fill half of the memory.
     kernels = min(30_000, psutil.virtual_memory().total // 2**20)
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(kernels))
     threads = torch.get_num_threads()
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    torch.set_num_threads(max(1, min(threads, cores - workers)))
+    torch.set_num_threads(max(1, min(threads, (cores - workers) // (3 if overlapped else 1))))
     try:
         yield
     finally:

@@ -37,9 +37,17 @@ class Convolution(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         # This view is already in the channels-last order that both CPUs and GPUs are fastest in.
         weight = self.weight.view(len(self.weight), self.kernel, self.kernel, -1).permute(0, 3, 1, 2)
-        x = functional.conv2d(x, weight, None, self.stride, (self.kernel - self.stride[0] + 1) // 2)
-        normed: Tensor = self.norm(x.contiguous(memory_format=torch.channels_last))
-        return normed
+        bias, norm = None, self.norm
+        if (
+            folded := self.training and not norm.training
+        ):  # a frozen norm costs nothing as part of the weights
+            assert norm.running_mean is not None
+            assert norm.running_var is not None
+            scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+            weight, bias = weight * scale[:, None, None, None], norm.bias - norm.running_mean * scale
+        x = functional.conv2d(x, weight, bias, self.stride, (self.kernel - self.stride[0] + 1) // 2)
+        x = x.contiguous(memory_format=torch.channels_last)
+        return x if folded else norm(x)
 
 
 class Residual(nn.Module):

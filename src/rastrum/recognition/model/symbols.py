@@ -27,6 +27,7 @@ from rastrum.tokenization.attributes import ATTRIBUTES, CLASSES
 _KINDS = len(AnchorKind) - 1
 _RARE = -6.0  # the logit that the heat map starts from
 _MIN_PROBABILITY = 0.04  # below it, a peak of the heat map is no symbol
+_COUNT_STEP = 24  # in training, since each new shape has its kernels compiled and kept
 _MASKED = -1e4
 _BEHIND, _AHEAD = 8, 24  # columns around the cursor, each of which has a bias of its own
 _BIAS_SCALE = 4  # a table of single numbers must learn faster than a matrix, whose changes add up
@@ -104,8 +105,9 @@ class SymbolFinder(nn.Module):
         around = _pooled(probabilities, torch.add).clamp(max=1)
         peaks = (around * (probabilities == _pooled(probabilities, torch.maximum))).flatten(1)
         probability, index = peaks.topk(min(self._max_symbols, peaks.shape[1]))
-        if heat.is_cpu:  # where fewer symbols are less work, and another shape costs nothing
+        if heat.is_cpu:  # where fewer symbols are less work
             count: Any = (probability >= _MIN_PROBABILITY).sum(1).max().item()  # symbolic in an export
+            count += -count % _COUNT_STEP if self.training else 0
             probability, index = probability[:, :count], index[:, :count]
         heights, cells = heat.shape[2:]
         line = index // cells  # ONNX's exporter takes no remainder by a size that varies

@@ -1,1 +1,1 @@
-"""From shards to a checkpoint."""
+

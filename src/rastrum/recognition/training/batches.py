@@ -33,7 +33,7 @@ from rastrum.recognition.training.train_params import TrainParams
 from rastrum.tokenization.attributes import ATTRIBUTES
 from rastrum.tokenization.tokenizer import EOS, NEWLINE, PAD, Tokenizer
 
-_LENGTH_STEP = 8
+_LENGTH_STEP = 16
 _LARGE_BATCH = 64
 
 

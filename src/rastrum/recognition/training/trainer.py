@@ -22,6 +22,7 @@ from rastrum.imaging.scan_recipe import ScanRecipe
 from rastrum.recognition.model import devices
 from rastrum.recognition.model.base import BaseNetwork, Outputs
 from rastrum.recognition.model.devices import Distributed
+from rastrum.recognition.training.backward import Backward
 from rastrum.recognition.training.batches import Batch, Pools, Position
 from rastrum.recognition.training.losses import batch_losses, force_aligned, token_loss
 from rastrum.recognition.training.monitoring import Curves, Point, Utilisation
@@ -33,6 +34,12 @@ _LOSSES = "loss", "ctc_loss", "symbol_loss", "pointer_loss"
 _LOOKS_ON_A_GPU = 2  # in one batch; the host issues hundreds of operations for each
 _POINTS_IN_CURVE = 100
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+
+
+def overlaps_batches(params: TrainParams, device: torch.device, distributed: Distributed) -> bool:
+    """Whether the batches of a step are worked on at the same time, each by its own threads."""
+    alone = device.type == "cpu" and distributed.world_size == 1
+    return alone and params.batches_per_step > 1 and not params.compile
 
 
 class Trainer:
@@ -57,6 +64,7 @@ class Trainer:
         self._optimisers = make_optimisers(network, params, self.dtype)
         self._best: dict[str, Any] = {"accuracy": -1.0}
         self._forward: Any = DistributedDataParallel(network) if distributed.world_size > 1 else network
+        self._backward = Backward(network, overlaps_batches(params, device, distributed))
         if params.compile:
             self._forward = torch.compile(self._forward)
 
@@ -85,10 +93,11 @@ class Trainer:
                 norm.eval()
             sums = batch_losses(self._outputs(self._forward, batch), batch)
             shares = [own / count for own, count in zip(sums, counts, strict=True)]
-            torch.autograd.backward(
+            self._backward.start(
                 torch.stack([share * weight for share, weight in zip(shares, weights, strict=True)]).sum()
             )
             means += torch.stack(shares).detach()
+        self._backward.wait()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
         for optimiser, multiple in self._optimisers:
             for group in optimiser.param_groups:
