@@ -18,8 +18,9 @@ from typing import Any
 from tqdm import tqdm
 
 from rastrum.corpus.build_params import BuildParams, Source
-from rastrum.corpus.records import DELIBERATE, CatalogueEntry, Origin, Rejected, SourceFile
+from rastrum.corpus.records import DELIBERATE, CatalogueEntry, Origin, Rejected, SourceFile, real_names
 from rastrum.corpus.rights import file_notices, join_notices, score_notice
+from rastrum.corpus.simplifications import repair_kinds
 from rastrum.corpus.sources.files import MUSESCORE_SUFFIXES, suffix
 from rastrum.corpus.sources.listing import list_source, musescore_ids
 from rastrum.corpus.storage import Folder, ends_chunk
@@ -29,7 +30,8 @@ from rastrum.digests import code_digest, digest
 from rastrum.engraving.engraver import versions
 from rastrum.errors import RastrumError, one_line
 from rastrum.notation import model
-from rastrum.notation.files import parse_scores
+from rastrum.notation.files import parse_readings
+from rastrum.notation.inventory import inventory
 from rastrum.notation.printed import make_printed
 from rastrum.subprocesses import ChildError
 
@@ -198,12 +200,10 @@ def parse_file(origin: Origin, data: bytes) -> list[tuple[CatalogueEntry, bytes]
     try:
         if suffix(name) in MUSESCORE_SUFFIXES:
             data, name = _from_musescore(data, name), f"{name}.musicxml"
-        scores = parse_scores(data, name)
-        for score, notices in zip(scores, file_notices(data, name, len(scores)), strict=True):
+        scores = parse_readings(data, name)
+        for (score, _), notices in zip(scores, file_notices(data, name, len(scores)), strict=True):
             score.rights = join_notices([score.rights, *notices])
-        results = [
-            _catalogue(origin, score, n if len(scores) > 1 else 0) for n, score in enumerate(scores, 1)
-        ]
+        results = [_catalogue(origin, *read, n if len(scores) > 1 else 0) for n, read in enumerate(scores, 1)]
     except (OSError, MemoryError):
         raise
     except RastrumError as error:
@@ -233,11 +233,15 @@ def _from_musescore(data: bytes, name: str) -> bytes:
         raise
 
 
-def _catalogue(origin: Origin, score: model.Score, tune: int) -> tuple[CatalogueEntry, bytes] | Rejected:
+def _catalogue(
+    origin: Origin, score: model.Score, repairs: list[str], tune: int
+) -> tuple[CatalogueEntry, bytes] | Rejected:
+    before = inventory(score)
     entry = catalogue_entry(origin, score, tune)
     if not entry.notes:
         return Rejected(entry.score_id, "empty", "it has no notes")
-    return entry, zlib.compress(pickle.dumps(score, 5), 1)
+    simplified = {"reading": repair_kinds(repairs), "printing": before - inventory(score)}
+    return entry._replace(simplified=simplified), zlib.compress(pickle.dumps(score, 5), 1)
 
 
 def catalogue_entry(origin: Origin, score: model.Score, tune: int = 0) -> CatalogueEntry:
@@ -248,6 +252,7 @@ def catalogue_entry(origin: Origin, score: model.Score, tune: int = 0) -> Catalo
     keys += work_keys("", [origin.title], origin.composer, "") if origin.title else []
     rights = score_notice(score)
     make_printed(score)
+    title, composer = real_names(score)
     content = describe_content(score)
     others = {"group": origin.group, "melodies": content.melodies, "content": content.exact}
     keys += [f"{kind}:{value}" for kind, value in others.items() if value]
@@ -263,6 +268,8 @@ def catalogue_entry(origin: Origin, score: model.Score, tune: int = 0) -> Catalo
         sketch=content.sketch,
         notes=content.notes,
         bars=score.bar_count,
+        title=title or one_line(origin.title),
+        composer=composer or one_line(origin.composer),
     )
 
 

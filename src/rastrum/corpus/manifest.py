@@ -22,6 +22,7 @@ from rastrum.corpus.schema import (
     parse_manifest,
     read_columns,
 )
+from rastrum.corpus.simplifications import count_simplified
 from rastrum.corpus.storage import Folder
 from rastrum.errors import RastrumError
 
@@ -44,6 +45,9 @@ class Tally:
     )  # split, engraving and number of rows
     rejects: list[Rejected] = field(default_factory=list)
     lost: list[Row] = field(default_factory=list)  # the entries of all rows' `lost` lists
+    changes: list[Row] = field(
+        default_factory=list
+    )  # each accepted engraving's `variations` and `simplified`
 
     def counts(self, encodings: Sequence[str]) -> dict[str, Any]:
         """The manifest's counts and files, with how many systems each of `encodings` kept."""
@@ -62,13 +66,27 @@ class Tally:
             "rejects": dict(Counter(reject.reason for reject in self.rejects).most_common()),
             "files": self.files,
             "encodings": {name: self._kept_by(name, systems) for name in encodings},
-        }
+        } | (_count_changes(self.changes) if self.changes else {})
 
     def _kept_by(self, encoding: str, systems: int) -> dict[str, Any]:
         causes = Counter(
             loss["detail"].partition(":")[0] for loss in self.lost if loss["encoding"] == encoding
         )
         return {"kept": systems - causes.total(), "lost": dict(causes.most_common())}
+
+
+def _count_changes(changes: Sequence[Row]) -> dict[str, Any]:
+    simplified = [change["simplified"] for change in changes]
+    return {
+        "changed": {
+            "varied": sum(bool(change["variations"]) for change in changes),
+            "simplified": sum(any(steps.values()) for steps in simplified),
+        },
+        "variations": dict(
+            Counter(name for change in changes for name in change["variations"]).most_common()
+        ),
+        "simplified": count_simplified(simplified),
+    }
 
 
 def _sizes(group: Sequence[tuple[Engraving, int]]) -> dict[str, Any]:
@@ -131,6 +149,10 @@ def summarise(manifest: dict[str, Any]) -> str:
         f"{name}: {count['kept']:,} systems kept ({count['kept'] / manifest['systems']['accepted']:.1%})"
         for name, count in manifest.get("encodings", {}).items()
     ]
+    if changed := manifest.get("changed"):
+        lines.append(
+            f"Of the accepted scores, {changed['varied']:,} are varied and {changed['simplified']:,} simplified"
+        )
     if manifest["held_out_scores"]:
         lines.append(f"Held out of training: {manifest['held_out_scores']:,} scores")
     for name, source in manifest["sources"].items():

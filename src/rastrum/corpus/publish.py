@@ -9,12 +9,12 @@ from typing import IO, Any
 
 from tqdm import tqdm
 
+from rastrum.corpus.card import CARD_MARK
 from rastrum.corpus.manifest import verified_manifest
 from rastrum.corpus.rights import reserves_rights
 from rastrum.corpus.schema import CARD, REJECTS, read_columns
 from rastrum.corpus.storage import Folder
 from rastrum.corpus.writer import (
-    CARD_MARK,
     ScoreIds,
     check_related,
     check_replaceable,
@@ -141,9 +141,8 @@ def _to_hub(
             batch = names[start : start + _FILES_PER_COMMIT]
             with _on_disk(corpus, batch) as paths:
                 push(list(map(CommitOperationAdd, batch, paths)), "Add shards")
-        described = [
-            CommitOperationAdd(*file) for file in description_files(manifest, corpus.read(REJECTS)).items()
-        ]
+        files = description_files(corpus, manifest, corpus.read(REJECTS))
+        described = [CommitOperationAdd(*file) for file in files.items()]
         push([*described, *map(CommitOperationDelete, stale)], "Describe the corpus")
     except RastrumError:
         raise

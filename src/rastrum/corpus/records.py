@@ -2,10 +2,17 @@
 
 from typing import NamedTuple
 
+from rastrum.corpus.simplifications import Simplified
 from rastrum.errors import one_line
+from rastrum.notation.model import Score
 
 # Reasons for leaving a score out on purpose. All others count against the error budget.
 DELIBERATE = frozenset({"duplicate", "not_sampled", "pdmx_subset"})
+
+
+def real_names(score: Score) -> tuple[str, str]:
+    """A score's title with its subtitles, and its composers, each as one line."""
+    return one_line("; ".join(score.titles) or score.work), one_line("; ".join(score.composers))
 
 
 class Rejected(NamedTuple):
@@ -63,6 +70,9 @@ class CatalogueEntry(NamedTuple):
     bars: int
     bundle: str = ""  # the zip in the cache that holds it
     member: str = ""  # its name there, which changes with its file's bytes
+    title: str = ""
+    composer: str = ""
+    simplified: Simplified | None = None
 
     @property
     def collection(self) -> str:
@@ -84,6 +94,9 @@ class Engraving(NamedTuple):
     bars: int
     pages: int = 0  # how many whole pages to keep
     notice: str = ""
+    title: str = ""
+    composer: str = ""
+    simplified: Simplified | None = None  # before its variations
 
     @property
     def collection(self) -> str:

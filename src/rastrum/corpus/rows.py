@@ -1,5 +1,6 @@
 """Scores to rows: engrave, label, audit, crop."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from random import Random
@@ -19,6 +20,7 @@ from rastrum.errors import one_line
 from rastrum.imaging.crops import STAFF_SPACE, Grey, PixelBox, cut, heading_box, shifted, system_crops
 from rastrum.imaging.png import image_cell
 from rastrum.notation.encodings import ENCODINGS, RoundTripError, encode_system
+from rastrum.notation.inventory import inventory
 from rastrum.notation.labels import SystemLabel, label_system, read_systems
 from rastrum.notation.model import Score
 from rastrum.notation.slicing import excerpt
@@ -42,6 +44,7 @@ class RowJob(NamedTuple):
     score: Score  # after `make_printed`; an engraver may change it
     style: Style
     keep_pages: int = 0  # how many whole pages to keep, for the detector
+    source_bars: Sequence[int | None] = ()  # as in `Variant`; by default the bars are the source's
 
 
 @dataclass(slots=True)
@@ -52,17 +55,20 @@ class ScoreRows:
     rows: list[Row] = field(default_factory=list)
     pages: list[Row] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
+    undrawn: Counter[str] = field(default_factory=Counter)  # what the engraver took out of the score
 
 
 def engrave_rows(jobs: Sequence[RowJob], params: RowParams) -> Iterator[ScoreRows]:
     """Engrave `jobs`, and yield each one's rows, pages and rejects, in order. Few pages are in memory at once."""
+    inventories = [inventory(job.score) for job in jobs]
     engravings = engrave([Job(job.score, job.style) for job in jobs], params.seconds)
-    for pages, job in zip(engravings, jobs, strict=True):
+    for pages, job, given in zip(engravings, jobs, inventories, strict=True):
         result = ScoreRows(resolve(job.style))
         sample = _PageSample(result.pages, job)
         try:
             for number, page in enumerate(pages):
-                _add_page(result, job.score, page, number, params, sample)
+                _add_page(result, job, page, number, params, sample)
+            result.undrawn = given - inventory(job.score)
         except EngravingError as error:
             result = ScoreRows(result.style, rejects=[Reject(error.reason, error.detail)])
         for row, copied in copy_by_hand(result.rows, job.style):
@@ -87,6 +93,12 @@ def encoding_columns(row: Row, system: Score, names: Sequence[str]) -> None:
         if name != "abc":  # every row has that label already, so it is only verified
             for holder, label in zip([row, *row["staves"]], labels, strict=True):
                 holder[name] = label
+
+
+def bar_columns(bars: Sequence[int | None]) -> Row:
+    """A row's `first_bar` and `last_bar`, from its bars' indices in the source."""
+    numbers = [bar + 1 for bar in bars if bar is not None]
+    return {"first_bar": min(numbers, default=None), "last_bar": max(numbers, default=None)}
 
 
 class _PageSample:
@@ -117,9 +129,9 @@ class _PageSample:
 
 
 def _add_page(
-    result: ScoreRows, score: Score, page: DrawnPage, number: int, params: RowParams, sample: _PageSample
+    result: ScoreRows, job: RowJob, page: DrawnPage, number: int, params: RowParams, sample: _PageSample
 ) -> None:
-    first = len(result.rows) + len(result.rejects)
+    score, first = job.score, len(result.rows) + len(result.rejects)
     labels = {}
     whole = bool(page.systems)
     for index, system in enumerate(page.systems):
@@ -144,6 +156,7 @@ def _add_page(
     for index, label in labels.items():
         system = page.systems[index]
         row = _picture_columns(system, label, image, crops[index], scale)
+        row |= bar_columns(job.source_bars[system.bars.start : system.bars.stop] or system.bars)
         if params.encodings:
             encoding_columns(row, _music(score, system), params.encodings)
         result.rows.append(

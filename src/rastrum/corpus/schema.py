@@ -49,7 +49,13 @@ SYSTEM_SCHEMA = pa.schema(
         ("licence", pa.string()),
         ("credit", pa.string()),
         ("style", pa.string()),
-        ("notice", pa.string()),  # older shards lack it
+        # Older shards lack the columns from here on.
+        ("notice", pa.string()),
+        ("title", pa.string()),  # the source's own, whatever the picture shows
+        ("composer", pa.string()),
+        ("first_bar", pa.int32()),  # in the source, from 1
+        ("last_bar", pa.int32()),
+        ("variations", pa.list_(pa.string())),  # the recipe's keys that changed this engraving
     ],
     metadata=_METADATA,
 )
@@ -167,12 +173,20 @@ def open_corpus(folder: str | Path) -> Corpus:
 
 
 def read_rows(paths: Sequence[Path], columns: Sequence[str] | None = None) -> Iterator[Row]:
-    """Yield the rows of these shards as dictionaries, with all `columns` by default."""
+    """Yield the rows of these shards as dictionaries, with all `columns` by default.
+
+    A column that the format has gained since a shard was written is None in its rows.
+    """
     for path in paths:
         try:
             with pq.ParquetFile(path) as shard:
+                held = shard.schema_arrow.names
+                known = (PAGE_SCHEMA if "systems" in held else SYSTEM_SCHEMA).names
+                absent = dict.fromkeys(
+                    name for name in columns or known if name in known and name not in held
+                )
                 for batch in shard.iter_batches(batch_size=64, columns=columns):
-                    yield from batch.to_pylist()
+                    yield from (row | absent for row in batch.to_pylist())
         except pa.ArrowInvalid as error:
             raise RastrumError(f"{path}: not a whole Parquet file: {error}") from error
 

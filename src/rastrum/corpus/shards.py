@@ -1,7 +1,7 @@
 """Shards: the plan of which scores are engraved how often and in which files, and the task that writes one."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,7 +21,7 @@ from rastrum.corpus.works import Work, find_works
 from rastrum.corpus.writer import RECEIPTS, ROW_GROUP, ShardWriter
 from rastrum.digests import digest, uniform
 from rastrum.engraving.recipes import Recipes
-from rastrum.engraving.variants import make_variant
+from rastrum.engraving.variants import Variant, draw_variant
 from rastrum.errors import RastrumError
 from rastrum.subprocesses import ChildError
 
@@ -100,6 +100,9 @@ def _engravings(work: Work, params: BuildParams, plan: Plan) -> Iterator[Engravi
                 member=entry.member,
                 notes=entry.notes,
                 bars=entry.bars,
+                title=entry.title,
+                composer=entry.composer,
+                simplified=entry.simplified,
             )
 
 
@@ -174,6 +177,7 @@ class ShardTask:
         tally.files |= receipt["files"]
         tally.rejects += map(Rejected._make, receipt["rejects"])
         tally.lost += receipt["lost"]
+        tally.changes += receipt["changes"]
         tally.built += [(self.split, e, receipt["systems"].get(e.score_id, 0)) for e in self.engravings]
 
     def run(self, workers: TaskWorkers) -> None:
@@ -204,14 +208,17 @@ class ShardTask:
         engravings = [engraving for engraving in self.engravings if engraving.score_id not in failures]
         kept: dict[str, int] = {}
         lost: list[Row] = []
+        changes: list[Row] = []
         systems = ShardWriter(self.corpus, self.split, system_schema(self.rows.encodings), self.key)
         pages = ShardWriter(self.corpus, self.split, PAGE_SCHEMA, self.key, "pages", ROW_GROUP // 5)
         with systems, pages:
-            for engraving, result in chain.from_iterable(map(self._engrave, _batches(engravings))):
-                if isinstance(result, Reject):
-                    rejects.append(result.of(engraving.score_id, engraving.variant))
+            for engraving, outcome in chain.from_iterable(map(self._engrave, _batches(engravings))):
+                if isinstance(outcome, Reject):
+                    rejects.append(outcome.of(engraving.score_id, engraving.variant))
                     continue
+                variant, result = outcome
                 shared = engraving._asdict() | {"split": self.split, "style": result.style.model_dump_json()}
+                shared["variations"] = variant.variations
                 systems.add(shared | row for row in result.rows)
                 pages.add(shared | row for row in result.pages)
                 rejects += [reject.of(engraving.score_id, engraving.variant) for reject in result.rejects]
@@ -219,24 +226,31 @@ class ShardTask:
                     check_scratch_space()
                 kept[engraving.score_id] = len(result.rows)
                 lost += (loss for row in result.rows for loss in row.get("lost", ()))
+                changes += [_changes(engraving, variant, result)] * bool(result.rows)
         files = systems.files | pages.files
         self.corpus.write_json(
-            self.receipt, {"files": files, "systems": kept, "rejects": rejects, "lost": lost}
+            self.receipt,
+            {"files": files, "systems": kept, "rejects": rejects, "lost": lost, "changes": changes},
         )
 
-    def _engrave(self, engravings: Sequence[Engraving]) -> Iterator[tuple[Engraving, ScoreRows | Reject]]:
+    def _engrave(
+        self, engravings: Sequence[Engraving]
+    ) -> Iterator[tuple[Engraving, tuple[Variant, ScoreRows] | Reject]]:
         scores = [load_score(self.cache / e.collection, e.bundle, e.member) for e in engravings]
         done = 0
         try:
-            jobs = []
+            variants, jobs = [], []
             for e in engravings:
-                job = make_variant(
+                own = draw_variant(
                     self.recipes[e.collection], scores.pop(0), self.seed, e.score_id, e.variant
                 )
-                jobs.append(RowJob(*job, e.pages))
-            for engraving, result in zip(engravings, engrave_rows(jobs, self.rows), strict=True):
+                variants.append(own)
+                jobs.append(RowJob(own.score, own.style, e.pages, own.source_bars))
+            for engraving, own, result in zip(
+                engravings, variants, engrave_rows(jobs, self.rows), strict=True
+            ):
                 done += 1
-                yield engraving, result
+                yield engraving, (own, result)
         except (OSError, MemoryError):
             raise
         except Exception as error:
@@ -247,6 +261,14 @@ class ShardTask:
             middle = (done + len(engravings) + 1) // 2
             for part in filter(None, (engravings[done:middle], engravings[middle:])):
                 yield from self._engrave(part)
+
+
+def _changes(engraving: Engraving, variant: Variant, result: ScoreRows) -> Row:
+    """How an engraving differs from its source: an entry of `Tally.changes`."""
+    parsed = engraving.simplified or {}
+    printing = Counter(parsed.get("printing")) + variant.edited
+    simplified = {**parsed, "printing": printing, "engraving": result.undrawn}
+    return {"variations": variant.variations, "simplified": simplified}
 
 
 def _batches(engravings: Sequence[Engraving]) -> Iterator[list[Engraving]]:

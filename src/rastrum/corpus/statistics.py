@@ -153,6 +153,8 @@ def inspect_corpus(folder: str | Path, gallery: Path, samples: int = 30, seed: i
     check_writable(gallery)
     counts = ("scores", "systems", "splits", "sources", "rejects", "held_out_scores")
     report = {name: manifest[name] for name in counts} | gather_statistics(corpus, manifest)
+    # Scans and older corpora have no such counts.
+    report |= {name: manifest.get(name, {}) for name in ("changed", "variations", "simplified")}
     examples: dict[str, list[Row]] = defaultdict(list)
     for reject in map(json.loads, corpus.read(REJECTS).splitlines()):
         if len(examples[reject["reason"]]) < _EXAMPLES_PER_REASON:
@@ -216,6 +218,11 @@ def describe(report: dict[str, Any]) -> str:
         f"{name.capitalize()}: " + ", ".join(f"{value} {count:,}" for value, count in counts.items())
         for name, counts in report["categories"].items()
     ]
+    if report["variations"]:
+        lines.append("Variations: " + ", ".join(f"{name} {n:,}" for name, n in report["variations"].items()))
+    for step, kinds in report["simplified"].items():
+        lines += [f"Simplified in {step} (engravings, times):"] * bool(kinds)
+        lines += [f"  {kind['engravings']:>6,} {kind['times']:>9,}  {kind['kind']}" for kind in kinds]
     lines += ["Systems with each sign:"] * bool(report["signs"])
     lines += [
         f"  {count / report['systems']['accepted']:6.1%} {count:>9,}  {sign}"

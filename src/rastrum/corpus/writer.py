@@ -1,7 +1,6 @@
 """Writing a corpus. It replaces only its own earlier version, only once it is whole, and nobody else's file."""
 
 import hashlib
-import io
 import json
 import logging
 import os
@@ -17,9 +16,8 @@ from typing import IO, Any, Literal
 import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from ruamel.yaml import YAML
 
+from rastrum.corpus.card import CARD_MARK, render_card
 from rastrum.corpus.records import Rejected
 from rastrum.corpus.schema import (
     CARD,
@@ -34,7 +32,7 @@ from rastrum.corpus.schema import (
 from rastrum.corpus.storage import Folder
 from rastrum.digests import digest
 from rastrum.errors import RastrumError
-from rastrum.outputs import check_writable, is_sealed, sealed
+from rastrum.outputs import check_writable, is_sealed
 
 WORK = ".work"
 RECEIPTS = f"{WORK}/receipts"  # a build's records of its finished shards
@@ -52,8 +50,6 @@ _INPUTS = f"{WORK}/inputs.json"
 _SAMPLED_SHARDS = 8
 _SHARD = re.compile(rf".*/({'|'.join(SPLITS)})-[0-9a-f]{{16}}\.(parquet|json)")
 _HALF_WRITTEN = re.compile(r"(.*/)?\.[^/]+\.[0-9a-f]{32}\.partial")
-
-CARD_MARK = "<!-- Written by Rastrum, which replaces this file on every build. -->"
 
 
 class ShardWriter:
@@ -184,7 +180,7 @@ def commit(
     but for those that `kept` names without folder or suffix.
     """
     manifest = {"format_version": FORMAT_VERSION} | manifest
-    files = description_files(manifest, rejects)
+    files = description_files(corpus, manifest, rejects)
     if CARD in files and corpus.exists(CARD) and not is_sealed(card := corpus.read(CARD)):
         name = next(name for number in count(1) if not corpus.exists(name := f"{CARD}.{number}.bak"))
         corpus.write(name, card)
@@ -199,12 +195,12 @@ def commit(
     return manifest
 
 
-def description_files(manifest: dict[str, Any], rejects: bytes | None) -> dict[str, bytes]:
-    """The files that make shards a corpus, by name, in the order of writing."""
+def description_files(corpus: Folder, manifest: dict[str, Any], rejects: bytes | None) -> dict[str, bytes]:
+    """The files that make the shards in `corpus` a corpus, by name, in the order of writing."""
     files = {}
     if rejects is not None:
         manifest["rejects_sha256"] = hashlib.sha256(rejects).hexdigest()
-        files = {CARD: _render_card(manifest), REJECTS: rejects}
+        files = {CARD: render_card(corpus, manifest), REJECTS: rejects}
     return files | {MANIFEST: json.dumps(manifest, indent=1).encode() + b"\n"}
 
 
@@ -261,40 +257,3 @@ def _kind(corpus: Folder) -> CorpusKind | None:
     if "sources" in manifest or corpus.exists(RECEIPTS):
         return "engraved"
     return "derived" if manifest else None
-
-
-def _render_card(manifest: dict[str, Any]) -> bytes:
-    """The dataset card, which also tells `datasets` and the Hugging Face Hub where the splits are."""
-    configs = []
-    for config, prefix in (("default", "data/"), ("pages", "pages/")):
-        # Files are listed one by one, so that no other file in the folder is taken for a shard.
-        paths: dict[str, list[str]] = {split: [] for split in SPLITS}
-        for name, file in manifest["files"].items():
-            if name.startswith(prefix):
-                paths[file["split"]].append(name)
-        if data_files := [{"split": split, "path": names} for split, names in paths.items() if names]:
-            configs.append({"config_name": config, "data_files": data_files})
-    front = {"license": "other", "task_categories": ["image-to-text"], "tags": ["music", "omr"]}
-    templates = Environment(
-        loader=PackageLoader(__package__), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    templates.filters |= {"yaml": _yaml, "text": _text}
-    card = templates.get_template("card.md").render(
-        manifest, front=front | {"configs": configs}, mark=CARD_MARK
-    )
-    return sealed(f"{card}\n".encode())
-
-
-def _yaml(value: object) -> str:
-    writer, text = YAML(), io.StringIO()
-    writer.dump(value, text)
-    return text.getvalue().rstrip()
-
-
-def _text(value: str) -> str:
-    """A score's own words, which must not act as Markdown or HTML."""
-    return (
-        re.sub(r"([\\`*_\[\]|!#])", r"\\\1", " ".join(value.split()))
-        .replace("&", "&amp;")
-        .replace("<", "&lt;")
-    )

@@ -28,13 +28,13 @@ def read_scores(path: Path) -> list[Score]:
 
 def parse_scores(data: bytes, name: str) -> list[Score]:
     """As `read_scores`, for the contents of a file called `name`."""
-    return [reading.score for reading in _parse(data, name)]
+    return [reading.score for reading in parse_readings(data, name)]
 
 
 def read_file(path: Path) -> list[Reading]:
     """The file's scores, each with what had to be mended or left out."""
     check_file(str(path), path.stat().st_size)
-    return _parse(path.read_bytes(), str(path))
+    return parse_readings(path.read_bytes(), str(path))
 
 
 def check_file(name: str, size: int) -> None:
@@ -51,7 +51,8 @@ def score_text(data: bytes, name: str) -> str:
     return decode_text(data, name, declared_charset(data) if name.lower().endswith(ABC_SUFFIXES) else None)
 
 
-def _parse(data: bytes, name: str) -> list[Reading]:
+def parse_readings(data: bytes, name: str) -> list[Reading]:
+    """As `read_file`, for the contents of a file called `name`."""
     check_file(name, len(data))
     suffix = PurePath(name).suffix.lower()
     if suffix in MUSICXML_SUFFIXES:

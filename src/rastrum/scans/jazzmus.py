@@ -167,7 +167,8 @@ def _samples(
             yield Reject("picture", "the picture is damaged, or the box lies outside it", index)
         elif picture := cropped_system(cut(page, (x0, y0, x1, y1)), len(sheet.score.staves), detector):
             fractions = x0 / width, y0 / height, x1 / width, y1 / height
-            yield ScannedSystem(picture, excerpt(sheet.score, sheet.systems[index]), 0, index, fractions)
+            bars = sheet.systems[index]
+            yield ScannedSystem(picture, excerpt(sheet.score, bars), 0, index, fractions, sheet.score, bars)
         else:
             yield Reject("staff_count", "no staff was found in the box", index)
 

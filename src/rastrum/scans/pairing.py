@@ -142,8 +142,9 @@ def pair_pages(
             for found, system in zip(sheet.systems, edition[start:], strict=False):
                 image = decode_grey(found.png)
                 music = system.music(system.staves(len(found.staves)) or [])
+                picture = SystemPicture(image, found.staves)
                 yield ScannedSystem(
-                    SystemPicture(image, found.staves), music, sheet.page, system.index, found.box
+                    picture, music, sheet.page, system.index, found.box, system.score, system.bars
                 )
         else:
             reason, detail = _misfit_reason(sheet, edition[start:])

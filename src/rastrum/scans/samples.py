@@ -15,6 +15,8 @@ class ScannedSystem(NamedTuple):
     page: int  # from 0
     system_index: int  # a row is the context of the one with the next index
     box: Box = (0.0, 0.0, 1.0, 1.0)  # in fractions of the page
+    whole: Score | None = None  # the score that `music` is an excerpt of
+    bars: range = range(0)  # of that score
 
 
 class Piece(NamedTuple):

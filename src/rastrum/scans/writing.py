@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from rastrum.corpus.manifest import Tally, library_versions
-from rastrum.corpus.records import Engraving, Reject
-from rastrum.corpus.rows import encoding_columns
+from rastrum.corpus.records import Engraving, Reject, real_names
+from rastrum.corpus.rows import bar_columns, encoding_columns
 from rastrum.corpus.schema import SPLITS, Row, system_schema
 from rastrum.corpus.writer import ShardWriter, claim, commit, reject_lines, writing_corpus
 from rastrum.errors import RastrumError
@@ -87,7 +87,11 @@ def _row(sample: ScannedSystem, encodings: Sequence[str]) -> Row | Reject:
     label = label_system(music)
     if repairs := read_systems([label.text]).repairs:
         return Reject("label", f"page {sample.page + 1}: {repairs[0]}", sample.system_index)
-    row = {
+    title, composer = real_names(sample.whole or sample.music)
+    row = bar_columns(sample.bars) | {
+        "title": title,
+        "composer": composer,
+        "variations": [],
         "image": image_cell(sample.picture.image),
         "abc": label.text,
         "heading": label.heading,
