@@ -7,21 +7,19 @@ python choose.py weights PAGES_FOLDER OUTPUT_FOLDER MODEL...
 import sys
 from pathlib import Path
 
+from rastrum.evaluation.paired import paired_change
 from rastrum.evaluation.rendering import RenderParams, held_out_works, render_pages
-from rastrum.evaluation.tuning import first_of_the_best
-from rastrum.evaluation.whole_pages import pictures_in, read_pages, score_pages
+from rastrum.evaluation.samples import file_samples
+from rastrum.evaluation.trials import Candidate, Trial, first_of_the_best, run_trials
 from rastrum.outputs import OutputFolder
 from rastrum.params import Params, load_params
 from rastrum.recognition.reading.decoding import DecodeParams
-from rastrum.transcription.files import load_transcriber
 
 
 class ChooseParams(Params):
     pages: dict[str, int]  # by source
     wear: str
-    decodings: list[
-        DecodeParams
-    ]  # the first is the one that is kept unless another gains more than `tolerance`
+    decodings: list[DecodeParams]  # the first is kept unless another gains more than `tolerance`
     tolerance: float
 
 
@@ -33,21 +31,25 @@ def engrave_pages(params: ChooseParams, corpus: Path, sources: Path, output: Pat
 
 def choose_weights(params: ChooseParams, pages: Path, output: Path, *models: Path) -> None:
     """First the weights, of which the earlier win a tie, and then their decoding."""
-    folder, pictures = OutputFolder(output), pictures_in(pages)
+    folder, samples, (usual, *decodings) = OutputFolder(output), file_samples(pages), params.decodings
+    by_weights = run_trials([Candidate(model, usual) for model in models], samples)
+    best = first_of_the_best(by_weights, 0)
+    others = run_trials([Candidate(best.candidate.model, decoding) for decoding in decodings], samples)
+    chosen = first_of_the_best([best, *others], params.tolerance)
+    trials = {
+        number: {"setting": setting(trial), "omr_ned": round(trial.omr_ned, 2)}
+        for number, trial in enumerate(by_weights + others)
+    }
+    folder.write_json("choice.json", {"chosen": setting(chosen), "trials": trials})
+    folder.write("recogniser.npz", best.candidate.model.read_bytes())
+    print(
+        f"From the first weights to the last: {paired_change(by_weights[0].distances, by_weights[-1].distances)}"
+    )
 
-    def trial(model: Path, number: int) -> dict:
-        decoding, readings = params.decodings[number], output / f"readings/{models.index(model)}-{number}"
-        list(read_pages(load_transcriber(model, params=decoding), pictures, readings))
-        error = score_pages(pictures, readings, frozenset({"lyrics"})).metrics["omr_ned"]
-        setting = {"weights": str(model), "decoding": decoding.model_dump(exclude_defaults=True)}
-        return {"setting": setting, "omr_ned": round(error, 2)}
 
-    by_weights = [trial(model, 0) for model in models]
-    model = Path(first_of_the_best(by_weights, 0)["weights"])
-    others = [trial(model, number) for number in range(1, len(params.decodings))]
-    chosen = first_of_the_best([by_weights[models.index(model)], *others], params.tolerance)
-    folder.write_json("choice.json", {"chosen": chosen, "trials": dict(enumerate(by_weights + others))})
-    folder.write("recogniser.npz", model.read_bytes())
+def setting(trial: Trial) -> dict:
+    model, decoding = trial.candidate
+    return {"weights": str(model), "decoding": decoding.model_dump(exclude_defaults=True)}
 
 
 if __name__ == "__main__":

@@ -41,6 +41,11 @@ def parse_params(kind: type[P], values: Mapping[str, object], name: str, section
         raise RastrumError(f"{name}: {'; '.join(causes)}") from error
 
 
+def or_shipped(named: str | Path | None, shipped: Path) -> Path:
+    """The file of a network that the user has `named`. The name `shipped`, or none, stands for the package's own."""
+    return shipped if not named or str(named) == "shipped" else Path(named)
+
+
 def _read_mapping(path: Path, section: str | None) -> dict[str, object]:
     text = read_text(path)
     # YAML would take a no-break space, as web pages have them, for a part of the key, and so lose the setting.

@@ -215,3 +215,17 @@ def test_a_list_of_predictions_is_not_replaced_by_the_results(tmp_path):
     with pytest.raises(RastrumError, match="it is an input"):
         evaluate(tmp_path / "results.json", tmp_path / "truth.json", tmp_path)
     assert (tmp_path / "results.json").read_bytes() == listed
+
+
+def test_two_systems_are_compared_pair_by_pair(tmp_path):
+    for side, wrong in {"truth": 0, "ours": 1, "theirs": 7}.items():
+        write(tmp_path / side, {f"{n}.abc": (FAULTY if n < wrong else SONG).encode() for n in range(8)})
+    arguments = [tmp_path / "ours", tmp_path / "truth", "--against", tmp_path / "theirs", "-o", tmp_path]
+    result = CliRunner().invoke(main, ["evaluate", *map(str, arguments), "--workers", "1", "--examples", "1"])
+    assert "6 better, 0 worse, 2 the same" in result.output
+    results = json.loads((tmp_path / "results.json").read_text())
+    low, high = results["against"]["interval"]
+    assert low < results["against"]["difference"] < high < 0
+    assert sum(pair["against"]["edits"] for pair in results["results"]) == 7 * results["edits"]
+    titles = lxml.html.parse(tmp_path / "report.html").xpath("//section//h4/text()")
+    assert [title.split(",")[0] for title in titles[:3]] == ["Truth", "Baseline", "Prediction"]

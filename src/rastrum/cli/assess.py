@@ -8,7 +8,7 @@ from rastrum.cli._options import FOLDER, SPLIT, decoding_option, folder_option, 
 
 
 @click.command()
-@click.argument("checkpoint", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("checkpoint", type=Path)
 @click.argument("corpus", type=FOLDER)
 @folder_option("outputs/evaluation")
 @params_option("assess")
@@ -20,7 +20,10 @@ from rastrum.cli._options import FOLDER, SPLIT, decoding_option, folder_option, 
 def command(
     checkpoint: Path, corpus: Path, output: Path, params: Path | None, decoding: Path | None, **given: object
 ) -> None:
-    """Read a corpus's test split with a recogniser, and write error rates and a report."""
+    """Read a corpus's test split with a recogniser, and write error rates and a report.
+
+    CHECKPOINT may also be an exported file, or `shipped`.
+    """
     from rastrum.evaluation.assessment import AssessParams, assess
     from rastrum.evaluation.report import REPORT
     from rastrum.params import load_params

@@ -12,6 +12,11 @@ from rastrum.cli._options import failures_at_end, folder_option, set_options
 @click.argument("truth", type=click.Path(exists=True, path_type=Path))
 @folder_option("outputs/comparison")
 @click.option(
+    "--against",
+    type=click.Path(exists=True, path_type=Path),
+    help="Another system's predictions, to compare with pair by pair.",
+)
+@click.option(
     "--ignore",
     metavar="WHAT",
     multiple=True,
@@ -44,6 +49,11 @@ def command(
         click.echo(f"{name}: not scored, since no truth has its name", err=True)
     with failures_at_end() as report:
         for sample, _, (distance, *_) in evaluation.results:
+            baseline = evaluation.baselines.get(sample.name)
+            if baseline and baseline.distance.failure not in (None, UNREADABLE_TRUTH):
+                click.echo(
+                    f"{sample.name}: the baseline is wholly wrong: {baseline.distance.cause}", err=True
+                )
             if distance.failure == UNREADABLE_TRUTH:
                 report(RastrumError(f"{sample.name}: not scored: {distance.cause}"))
             elif distance.failure:

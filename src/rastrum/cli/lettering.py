@@ -18,7 +18,7 @@ from rastrum.cli._options import FOLDER
     help="File to write.",
 )
 @click.option("--params", type=Path, help="A params.yaml; its `lettering` section is read.")
-@click.option("--start-from", type=Path, help="A reader to go on from.")
+@click.option("--start-from", type=Path, help="A reader to go on from, or `shipped`.")
 @click.option("--steps", type=int)
 def command(corpus: Path, output: Path, params: Path | None, **overrides: object) -> None:
     """Train the reader of titles, names, words and chord symbols."""

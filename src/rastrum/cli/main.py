@@ -12,7 +12,7 @@ from rastrum.errors import RastrumError
 COMMANDS_BY_HEADING = {
     "Read": ("transcribe", "segment", "convert", "ask"),
     "Corpus": ("init", "starter", "fetch", "ingest", "build", "pair", "inspect", "publish", "annotate"),
-    "Train": ("tokenizer", "train", "tune", "export", "detector", "lettering"),
+    "Train": ("tokenizer", "train", "tune", "choose", "export", "detector", "lettering"),
     "Evaluate": ("evaluate", "assess", "testset"),
     "Experiments": ("quartets", "jazz", "ablate", "questions", "baseline"),
 }
@@ -32,7 +32,7 @@ COMMANDS_OF_EXTRA = {
     "detector": ("detector",),
     "annotate": ("annotate",),
     "ask": ("ask", "baseline", "questions"),
-    "pipeline": ("ablate", "jazz", "quartets"),
+    "pipeline": ("ablate", "choose", "jazz", "quartets"),
 }
 _REQUIREMENT = re.compile(r"([\w.-]+).*extra == .([\w-]+)")
 

@@ -4,20 +4,36 @@ from pathlib import Path
 
 import click
 
-from rastrum.cli._options import FOLDER, folder_option, params_option
+from rastrum.cli._options import FOLDER, detector_option, folder_option, params_option
 
 
 @click.command()
-@click.argument("model", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.argument("corpus", type=FOLDER)
+@click.argument("model", type=Path)
+@click.argument("corpus", nargs=-1, required=True, type=FOLDER)
 @folder_option("outputs/tuning")
 @params_option("tune")
-@click.option("--max-systems", type=int, help="Read a fixed sample of this size.  [default: 200]")
-def command(model: Path, corpus: Path, output: Path, params: Path | None, max_systems: int | None) -> None:
-    """Pick a recogniser's decoding settings on a corpus's validation split."""
+@detector_option
+@click.option("--max-systems", type=int, help="Read whole pages with about so many systems.  [default: 200]")
+def command(
+    model: Path,
+    corpus: tuple[Path, ...],
+    output: Path,
+    params: Path | None,
+    detector: Path | None,
+    max_systems: int | None,
+) -> None:
+    """Pick a recogniser's decoding settings on whole pages of the validation split.
+
+    MODEL is a checkpoint, an exported file or `shipped`. Its settings stay, unless a paired test shows better ones.
+    """
     from rastrum.evaluation.tuning import DECODING, TuneParams, tune_decoding
     from rastrum.params import load_params
 
     settings = load_params(TuneParams, params, "tune", max_systems=max_systems)
-    chosen = tune_decoding(model, corpus, output, settings).model_dump(include=set(settings.grid))
-    click.echo(f"{output / DECODING}: {', '.join(f'{name} {value}' for name, value in chosen.items())}")
+    decoding, pages, change = tune_decoding(model, corpus, output, settings, detector)
+    if change:
+        click.echo(f"{output / DECODING}: {decoding.model_dump(exclude_unset=True)}. OMR-NED {change}")
+    else:
+        click.echo(
+            f"{output / DECODING} changes nothing: no setting is surely better on {pages} validation pages."
+        )

@@ -11,8 +11,9 @@ from pydantic import NonNegativeInt
 
 from rastrum.errors import RastrumError, without_folders
 from rastrum.evaluation.omr_ned import UNREADABLE_TRUTH, Pair
+from rastrum.evaluation.paired import Change, paired_change
 from rastrum.evaluation.paper_sets import SetParams, truth_samples
-from rastrum.evaluation.report import ReportExample, render_template, write_report
+from rastrum.evaluation.report import Baseline, ReportExample, render_template, write_report
 from rastrum.evaluation.samples import Sample, file_samples, pair_up
 from rastrum.evaluation.scoring import Scored, ScoringParams, score_pairs, summarise
 from rastrum.notation.convert import OutputNames
@@ -24,6 +25,7 @@ RESULTS = "results.json"
 
 class EvaluateParams(ScoringParams, SetParams):
     examples: NonNegativeInt = 12  # the worst pairs, which the report engraves
+    against: Path | None = None  # another system's predictions, to compare with pair by pair
 
 
 class Result(NamedTuple):
@@ -41,6 +43,8 @@ class Evaluation:
     metrics: dict[str, Any]  # as in results.json
     results: list[Result]  # one for each truth, the worst first
     unpaired: list[str]  # predictions that have no truth
+    baselines: dict[str, Baseline]  # what the system of `against` made of each truth, by its name
+    change: Change | None  # from that system to this one
 
     def summary(self) -> str:
         """The main figures, in a few lines."""
@@ -52,6 +56,8 @@ class Evaluation:
             f"Pairs: {metrics['pairs']:,}, with {metrics['failed_predictions']:,} failed predictions",
             f"Commonest edits: {', '.join(kinds[:4]) or 'none'}",
         ]
+        if self.change:
+            lines.append(f"From the baseline to this: {self.change}")
         if rates := [f"{name} {rate:.1f}%" for name, rate in metrics["cer"].items() if rate is not None]:
             lines.append(f"Character errors: {', '.join(rates)}")
         if lyrics := metrics["lyrics"]:
@@ -68,6 +74,10 @@ class Evaluation:
 
     def as_json(self) -> str:
         """The text of results.json."""
+        against = {
+            name: {"against": {"omr_ned": distance.ned, **vars(distance)}}
+            for name, (distance, _) in self.baselines.items()
+        }
         pairs = [
             {
                 "name": truth.name,
@@ -77,6 +87,7 @@ class Evaluation:
                 "text_errors": {name: errors._asdict() for name, errors in text.items()},
                 "lyrics": asdict(lyrics),
             }
+            | against.get(truth.name, {})
             for truth, prediction, (distance, text, lyrics) in self.results
         ]
         return json.dumps(self.metrics | {"unpaired_predictions": self.unpaired, "results": pairs})
@@ -92,31 +103,46 @@ def evaluate(
     """Score the `predicted` scores against the `truth`, and return the figures.
 
     Each side is a file or a folder of MusicXML, ABC or kern, paired by name. With a folder `output`, results.json
-    and report.html are written there. `options` set single keys of `params`, as in `ignore=["lyrics"]`.
+    and report.html are written there. `options` set single keys of `params`, as in `ignore=["lyrics"]`, or
+    `against="other"` for a paired test against another system's predictions.
     """
     predicted, truth, output = Path(predicted), Path(truth), None if output is None else Path(output)
     params = parse_params(EvaluateParams, dict(params or {}) | options, "evaluate")
     truths = list(truth_samples(truth, params))
     predictions = file_samples(predicted)
     paired = _paired(predicted, predictions, truth, truths, params)
+    others = (
+        _paired(params.against, file_samples(params.against), truth, truths, params) if params.against else []
+    )
+    inputs = [predicted, truth, *filter(None, [params.against])]
     if output:
-        OutputNames([predicted, truth]).claim(output / RESULTS)
+        OutputNames(inputs).claim(output / RESULTS)
     folder = output and OutputFolder(output)
     pairs: list[Pair] = [(ours and ours.score, true.score) for ours, true in zip(paired, truths, strict=True)]
-    scored = [
-        _without_folders_in_cause(one, [predicted, truth]) for one in score_pairs(pairs, len(pairs), params)
-    ]
+    scored = [_without_folders_in_cause(one, inputs) for one in score_pairs(pairs, len(pairs), params)]
+    metrics = summarise(scored) | {"ignored": sorted(params.ignore), "musicdiff": version("musicdiff")}
+    baselines, change = {}, None
+    if params.against:
+        pairs = [(other and other.score, true.score) for other, true in zip(others, truths, strict=True)]
+        theirs = [
+            _without_folders_in_cause(one, inputs).distance for one in score_pairs(pairs, len(pairs), params)
+        ]
+        baselines = {
+            true.name: Baseline(own, read) for true, own, (read, _) in zip(truths, theirs, pairs, strict=True)
+        }
+        change = paired_change(theirs, [one.distance for one in scored])
+        metrics["against"] = asdict(change)
     used = {prediction.name for prediction in paired if prediction}
     evaluation = Evaluation(
-        summarise(scored) | {"ignored": sorted(params.ignore), "musicdiff": version("musicdiff")},
+        metrics,
         sorted(map(Result, truths, paired, scored), key=lambda result: -result.scored.distance.ned),
         [] if params.only else [prediction.name for prediction in predictions if prediction.name not in used],
+        baselines,
+        change,
     )
     if folder:
         folder.write(RESULTS, evaluation.as_json() + "\n")
-        _report(
-            folder, f"{predicted.resolve().name} against {truth.resolve().name}", evaluation, params.examples
-        )
+        _report(folder, f"{predicted.resolve().name} against {truth.resolve().name}", evaluation, params)
     return evaluation
 
 
@@ -139,20 +165,32 @@ def _paired(
     return paired
 
 
-def _report(folder: OutputFolder, title: str, evaluation: Evaluation, examples: int) -> None:
+def _report(folder: OutputFolder, title: str, evaluation: Evaluation, params: EvaluateParams) -> None:
     wrong = {
-        number: ReportExample(truth.name, scored.distance, truth.picture, truth.score, prediction.score)
+        number: ReportExample(
+            truth.name,
+            scored.distance,
+            truth.picture,
+            truth.score,
+            prediction.score,
+            None,
+            evaluation.baselines.get(truth.name),
+        )
         for number, (truth, prediction, scored) in enumerate(evaluation.results)
-        if prediction and scored.distance.edits and not scored.distance.failure
+        if prediction and (scored.distance.edits or params.against) and not scored.distance.failure
     }
+    if params.against:
+        by_change = sorted(wrong.items(), key=lambda item: -abs(item[1].added_edits))
+        wrong = {number: example for number, example in by_change if example.added_edits}
     shown = list(wrong.values())
     write_report(
         folder,
         "comparison.html",
         [result.scored.distance for result in evaluation.results],
-        shown[:examples],
+        shown[: params.examples],
         title=title,
-        others=shown[examples:],
+        others=shown[params.examples :],
+        against=params.against and params.against.resolve().name,
         links={number: place for place, number in enumerate(wrong, 1)},
         **vars(evaluation),
     )

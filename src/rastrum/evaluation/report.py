@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,8 +39,15 @@ _PIXELS_PER_POINT = 2.5
 _PICTURE_WIDTH = 1500
 _ENGRAVING_SECONDS = 10
 _MARGIN = 12  # pixels of paper that stay above and below the ink
-_PASSAGE_BARS, _MOST_PASSAGES = 4, 16
+_PASSAGE_BARS, _MOST_PASSAGES, _MOST_CHANGES = 4, 16, 3
 _MISSED, _WRONG = (245, 226, 185), (180, 208, 251)  # blue and orange, as OpenCV orders colours
+
+
+class Baseline(NamedTuple):
+    """Another system's prediction of the same truth."""
+
+    distance: Distance
+    prediction: Source | None
 
 
 class ReportExample(NamedTuple):
@@ -52,6 +59,12 @@ class ReportExample(NamedTuple):
     truth: Source | None  # None is not engraved
     prediction: Source | None
     labels: tuple[str, str] | None = None  # of one system's truth and prediction, which is then shown whole
+    baseline: Baseline | None = None  # with one, the passages are those in which the two predictions differ
+
+    @property
+    def added_edits(self) -> int:
+        """The edits beyond those of the baseline, if there is one."""
+        return self.distance.edits - (self.baseline.distance.edits if self.baseline else 0)
 
 
 class _Side(NamedTuple):
@@ -69,7 +82,7 @@ class _Side(NamedTuple):
         )
 
 
-_Passage = list[_Side | None]  # the truth and the prediction
+_Passage = list[_Side | None]  # the truth, the prediction, and any baseline
 
 
 def write_report(
@@ -120,9 +133,7 @@ def _views(examples: Sequence[ReportExample]) -> Iterator[dict[str, Any]]:
         views = [
             {
                 "sides": [s and {"bars": s.numbers, "image": _engraving(next(engraved), s)} for s in sides],
-                "pieces": _text_diff(
-                    *example.labels or (label_system(s.score).text if s else "" for s in sides)
-                ),
+                "pieces": _text_diff(*example.labels or map(_label, sides[:2])),
             }
             for sides in passages
         ]
@@ -135,23 +146,31 @@ def _views(examples: Sequence[ReportExample]) -> Iterator[dict[str, Any]]:
 
 def _passages(example: ReportExample) -> tuple[list[_Passage], int]:
     """The first stretches of a few bars in which truth and prediction differ, and the number of further ones."""
-    distance = example.distance
-    truth, prediction = sides = [
+    read = [Baseline(example.distance, example.prediction), *filter(None, [example.baseline])]
+    sides = [
         _Side(score, set(places), colour, bar_numbers(score)) if (score := _printed(source)) else None
         for source, places, colour in (
-            (example.truth, distance.truth_places, _MISSED),
-            (example.prediction, distance.predicted_places, _WRONG),
+            (example.truth, [place for own in read for place in own.distance.truth_places], _MISSED),
+            *((own.prediction, own.distance.predicted_places, _WRONG) for own in read),
         )
     ]
     if example.labels:
         return [sides], 0
-    stretches = _stretches(*(side.score if side else Score() for side in sides))
+    truth, *predictions = (side.score if side else Score() for side in sides)
+    aligned = zip(*(_stretches(truth, prediction) for prediction in predictions), strict=True)
+    stretches = [(pairs[0][0], *(bars for _, bars in pairs)) for pairs in aligned]
     wrong = [{bar for _, bar in side.places} if side else set() for side in sides]
     # What differs may be in no bar, as a title is.
-    differing = [pair for pair in stretches if not all(map(set.isdisjoint, wrong, pair))] or stretches[:1]
-    shown = differing[:_MOST_PASSAGES]
-    passages = [[truth and truth.cut(true), prediction and prediction.cut(read)] for true, read in shown]
-    return passages, len(differing) - len(shown)
+    differing = [own for own in stretches if not all(map(set.isdisjoint, wrong, own))] or stretches[:1]
+    passages = ([side and side.cut(bars) for side, bars in zip(sides, own, strict=True)] for own in differing)
+    if example.baseline:
+        changed = [own for own in passages if _label(own[1]) != _label(own[2])]
+        return changed[:_MOST_CHANGES], len(changed[_MOST_CHANGES:])
+    return list(islice(passages, _MOST_PASSAGES)), len(differing[_MOST_PASSAGES:])
+
+
+def _label(side: _Side | None) -> str:
+    return label_system(side.score).text if side else ""
 
 
 def _stretches(truth: Score, prediction: Score) -> list[tuple[range, range]]:

@@ -1,72 +1,103 @@
 """The stage that picks decoding settings on the validation split, as LEGATO 2 does (section 3.4)."""
 
 import io
-import time
+from collections.abc import Sequence
+from dataclasses import asdict
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 from ruamel.yaml import YAML
 
 from rastrum.corpus.schema import Corpus
-from rastrum.evaluation.assessment import AssessParams, read_split
-from rastrum.evaluation.omr_ned import pooled
+from rastrum.evaluation.page_sets import corpus_pages
+from rastrum.evaluation.paired import Change, paired_change
+from rastrum.evaluation.trials import Candidate, Trial, TrialParams, first_of_the_best, run_trials
 from rastrum.outputs import OutputFolder
-from rastrum.params import Params
-from rastrum.recognition.model.network_params import Device
 from rastrum.recognition.reading.decoding import DecodeParams
-from rastrum.recognition.reading.engines import load_recogniser
+from rastrum.recognition.reading.engines import load_recogniser, standalone
 
 DECODING = "decoding.yaml"
 
 Grid = dict[str, Annotated[list[bool | int | float], Field(min_length=1)]]
 
+_RISK = 0.05  # that any setting passes the test by chance
 
-class TuneParams(Params):
+
+class TuneParams(TrialParams):
     # Values to try for keys of `DecodeParams`, such as `costs.gap`, the cheapest first. Every combination is read.
     grid: Grid = Field(default={"beam_size": [1, 2, 4], "repetition_penalty": [1, 1.1]})
-    max_systems: PositiveInt | None = 200
+    max_systems: PositiveInt | None = 200  # of each corpus, rounded up to whole pages
     tolerance: NonNegativeFloat = 0.2  # of OMR-NED; a setting that gains less is not worth its time
-    device: Device = "auto"
 
     @field_validator("grid")
     @classmethod
     def _check_grid(cls, grid: Grid) -> Grid:
-        for setting in _settings(grid):
-            DecodeParams.model_validate(setting)
+        _settings(grid)
         return grid
 
 
-def tune_decoding(model: Path, corpus: Path, output: Path, params: TuneParams | None = None) -> DecodeParams:
-    """Try the grid with `model` on `corpus`. Write the trials and the choice in `output`, and return the choice."""
+class Tuning(NamedTuple):
+    decoding: DecodeParams  # it sets no key where the model's own settings stay
+    pages: int
+    change: Change | None  # from the model's own settings, where others were chosen
+
+
+def tune_decoding(
+    model: Path,
+    corpus: Path | Sequence[Path],
+    output: Path,
+    params: TuneParams | None = None,
+    detector: Path | None = None,
+) -> Tuning:
+    """Try the grid with `model` on whole validation pages of one `corpus` or several.
+
+    The trials and the choice are written in `output`.
+    """
     params = params or TuneParams()
-    recogniser, shards = load_recogniser(model, params.device), Corpus(corpus)
+    corpora = [Corpus(folder) for folder in ([corpus] if isinstance(corpus, Path) else corpus)]
     folder = OutputFolder(output)
-    trials = []
-    for setting in _settings(params.grid):
-        began = time.monotonic()
-        sample = AssessParams(split="validation", max_systems=params.max_systems, **setting)
-        error = pooled([outcome.distance for outcome in read_split(recogniser, shards, sample)])
-        trials.append(
-            {"setting": setting, "omr_ned": round(error, 2), "seconds": round(time.monotonic() - began, 1)}
-        )
-    chosen = DecodeParams.model_validate(first_of_the_best(trials, params.tolerance))
+    pages = [page for own in corpora for page in corpus_pages(own, "validation", None, params.max_systems)]
+    with TemporaryDirectory() as scratch:
+        model = standalone(model, Path(scratch, "model"))
+        usual = load_recogniser(model, "cpu").decoding
+        others = [
+            own
+            for own in _settings(params.grid)
+            if usual.overruled_by(own).model_dump() != usual.model_dump()
+        ]
+        candidates = [Candidate(model, own) for own in (DecodeParams(), *others)]
+        trials = run_trials(candidates, pages, detector, params)
+    chosen, changes = pick_trial(trials, params.tolerance)
+    records = [
+        {
+            "setting": trial.candidate.decoding.model_dump(exclude_unset=True),
+            "omr_ned": round(trial.omr_ned, 2),
+            "seconds": round(sum(page.seconds for page in trial.pages), 1),
+            "change": asdict(change),
+        }
+        for trial, change in zip(trials, changes, strict=True)
+    ]
     settings = io.BytesIO()
-    YAML().dump(chosen.model_dump(exclude_unset=True), settings)
-    folder.write_json("trials.json", trials)
+    YAML().dump(records[chosen]["setting"], settings)
+    folder.write_json("trials.json", records)
     folder.write(DECODING, settings.getvalue())
-    return chosen
+    return Tuning(candidates[chosen].decoding, len(pages), changes[chosen] if chosen else None)
 
 
-def first_of_the_best(trials: list[dict[str, Any]], tolerance: float) -> Any:
-    """The setting of the first of `trials` whose OMR-NED is within `tolerance` of the lowest."""
-    least = min(trial["omr_ned"] for trial in trials)
-    return next(trial["setting"] for trial in trials if trial["omr_ned"] <= least + tolerance)
+def pick_trial(trials: Sequence[Trial], tolerance: float) -> tuple[int, list[Change]]:
+    """The index of the trial to take, and each one's change from the first, which stays unless it is surely beaten."""
+    risk = _RISK / max(1, len(trials) - 1)  # Bonferroni's correction
+    changes = [paired_change(trials[0].distances, trial.distances, risk) for trial in trials]
+    proven = [trial for trial, change in zip(trials, changes, strict=True) if change.sure_gain]
+    return trials.index(first_of_the_best([trials[0], *proven], tolerance)), changes
 
 
-def _settings(grid: Grid) -> list[dict[str, Any]]:
-    return [_nested(dict(zip(grid, values, strict=True))) for values in product(*grid.values())]
+def _settings(grid: Grid) -> list[DecodeParams]:
+    combinations = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
+    return [DecodeParams.model_validate(_nested(setting)) for setting in combinations]
 
 
 def _nested(setting: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from rastrum.imaging.staff_probes import Floats
 from rastrum.layout.levelling import USUAL_HEIGHT
 from rastrum.layout.model import Box
 from rastrum.onnx_sessions import open_network
+from rastrum.params import or_shipped
 
 FORMAT_VERSION = 1
 VERSION_KEY = "rastrum_detector_format"
@@ -46,8 +47,8 @@ def network_picture(ink: Grey, size: tuple[int, int]) -> tuple[Grey, Floats]:
 
 
 class Detector:
-    def __init__(self, weights: Path | None = None) -> None:
-        self._session = open_network(weights or SHIPPED, "detector", VERSION_KEY, FORMAT_VERSION)
+    def __init__(self, weights: str | Path | None = None) -> None:
+        self._session = open_network(or_shipped(weights, SHIPPED), "detector", VERSION_KEY, FORMAT_VERSION)
         height, width = self._session.get_inputs()[0].shape[2:]
         self.size: tuple[int, int] = width, height
 

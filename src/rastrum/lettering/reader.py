@@ -11,6 +11,7 @@ from rastrum.imaging.crops import Grey, cut
 from rastrum.lettering.text_lines import HEIGHT, TextLine, line_picture
 from rastrum.lettering.texts import Text
 from rastrum.onnx_sessions import open_network
+from rastrum.params import or_shipped
 
 FORMAT_VERSION = 1
 VERSION_KEY, ALPHABET_KEY, TERMS_KEY = "rastrum_lettering_format", "alphabet", "terms"
@@ -23,8 +24,8 @@ _NEARLY = 0.74
 
 
 class LineReader:
-    def __init__(self, weights: Path | None = None) -> None:
-        self._session = open_network(weights or SHIPPED, "lettering", VERSION_KEY, FORMAT_VERSION)
+    def __init__(self, weights: str | Path | None = None) -> None:
+        self._session = open_network(or_shipped(weights, SHIPPED), "lettering", VERSION_KEY, FORMAT_VERSION)
         properties = self._session.get_modelmeta().custom_metadata_map
         self._alphabet: str = json.loads(properties[ALPHABET_KEY])
         self._terms: frozenset[str] = frozenset(json.loads(properties[TERMS_KEY]))

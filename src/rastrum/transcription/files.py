@@ -47,11 +47,9 @@ def load_transcriber(
     model: str | Path | None = None, detector: str | Path | None = None, params: DecodeParams | None = None
 ) -> Transcriber:
     """The shipped recogniser and detector, unless `model` or `detector` names a file of your own."""
+    recogniser = load_recogniser(model)
     return Transcriber(
-        load_recogniser(Path(model) if model else None),
-        Detector(Path(detector) if detector else None),
-        params or DecodeParams(),
-        letterer=Letterer(),
+        recogniser, Detector(detector), recogniser.decoding.overruled_by(params), letterer=Letterer()
     )
 
 

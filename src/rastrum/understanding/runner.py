@@ -19,6 +19,7 @@ from rastrum.digests import file_checksum
 from rastrum.errors import OnError, RastrumError, without_folders
 from rastrum.imaging.pages import Page
 from rastrum.outputs import OutputFolder
+from rastrum.params import or_shipped
 from rastrum.recognition.model.exported import SHIPPED
 from rastrum.transcription.files import load_transcriber
 from rastrum.understanding import prompts
@@ -251,7 +252,7 @@ class _CachedTranscriber:
     def __init__(self, recogniser: Path | None, cache: Cache) -> None:
         self._transcriber = load_transcriber(recogniser)
         self._cache = cache
-        self._identity = [version("rastrum"), file_checksum(recogniser or SHIPPED)]
+        self._identity = [version("rastrum"), file_checksum(or_shipped(recogniser, SHIPPED))]
         self.unread: set[str] = set()  # digests of the pictures in which no music was found
 
     def __call__(self, picture: Picture) -> str | None:

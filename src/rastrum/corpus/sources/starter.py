@@ -44,9 +44,14 @@ _TERMS = Terms(
 )
 
 
+def music21_corpus() -> Path:
+    """The folder of scores that is installed with music21."""
+    return Path(str(distribution("music21").locate_file("music21/corpus")))
+
+
 def copy_starter(folder: Path, choice: Mapping[str, Sequence[str]] = _CHOICE) -> int:
     """Copy scores into `folder`, by kind, and return their number. `choice` has patterns in music21's corpus."""
-    corpus = Path(str(distribution("music21").locate_file("music21/corpus")))
+    corpus = music21_corpus()
     chosen = [(kind, path) for kind, globs in choice.items() for glob in globs for path in corpus.glob(glob)]
     if not chosen:
         raise RastrumError(f"{corpus}: this music21 was installed without its corpus")

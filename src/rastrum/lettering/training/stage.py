@@ -20,12 +20,13 @@ from rastrum.errors import RastrumError
 from rastrum.imaging.crops import STAFF_SPACE
 from rastrum.imaging.degradation import degrade
 from rastrum.imaging.scan_recipe import ScanRecipe, load_scan_recipe
+from rastrum.lettering.reader import SHIPPED
 from rastrum.lettering.text_lines import HEIGHT
 from rastrum.lettering.training.drawn import Signwriter
 from rastrum.lettering.training.engraved import Harvest, TextSample, harvest
 from rastrum.lettering.training.network import ALPHABET, LineNetwork, load_network, save_network
 from rastrum.outputs import check_writable
-from rastrum.params import Params
+from rastrum.params import Params, or_shipped
 from rastrum.recognition.model.devices import autocast, pick_dtype
 from rastrum.recognition.training.optimiser import Muon
 
@@ -68,7 +69,9 @@ def train_reader(corpus: Path, output: Path, params: LetteringParams) -> float:
         raise RastrumError(f"{params.variations}: these variations have no vocabulary")
     wear = load_scan_recipe(params.degradation)
     check_writable(output)
-    network, terms = load_network(params.start_from) if params.start_from else (LineNetwork(), [])
+    network, terms = (
+        load_network(or_shipped(params.start_from, SHIPPED)) if params.start_from else (LineNetwork(), [])
+    )
     found = harvest(Corpus(corpus), params.systems, random)
     writer = Signwriter(found, vocabulary, params.typefaces, params.pens, random)
     loss = _fit(network, _batches(found, writer, wear, random), params)

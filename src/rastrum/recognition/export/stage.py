@@ -16,9 +16,10 @@ from torch import Tensor, nn
 
 from rastrum.errors import RastrumError
 from rastrum.onnx_export import export_module
+from rastrum.params import or_shipped
 from rastrum.recognition.model.checkpoint import Checkpoint
 from rastrum.recognition.model.coverage import SymbolLayout
-from rastrum.recognition.model.exported import Exported, StoredGraph, Weights
+from rastrum.recognition.model.exported import SHIPPED, Exported, StoredGraph, Weights
 from rastrum.recognition.model.network import Network
 from rastrum.recognition.model.symbols import PointerState, SymbolMemory
 from rastrum.recognition.training.train_params import without_folders
@@ -33,14 +34,23 @@ def export_recogniser(checkpoint: Path, output: Path) -> Path:
 
     `checkpoint` is a training checkpoint, or an exported file of any format version. Returns `output`.
     """
+    checkpoint = or_shipped(checkpoint, SHIPPED)
     if output.exists() and output.samefile(checkpoint):
         raise RastrumError(f"{output}: this is the checkpoint itself, which would be lost")
-    saved = Checkpoint.load(checkpoint)
-    network = saved.network
-    if type(network) is not Network:
+    if isinstance(exported := exported_if_possible(checkpoint), Checkpoint):
         raise RastrumError(
             f"{checkpoint}: only Rastrum's own network can be exported; read with this file as it is"
         )
+    exported.save(output)
+    return output
+
+
+def exported_if_possible(checkpoint: Path) -> Exported | Checkpoint:
+    """The recogniser in `checkpoint`: exported if it is Rastrum's own network, and otherwise as it is."""
+    saved = Checkpoint.load(checkpoint)
+    network = saved.network
+    if type(network) is not Network:
+        return saved
     weights = _stored_weights(network)
     if not all(np.isfinite(weight).all() for weight in weights.values()):
         raise RastrumError(f"{checkpoint}: some weights are not finite in 16 bits; its training has diverged")
@@ -48,8 +58,7 @@ def export_recogniser(checkpoint: Path, output: Path) -> Path:
     training = {name: value for name, value in saved.training.items() if name != "optimisers"}
     training |= {"params": without_folders(training["params"])} if "params" in training else {}
     graphs = _graph(_Encoder(network), weights), _graph(_Decoder(network), weights)
-    Exported(network.model, saved.tokenizer, weights, training, *graphs).save(output)
-    return output
+    return Exported(network.model, saved.tokenizer, weights, training, *graphs)
 
 
 def _stored_weights(network: Network) -> Weights:

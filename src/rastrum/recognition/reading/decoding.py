@@ -1,7 +1,8 @@
 """The one decoding loop: beam search, of which greedy decoding is the beam of one. It needs only NumPy."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from pydantic import Field, PositiveInt
 
 from rastrum.correction.costs import Costs
 from rastrum.imaging.crops import Grey
-from rastrum.params import Params
+from rastrum.params import Params, parse_params
 from rastrum.recognition.model.context import Cursor, Places, Tokens, prompt
 from rastrum.tokenization.tokenizer import BOS, EOS, IMAGE, PAD
 
@@ -33,6 +34,18 @@ class DecodeParams(Params):
     context: bool = True  # condition each system on what was read before it
     batch_size: PositiveInt = 64  # pictures that are decoded together
     costs: Costs = Costs()
+
+    def overruled_by(self, other: "DecodeParams | None") -> "DecodeParams":
+        """These settings, but for the keys and costs that were given to `other`."""
+        keys = set(DecodeParams.model_fields)
+        own, given = (each.model_dump(include=keys, exclude_unset=True) for each in (self, other or self))
+        costs = own.get("costs", {}) | given.get("costs", {})
+        return DecodeParams.model_validate(own | given | ({"costs": costs} if costs else {}))
+
+
+def stored_decoding(training: Mapping[str, Any], file: Path) -> DecodeParams:
+    """The settings that `rastrum choose` has put in the `training` record of a recogniser's `file`."""
+    return parse_params(DecodeParams, training.get("decoding", {}), str(file), "decoding")
 
 
 class Steps(Protocol):

@@ -86,6 +86,7 @@ class Recogniser:
     engine: Engine
     model: NetworkParams
     tokenizer: Tokenizer
+    decoding: DecodeParams = field(default_factory=DecodeParams)  # that came in its file
 
     def read(
         self,
@@ -94,7 +95,7 @@ class Recogniser:
         memory: ScoreMemory | None = None,
     ) -> list[SystemReading]:
         """Consecutive systems of one score, from any system on. With one `memory`, calls go on from each other."""
-        params = params or DecodeParams()
+        params = self.decoding.overruled_by(params)
         score = _Score(0, iter(systems), memory or self.new_memory(params))
         return [reading for _, reading in self._read(iter([score]), params)]
 
@@ -108,7 +109,7 @@ class Recogniser:
 
         With context a system waits for the one before it, so a batch holds the next system of several scores.
         """
-        params = params or DecodeParams()
+        params = self.decoding.overruled_by(params)
         unopened = (_Score(number, iter(own), self.new_memory(params)) for number, own in enumerate(scores))
         return self._read(unopened, params)
 

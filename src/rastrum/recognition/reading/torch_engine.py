@@ -15,7 +15,7 @@ from rastrum.recognition.model.checkpoint import Checkpoint
 from rastrum.recognition.model.layers import KeysValues, Masks
 from rastrum.recognition.model.network import Network
 from rastrum.recognition.model.symbols import PointerState, SymbolMemory
-from rastrum.recognition.reading.decoding import Flags, Floats, Indices
+from rastrum.recognition.reading.decoding import Flags, Floats, Indices, stored_decoding
 from rastrum.recognition.reading.recogniser import Recogniser
 from rastrum.recognition.reading.tracking import FoundSymbols
 from rastrum.tokenization.tokenizer import PAD
@@ -25,7 +25,9 @@ def load_recogniser(checkpoint: Path, device: str = "auto") -> Recogniser:
     """Open a checkpoint or an exported file on PyTorch, whichever engine `engines.load_recogniser` would pick."""
     saved = Checkpoint.load(checkpoint)
     engine = TorchEngine(saved.network.to(devices.pick_device(device)))
-    return Recogniser(engine, saved.network.model, saved.tokenizer)
+    return Recogniser(
+        engine, saved.network.model, saved.tokenizer, stored_decoding(saved.training, checkpoint)
+    )
 
 
 class TorchEngine:
