@@ -122,6 +122,26 @@ stages:
     metrics:
       - outputs/evaluation/metrics.json
 
+  choose:
+    desc: Read whole pages with the starting and the new model, and hand over the better.
+    cmd: rastrum choose outputs/recogniser/model.pt data/corpus -o outputs/chosen --params params.yaml --detector outputs/detector/detector.onnx --decoding outputs/tuning/decoding.yaml
+    deps:
+      - outputs/recogniser/model.pt
+      - outputs/detector/detector.onnx
+      - outputs/tuning/decoding.yaml
+      - data/corpus/data
+      - data/corpus/pages
+      - src/rastrum/evaluation
+    params:
+      - choose
+      - train.start_from
+    outs:
+      - outputs/chosen/recogniser.model
+      - outputs/chosen/report.html
+      - outputs/chosen/results.json
+    metrics:
+      - outputs/chosen/metrics.json
+
 plots:
   - outputs/recogniser/curves/plots/metrics:
       x: step

@@ -37,11 +37,15 @@ train: # docs/recogniser.md lists every key
 tune: # docs/recogniser.md
   grid:
     beam_size: [1, 3]
-    repetition_penalty: [1.0, 1.1]
-  max_systems: 60
+    costs.against_ink: [0.3, 0.6]
+  max_systems: 60 # in whole pages
 
 assess:
   split: test
   max_systems: 200 # a fixed sample; null reads them all
   context: true # condition each system on what was read before it
   examples: 24 # systems in the report
+
+choose: # docs/evaluating.md. The model to beat is train.start_from, or from scratch the shipped one.
+  pages: 32 # of the test split, at most
+  general: 32 # worn pages that stand for general use; or a folder of scans beside their scores

@@ -31,6 +31,7 @@ TINY = {
     "train": {"minutes": None, "steps": 4, "start_from": None, "preset": "small", "model": MODEL},
     "tune": {"grid": {"beam_size": [1, 2]}, "max_systems": 2},
     "assess": {"max_systems": 3, "examples": 2},
+    "choose": {"pages": 1, "general": 0, "examples": 0},
 }
 
 
@@ -84,7 +85,7 @@ def test_from_scores_to_a_report(tmp_path):
     write_scores(folder / "first")
     set_params(folder, **TINY)
 
-    stages = {"ingest@mine", "build", "detector", "tokenizer", "train", "tune", "assess"}
+    stages = {"ingest@mine", "build", "detector", "tokenizer", "train", "tune", "assess", "choose"}
     assert stages_run(run(folder, "dvc", "repro")) == {"starter", *stages}
     metrics = json.loads(run(folder, "dvc", "metrics", "show", "--json"))[""]["data"]
     assert 0 < metrics["outputs/evaluation/metrics.json"]["data"]["omr_ned"] <= 100
@@ -100,7 +101,7 @@ def test_from_scores_to_a_report(tmp_path):
     set_params(folder, train={"steps": 150, "save_seconds": 0})
     interrupt_training(folder)
     output = run(folder, "dvc", "repro")
-    assert stages_run(output) == {"train", "tune", "assess"}
+    assert stages_run(output) == {"train", "tune", "assess", "choose"}
     assert "resuming at step" in output
 
     # A colleague pulls the results from a remote, and has nothing left to run.
