@@ -2,17 +2,13 @@
 
 import os
 import re
-import shlex
 import shutil
-from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 from PIL import Image
 from ruamel.yaml import YAML
 
 import rastrum
-from rastrum.cli.main import main
 from rastrum.corpus.build_params import BuildParams
 from rastrum.engraving.style_recipe import StyleRecipe
 from rastrum.params import parse_params
@@ -23,20 +19,14 @@ from rastrum.understanding import services
 from rastrum.workspaces import init_workspace
 from tests.corpus.scores import build, write_tunes
 from tests.experiments.jazz.sheets import release_row, write_release
+from tests.manual import ROOT, examples, run_command
 from tests.understanding.server import serving
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# test_plugins runs the page that needs its own package installed.
+RUN_HERE = [page for page in PAGES if examples(page) and page.stem != "extending"]
 OLIMPIC = "olimpic-1.0-scanned/samples/1"
 SECTIONS = {"build": BuildParams, "tokenizer": TokenizerParams, "train": TrainParams}
-# test_install, test_pipeline and test_release cover these, which install, or run a whole pipeline.
-OTHER_PROGRAMS = {"python3", "pip", "apt-get", "make", "dvc", "cd", "cp"}
-# Only their arguments are checked here. They need a server or many minutes, and have tests of their own.
-TOO_LONG = {"annotate", "lettering"}
-
-
-def examples(page):
-    return re.findall(r"(?ms)^```(sh|python|yaml)\n(.*?)^```", page.read_text())
 
 
 @pytest.fixture(scope="module")
@@ -94,21 +84,6 @@ def chat_url(monkeypatch):
         yield server.url
 
 
-def run_command(line):
-    program, *words = shlex.split(line, comments=True)
-    if program in OTHER_PROGRAMS:
-        return
-    assert program == "rastrum"
-    words = [
-        name for word in words for name in (sorted(map(str, Path().glob(word))) if "/*" in word else [word])
-    ]
-    words, redirection = (words[:-2], words[-1]) if ">" in words else (words, None)
-    result = CliRunner().invoke(main, words + ["--help"] * (words[0] in TOO_LONG), catch_exceptions=False)
-    assert result.exit_code == 0, f"{line}\n{result.output}"
-    if redirection:
-        Path(redirection).write_text(result.stdout)
-
-
 def check_settings(text):
     values = YAML(typ="safe").load(text)
     if "families" in values:
@@ -118,7 +93,7 @@ def check_settings(text):
             parse_params(SECTIONS[section], own, "the example")
 
 
-@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", RUN_HERE, ids=lambda page: page.stem)
 def test_the_examples_run(page, workspace, chat_url, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(workspace, tmp_path / "workspace"))
     if "rastrum build " in "".join(text for _, text in examples(page)):

@@ -13,7 +13,7 @@ from rastrum.tokenization.schemes import SCHEMES
 @click.argument("corpus", type=FOLDER)
 @folder_option("outputs/tokenizer")
 @params_option("tokenizer")
-@click.option("--scheme", type=click.Choice(list(SCHEMES)), help="[default: bpe]")
+@click.option("--scheme", metavar="NAME", help=f"{', '.join(SCHEMES)}, or an installed one.  [default: bpe]")
 @click.option("--size", type=int, help="Tokens of a BPE vocabulary.  [default: 4096]")
 def tokenizer(corpus: Path, output: Path, params: Path | None, **overrides: object) -> None:
     """Learn a tokenizer from the labels of a corpus's train split."""

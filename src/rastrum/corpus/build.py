@@ -87,7 +87,7 @@ def _build(
         claim(corpus, plan.scores, [*inputs, *filter(None, [params_file])], replace)
         if any(source.held_out for source in params.sources.values()) and not plan.held_out:
             _log.warning("No score of the sources belongs to a held-out work.")
-        tools = library_versions() | engravers.result()
+        tools = library_versions(params.rows.encodings) | engravers.result()
         code = digest(tools, code_digest("corpus", "engraving", "imaging", "notation"))
         tasks = [
             ShardTask(corpus, parsed, *shard, by_source, params.seed, params.rows, code)

@@ -25,14 +25,17 @@ from rastrum.corpus.schema import (
 from rastrum.corpus.simplifications import count_simplified
 from rastrum.corpus.storage import Folder
 from rastrum.errors import RastrumError
+from rastrum.notation.encodings import ENCODINGS
+from rastrum.plugins import plugin_versions
 
 _LICENCES_LISTED = 20
 _FAULTS_SHOWN = 20
 
 
-def library_versions() -> dict[str, str]:
-    """The versions of the Python packages that decide a shard's bytes."""
-    return {name: version(name) for name in ("rastrum", "pymupdf", "pyarrow")}
+def library_versions(encodings: Sequence[str] = ()) -> dict[str, str]:
+    """The versions of the Python packages that decide the bytes of a shard with these further `encodings`."""
+    others = plugin_versions("encoding", (name for name in encodings if name not in ENCODINGS))
+    return {name: version(name) for name in ("rastrum", "pymupdf", "pyarrow")} | others
 
 
 @dataclass

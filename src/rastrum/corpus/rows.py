@@ -1,5 +1,6 @@
 """Scores to rows: engrave, label, audit, crop."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,14 +13,14 @@ from rastrum.corpus.audit.evidence import MismatchError
 from rastrum.corpus.audit.system import check_label, check_placing
 from rastrum.corpus.copyist import copy_by_hand
 from rastrum.corpus.records import Reject
-from rastrum.corpus.schema import Row
+from rastrum.corpus.schema import Row, system_schema
 from rastrum.engraving.drawing import Box, DrawnPage, DrawnSystem, EngravingError, Job, Symbol, SymbolKind
 from rastrum.engraving.engraver import engrave, resolve
 from rastrum.engraving.style import Style
 from rastrum.errors import one_line
 from rastrum.imaging.crops import STAFF_SPACE, Grey, PixelBox, cut, heading_box, shifted, system_crops
 from rastrum.imaging.png import image_cell
-from rastrum.notation.encodings import ENCODINGS, RoundTripError, encode_system
+from rastrum.notation.encodings import RoundTripError, encode_system, find_encoding
 from rastrum.notation.inventory import inventory
 from rastrum.notation.labels import SystemLabel, label_system, read_systems
 from rastrum.notation.model import Score
@@ -35,8 +36,11 @@ class RowParams(Params):
     @field_validator("encodings")
     @classmethod
     def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        if unknown := [name for name in names if name not in ENCODINGS]:
-            raise ValueError(f"{unknown[0]} is no encoding; choose from {', '.join(ENCODINGS)}")
+        for name in names:
+            find_encoding(name)
+            is_taken = name != "abc" and name in system_schema(["abc"]).names
+            if is_taken or not re.fullmatch(r"[\w-]+", name):
+                raise ValueError(f"{name} cannot be the name of a further column; offer it under another")
         return tuple(dict.fromkeys(names))
 
 

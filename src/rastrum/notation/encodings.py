@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar, cast
 
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, one_line
 from rastrum.notation.accidentals import derive_pitches
 from rastrum.notation.kern.labels import write_kern_label, write_lead_sheet_label
 from rastrum.notation.kern.reader import read_kern
@@ -17,6 +18,9 @@ from rastrum.notation.normalising import normalise
 from rastrum.notation.ornaments import in_order
 from rastrum.notation.round_trips import first_difference
 from rastrum.notation.slicing import copied, excerpt
+from rastrum.plugins import check_name, load_plugin
+
+T = TypeVar("T")
 
 _PLAIN_ORNAMENTS = {name: ORNAMENT_NAMES[token] for name, token in ORNAMENT_TOKENS.items()}
 
@@ -43,6 +47,8 @@ def make_plain(score: Score) -> Score:
 
 
 class Encoding(NamedTuple):
+    """A language for labels. Another package offers one as an entry point of `rastrum.encodings`."""
+
     write: Callable[[Score], str]  # of one system or one staff; the score is its own to change
     read: Callable[[str], Reading]  # may raise RastrumError
     keeps: tuple[str, ...] = ()  # what a round trip must bring back besides notes, ties and signatures
@@ -66,6 +72,28 @@ ENCODINGS = {
 }
 
 
+def find_encoding(name: str) -> Encoding:
+    """One of `ENCODINGS`, or else the one that an installed package offers under this `name`."""
+    return ENCODINGS.get(name) or _offered_encoding(name)
+
+
+@cache
+def _offered_encoding(name: str) -> Encoding:
+    check_name("encoding", name, ENCODINGS)
+    own = cast(Encoding, load_plugin("encoding", name, Encoding))
+    return own._replace(write=partial(_guarded, own.write), read=partial(_guarded, own.read))
+
+
+def _guarded(function: Callable[[Any], T], given: object) -> T:
+    """A model writes nonsense at times, and what another package's reader raises on it must cost only that label."""
+    try:
+        return function(given)
+    except (RastrumError, MemoryError):
+        raise
+    except Exception as error:
+        raise RastrumError(one_line(repr(error))) from error
+
+
 class Encoded(NamedTuple):
     system: str
     staves: list[str]
@@ -77,22 +105,24 @@ class RoundTripError(RastrumError):
 
 def encode_system(system: Score, name: str) -> Encoded:
     """The labels of an excerpt, whole and staff by staff. It is lost as a whole if one of them is."""
-    whole = _verified(system, ENCODINGS[name], alone=False)
+    encoding = find_encoding(name)
+    whole = _verified(system, encoding, alone=False)
     if len(system.staves) == 1:
         return Encoded(whole, [whole])
     staves = (excerpt(system, range(system.bar_count), [index]) for index in range(len(system.staves)))
-    return Encoded(whole, [_verified(staff, ENCODINGS[name], alone=True) for staff in staves])
+    return Encoded(whole, [_verified(staff, encoding, alone=True) for staff in staves])
 
 
 def write_label(system: Score, name: str) -> str:
     """The label of an excerpt, whether or not it would read back."""
-    return ENCODINGS[name].write(_as_seen(system, alone=False))
+    return find_encoding(name).write(_as_seen(system, alone=False))
 
 
 def read_label(name: str, label: str) -> Score | None:
     """The music of a label that a model wrote, or None where it has none."""
+    encoding = find_encoding(name)
     try:
-        score = ENCODINGS[name].read(label).score
+        score = encoding.read(label).score
     except RastrumError:
         return None
     return score if score.has_music else None

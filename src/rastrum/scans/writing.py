@@ -50,7 +50,7 @@ def write_corpus(
         if not tally.files:
             first = "".join(f"; {reject.source}: {reject.detail}" for reject in tally.rejects[:1])
             raise RastrumError(f"{corpus}: not written, since no system fits its score{first}")
-        manifest = {"paired": True, "tools": library_versions(), "held_out_scores": 0}
+        manifest = {"paired": True, "tools": library_versions(encodings), "held_out_scores": 0}
         return commit(corpus, manifest | tally.counts(encodings), reject_lines(tally.rejects))
 
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from functools import cache
+from typing import Literal, NamedTuple, cast
 
 from rastrum.notation.abc.lexer import SIGN
 from rastrum.notation.abc.respelling import ALL_CLEFS, COMMON_CLEFS, respellings
+from rastrum.plugins import check_name, load_plugin, offered
 
 # A token never spans a line end, nor two beamed groups or words.
 WORD = r"\n| ?[^ \n]+| "
@@ -26,6 +28,8 @@ _CHORD_PIECES = (
 
 
 class Scheme(NamedTuple):
+    """A way of cutting labels into tokens. Another package offers one as an entry point of `rastrum.schemes`."""
+
     encoding: str
     # Cuts a text into pieces that join up to it again. The vocabulary is then the pieces seen in training.
     split: Callable[[str], list[str]] | None = None
@@ -59,3 +63,16 @@ SCHEMES = {
     "cabc": Scheme("plain-abc", list),
     "abc-bpe": Scheme("plain-abc", merges="characters"),
 }
+
+
+def find_scheme(name: str) -> Scheme:
+    """One of `SCHEMES`, or else what an installed package offers. An encoding's name cuts its labels into words."""
+    return SCHEMES.get(name) or _offered_scheme(name)
+
+
+@cache
+def _offered_scheme(name: str) -> Scheme:
+    check_name("scheme", name, [*SCHEMES, *offered("encoding")])
+    if name in offered("scheme"):
+        return cast(Scheme, load_plugin("scheme", name, Scheme))
+    return Scheme(name, _splitter(WORD))

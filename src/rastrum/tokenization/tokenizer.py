@@ -11,9 +11,9 @@ from typing import Any, Self
 import tokenizers
 from pydantic import Field, field_validator
 
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, naming
 from rastrum.params import Params
-from rastrum.tokenization.schemes import SCHEMES
+from rastrum.tokenization.schemes import find_scheme
 
 FORMAT_VERSION = 2
 
@@ -37,8 +37,7 @@ class TokenizerParams(Params):
     @field_validator("scheme")
     @classmethod
     def _known(cls, scheme: str) -> str:
-        if scheme not in SCHEMES:
-            raise ValueError(f"choose from {', '.join(SCHEMES)}")
+        find_scheme(scheme)
         return scheme
 
 
@@ -50,7 +49,7 @@ class Tokenizer:
     ) -> None:
         """`merges` are spelt in bytes, and `pieces` as text."""
         self.params = params
-        self._scheme = SCHEMES[params.scheme]
+        self._scheme = find_scheme(params.scheme)
         self._merges = [(left, right) for left, right in merges]
         merged = (left + right for left, right in self._merges)
         spellings = dict.fromkeys([*_ALPHABET, *merged, *map(_as_bytes, pieces)])
@@ -64,7 +63,7 @@ class Tokenizer:
     @classmethod
     def train(cls, texts: Iterable[str], params: TokenizerParams) -> Self:
         """Learn the scheme's merges or pieces from labels."""
-        scheme = SCHEMES[params.scheme]
+        scheme = find_scheme(params.scheme)
         texts = map(scheme.respell[0], texts)
         if split := scheme.split:
             return cls(params, pieces=sorted({piece for text in texts for piece in split(text)}))
@@ -124,8 +123,12 @@ class Tokenizer:
             stored = json.loads(text)
             version = stored["format_version"]
             if version in (1, FORMAT_VERSION):
+                with naming(name):
+                    find_scheme(stored["params"].get("scheme", "bpe"))
                 params = TokenizerParams.model_validate(stored["params"])
                 return cls(params, stored["merges"], stored["pieces"] if version > 1 else ())
+        except RastrumError:
+            raise
         except Exception as error:  # the BPE library raises bare Exceptions
             raise RastrumError(f"{name}: not a Rastrum tokenizer") from error
         raise RastrumError(f"{name}: format version {version}, but this Rastrum reads 1 and {FORMAT_VERSION}")
@@ -143,7 +146,7 @@ def _as_bytes(text: str) -> str:
 
 
 def _learn_bpe(texts: Iterable[str], params: TokenizerParams, alphabet: list[str]) -> dict[str, Any]:
-    bpe = _splitting(tokenizers.models.BPE(), SCHEMES[params.scheme].within)
+    bpe = _splitting(tokenizers.models.BPE(), find_scheme(params.scheme).within)
     trainer = tokenizers.trainers.BpeTrainer(
         vocab_size=params.size - SPECIAL_TOKENS,
         initial_alphabet=alphabet,

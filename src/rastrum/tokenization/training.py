@@ -8,7 +8,7 @@ from tqdm import tqdm
 from rastrum.corpus.schema import Corpus, row_labels
 from rastrum.errors import RastrumError
 from rastrum.outputs import OutputFolder
-from rastrum.tokenization.schemes import SCHEMES
+from rastrum.tokenization.schemes import find_scheme
 from rastrum.tokenization.tokenizer import Tokenizer, TokenizerParams
 
 TOKENIZER = "tokenizer.json"
@@ -20,14 +20,15 @@ def train_tokenizer(
     """Learn a tokenizer from the labels of the training split alone, and write it in the folder `output`."""
     params = params or TokenizerParams()
     folder = OutputFolder(output)
-    encoding = SCHEMES[params.scheme].encoding
+    scheme = find_scheme(params.scheme)
+    encoding = scheme.encoding
     corpora = [Corpus(folder) for folder in ([corpus] if isinstance(corpus, Path) else corpus)]
     for each in corpora:
         if not each.shards("train"):
             raise RastrumError(f"{each.folder}: the train split is empty")
         each.require(encoding)
     # A staff's label has words that its system's lacks, such as LMXE's `single`.
-    units = ["system", "staff"] if SCHEMES[params.scheme].split else [SCHEMES[params.scheme].unit]
+    units = ["system", "staff"] if scheme.split else [scheme.unit]
 
     def labels() -> Iterator[str]:
         columns = [encoding, *["staves"] * ("staff" in units)]

@@ -38,6 +38,11 @@ class Outputs(NamedTuple):
 
 
 class BaseNetwork(nn.Module, ABC):
+    """What a recogniser's network must do. Another package offers one as an entry point of `rastrum.networks`.
+
+    It is made as `Subclass(model, vocabulary, dropout)`. It keeps `model`, and its last layer is `output`.
+    """
+
     model: NetworkParams
     output: nn.Linear
 

@@ -3,20 +3,22 @@
 import hashlib
 import io
 import itertools
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import torch
 from torch import Tensor
 
-from rastrum.errors import RastrumError
+from rastrum.errors import RastrumError, naming, one_line
 from rastrum.outputs import OutputFolder, write_atomically
+from rastrum.plugins import check_name, load_plugin
 from rastrum.recognition.model.base import BaseNetwork
 from rastrum.recognition.model.exported import Exported, is_exported
 from rastrum.recognition.model.network import Network
-from rastrum.recognition.model.network_params import NetworkParams
+from rastrum.recognition.model.network_params import ARCHITECTURES, NetworkParams
 from rastrum.recognition.model.papers.legato import Legato
 from rastrum.recognition.model.papers.smt import SheetMusicTransformer
 from rastrum.recognition.model.papers.zeus import Zeus
@@ -29,13 +31,30 @@ _NETWORKS: dict[str, Callable[[NetworkParams, int, float], BaseNetwork]] = {
     "zeus": Zeus,
 }
 
-# Version 2 added the further architectures and weights in parts, and 3 symbols. Each version is a valid later one.
+# Version 2 added the further architectures and weights in parts, and 3 symbols and other packages' networks.
+# Each version is a valid later one.
 FORMAT_VERSION = 3
 
 
 def make_network(model: NetworkParams, vocabulary: int, dropout: float = 0) -> BaseNetwork:
     """A fresh network of the architecture that `model` names."""
-    return _NETWORKS[model.architecture](model, vocabulary, dropout)
+    name = model.architecture
+    if name in _NETWORKS:
+        return _NETWORKS[name](model, vocabulary, dropout)
+    kind = cast(type, load_plugin("network", name, BaseNetwork))
+    if not issubclass(kind, Network):  # presets ask for symbols, which only that class finds
+        model = model.model_copy(update={"symbols": 0})
+    try:
+        network: BaseNetwork = kind(model, vocabulary, dropout)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{one_line(repr(error))} ({place.filename}, line {place.lineno})"
+        raise RastrumError(f"the network {name} cannot be made: {cause}") from error
+    if not (hasattr(network, "model") and hasattr(network, "output")):
+        raise RastrumError(
+            f"the network {name} must keep its settings as `model`, and its last layer as `output`"
+        )
+    return network
 
 
 @dataclass(frozen=True)
@@ -83,11 +102,14 @@ class Checkpoint:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Open a checkpoint or an exported recogniser, on the CPU. No code from the file is run."""
+        """Open a checkpoint or an exported recogniser, on the CPU.
+
+        No code from the file is run, and it can name no module: only what an installed package offers to Rastrum.
+        """
         if is_exported(path):
             exported = Exported.load(path)
             weights = {name: torch.tensor(weight) for name, weight in exported.weights.items()}
-            return cls._filled(exported.model, exported.tokenizer, weights, exported.training)
+            return cls._filled(path, exported.model, exported.tokenizer, weights, exported.training)
         with path.open("rb") as file:
             try:
                 stored = torch.load(file, map_location="cpu", weights_only=True)
@@ -95,7 +117,10 @@ class Checkpoint:
                     raise RastrumError(
                         f"{path}: format version {version}, but this Rastrum reads up to {FORMAT_VERSION}"
                     )
+                with naming(str(path)):
+                    check_name("network", stored["model"].get("architecture", "native"), ARCHITECTURES)
                 return cls._filled(
+                    path,
                     NetworkParams.model_validate(stored["model"]),
                     Tokenizer.from_json(stored["tokenizer"], str(path)),
                     _joined(path, stored["parts"]) if "parts" in stored else stored["weights"],
@@ -108,10 +133,23 @@ class Checkpoint:
 
     @classmethod
     def _filled(
-        cls, model: NetworkParams, tokenizer: Tokenizer, weights: dict[str, Tensor], training: dict[str, Any]
+        cls,
+        path: Path,
+        model: NetworkParams,
+        tokenizer: Tokenizer,
+        weights: dict[str, Tensor],
+        training: dict[str, Any],
     ) -> Self:
-        network = make_network(model, tokenizer.size)
-        network.load_state_dict(weights)
+        with naming(str(path)):
+            network = make_network(model, tokenizer.size)
+        try:
+            network.load_state_dict(weights)
+        except RuntimeError as error:
+            if model.architecture in ARCHITECTURES:
+                raise
+            raise RastrumError(
+                f"{path}: its weights do not fit the network {model.architecture} as it is now: {one_line(error)}"
+            ) from error
         return cls(network, tokenizer, training)
 
 

@@ -89,6 +89,8 @@ class Exported:
                             for name in _GRAPHS
                         ),
                     )
+            except RastrumError:
+                raise
             except Exception as error:  # what a damaged file raises depends on where it is damaged
                 raise RastrumError(f"{path}: not a whole exported recogniser") from error
         raise RastrumError(f"{path}: format version {version}, but this Rastrum reads up to {FORMAT_VERSION}")

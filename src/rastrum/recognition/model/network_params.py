@@ -2,11 +2,22 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    JsonValue,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from rastrum.params import Params
+from rastrum.plugins import check_name
 
 Device = Literal["auto", "cpu", "cuda"]
+_PAPERS = "legato", "smt", "zeus"
+ARCHITECTURES = "native", *_PAPERS
 
 # Pixels of the picture to one feature of the encoder.
 COLUMN_WIDTH = 8
@@ -16,7 +27,8 @@ ROW_HEIGHT = 16
 class NetworkParams(Params):
     """All that a checkpoint fixes: what the network is shown, and its shape."""
 
-    architecture: Literal["native", "legato", "smt", "zeus"] = "native"
+    architecture: str = "native"  # one of `ARCHITECTURES`, or a network that an installed package offers
+    options: dict[str, JsonValue] = Field(default_factory=dict)  # such a network's own settings
     unit: Literal["staff", "system"] = "staff"
     staff_space: PositiveFloat = 6  # pixels between two staff lines
     strip_height: PositiveInt = Field(96, multiple_of=ROW_HEIGHT)  # pixels of a staff or a heading
@@ -48,6 +60,11 @@ class NetworkParams(Params):
     key_value_heads: PositiveInt | None = None
     picture_layer_every: PositiveInt = 4
 
+    @field_validator("architecture")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        return check_name("network", name, ARCHITECTURES)
+
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
         stages = (ROW_HEIGHT // self.stem_stride).bit_length()
@@ -64,8 +81,9 @@ class NetworkParams(Params):
         kind = self.architecture
         if kind != "legato" and self.tower:
             raise ValueError("only the legato architecture has a tower")
+        if kind in ARCHITECTURES and self.options:
+            raise ValueError(f"the {kind} architecture has no options")
         needs: dict[str, dict[str, object]] = {
-            "native": {},
             "legato": {
                 "a tower": self.tower,
                 "heads to be a multiple of key_value_heads": self.heads % (self.key_value_heads or 1) == 0,
@@ -81,14 +99,14 @@ class NetworkParams(Params):
                 "a system_height with the system unit": self.unit == "staff" or self.system_height,
             },
         }
-        for need, met in needs[kind].items():
+        for need, met in needs.get(kind, {}).items():
             if not met:
                 raise ValueError(f"the {kind} architecture needs {need}")
         return self
 
     @property
     def uses_symbols(self) -> bool:
-        return self.architecture == "native" and self.unit == "staff" and self.symbols > 0
+        return self.architecture not in _PAPERS and self.unit == "staff" and self.symbols > 0
 
     @property
     def heights(self) -> int:
@@ -97,4 +115,4 @@ class NetworkParams(Params):
 
     @property
     def uses_ctc(self) -> bool:
-        return self.architecture == "native" and self.unit == "staff" and self.ctc_frames > 0
+        return self.architecture not in _PAPERS and self.unit == "staff" and self.ctc_frames > 0

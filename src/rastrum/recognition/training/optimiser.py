@@ -66,7 +66,7 @@ def make_optimisers(
         weights = {
             name: own
             for name, own in network.named_parameters()
-            if name.startswith(SYMBOL_LAYERS) == for_symbols
+            if own.requires_grad and name.startswith(SYMBOL_LAYERS) == for_symbols
         }
         optimisers += [(optimiser, rate) for optimiser in _optimisers(weights, params, dtype) if weights]
     return optimisers
