@@ -44,6 +44,14 @@ def test_a_worker_outlasts_errors_crashes_and_hangs():
     assert_all_end([first, last])
 
 
+def test_a_function_can_restart_its_clock():
+    nap = "from rastrum.subprocesses import restart_clock; import time; restart_clock({}); time.sleep({})"
+    with Worker() as worker:
+        worker.call(exec, nap.format(60, 1.5), {}, seconds=1)
+        with pytest.raises(ChildTimeoutError, match=r"after 0\.1 seconds"):
+            worker.call(exec, nap.format(0.1, 600), {}, seconds=900)
+
+
 def test_a_pool_keeps_the_order_and_ends_its_busy_workers_when_it_is_left():
     def nap(worker, seconds):
         pids.add(worker.call(os.getpid, seconds=60))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from rastrum.corpus.build_params import BuildParams, RunnerOptions
+from rastrum.corpus.build_params import BuildParams
 from rastrum.corpus.ingest import ingest
 from rastrum.corpus.schema import Corpus
 from rastrum.corpus.sources.starter import copy_starter
@@ -13,7 +13,7 @@ from rastrum.corpus.storage import Folder
 from rastrum.corpus.works import find_works
 from rastrum.evaluation.assessment import AssessParams
 from rastrum.layout.training.settings import DetectorParams
-from rastrum.params import load_params
+from rastrum.params import RunnerOptions, load_params
 from rastrum.recognition.training.train_params import TrainParams
 from rastrum.tokenization.tokenizer import TokenizerParams
 from rastrum.workspaces import init_workspace

@@ -15,6 +15,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
     "transcribe": "transcription.sources",
+    "transcribe_collection": "transcription.collection.run",
     "load_transcriber": "transcription.files",
     "Transcription": "transcription.results",
     "load": "notation.convert",
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from rastrum.notation.convert import load as load
     from rastrum.notation.convert import save as save
     from rastrum.notation.model import Score as Score
+    from rastrum.transcription.collection.run import transcribe_collection as transcribe_collection
     from rastrum.transcription.files import load_transcriber as load_transcriber
     from rastrum.transcription.results import Transcription as Transcription
     from rastrum.transcription.sources import transcribe as transcribe

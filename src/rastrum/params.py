@@ -19,6 +19,12 @@ class Params(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
+class RunnerOptions(Params):
+    """A file of Beam pipeline options, whose names only the runner knows."""
+
+    model_config = ConfigDict(extra="allow")
+
+
 P = TypeVar("P", bound=Params)
 
 

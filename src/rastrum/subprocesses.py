@@ -1,13 +1,17 @@
 """Child processes for whatever can hang or crash. None outlives its parent, however the parent ends."""
 
+import math
+import os
 import socket
 import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from importlib import import_module
 from multiprocessing.connection import Connection
+from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -20,6 +24,8 @@ R = TypeVar("R")
 # process group: the child, and whatever the child has started.
 _GUARD = ["/bin/sh", "-c", "read _; kill -9 0"]
 
+_parent: Connection | None = None  # in a worker
+
 
 class ChildError(RastrumError):
     """The child crashed."""
@@ -27,6 +33,15 @@ class ChildError(RastrumError):
 
 class ChildTimeoutError(ChildError):
     """The child ran past its time limit, and was ended."""
+
+
+def usable_cores() -> int:
+    """The cores that this process may keep busy: fewer than the machine has under `taskset` or in a container."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # without a quota it says "max"
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, math.ceil(quota / period))
+    return cores
 
 
 @contextmanager
@@ -59,10 +74,13 @@ class Worker(AbstractContextManager["Worker"]):
                 raise CancelledError
             link.send((function, arguments))
             link.recv()  # the child has imported the function: starting up is not on the clock
-            if not link.poll(seconds):
-                raise ChildTimeoutError(f"no result after {seconds:g} seconds")
+            reply: Any = seconds
+            while not isinstance(reply, tuple):  # else a new limit, from `restart_clock`
+                if not link.poll(reply):
+                    raise ChildTimeoutError(f"no result after {reply:g} seconds")
+                reply = link.recv()
             result: T
-            result, error = link.recv()
+            result, error = reply
         except BaseException as failure:
             self.close()
             if isinstance(failure, EOFError | ConnectionError):
@@ -156,7 +174,15 @@ def prefetched(jobs: Iterable[T], count: int) -> Iterator[T]:
     yield from waiting
 
 
-def _serve(link: Connection) -> None:
+def restart_clock(seconds: float) -> None:
+    """In a function that a `Worker` calls: give it `seconds` from now, so that each of its steps has a limit."""
+    if _parent:
+        _parent.send(seconds)
+
+
+def _serve(descriptor: int) -> None:
+    global _parent
+    link = _parent = Connection(descriptor)
     sys.path[:] = link.recv()
     while True:
         try:
@@ -171,4 +197,6 @@ def _serve(link: Connection) -> None:
 
 
 if __name__ == "__main__":
-    _serve(Connection(int(sys.argv[1])))
+    import_module("rastrum.subprocesses")._serve(
+        int(sys.argv[1])
+    )  # the copy that `restart_clock` is imported from

@@ -1,35 +1,21 @@
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import psutil
 import pytest
-from distributed import Client
 
 from rastrum.errors import RastrumError
-from rastrum.subprocesses import child_process
 from tests.corpus.conftest import SMALL
 from tests.corpus.scores import build, contents
+from tests.corpus.servers import dask_cluster
 from tests.corpus.test_faults import finished_shards, wait_for
 
 
 def test_a_dask_cluster_gives_the_same_rows_though_a_worker_dies(tunes, built, tmp_path, monkeypatch):
-    address_file, output = tmp_path / "scheduler.json", tmp_path / "driver" / "corpus"
+    output = tmp_path / "driver" / "corpus"
     output.mkdir(parents=True)
     monkeypatch.chdir(output.parent)  # not the workers' directory
-    common = ["--scheduler-file", str(address_file), "--host", "127.0.0.1", "--no-dashboard"]
-    common += ["--dashboard-address", "127.0.0.1:0"]
-    with ExitStack() as stack:
-
-        def start(*arguments):
-            command = [sys.executable, "-m", "dask", *arguments, *common]
-            return psutil.Process(stack.enter_context(child_process(command, cwd=tmp_path)).pid)
-
-        start("scheduler", "--port", "0")
-        workers = [start("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        with Client(scheduler_file=str(address_file), timeout=200) as client:
-            client.wait_for_workers(2)
-            runner = {"runner": "dask", "dask_client_address": client.scheduler.address}
+    with dask_cluster(tmp_path, 2) as (address, workers):
+        runner = {"runner": "dask", "dask_client_address": address}
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(build, "corpus", tunes.as_uri(), runner=runner, **SMALL)
             for worker in workers:

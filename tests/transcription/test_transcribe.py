@@ -65,12 +65,11 @@ def test_a_page_becomes_its_score(air, tmp_path):
 
 def test_inputs_that_fail_do_not_stop_the_others(script, tmp_path):
     (tmp_path / "cut.pdf").write_bytes(b"%PDF-1.4")
-    result = run("cut.pdf", "cover.png", "none.png", "page 1.png", "--to", "abc", "-o", "out")
-    starts = ["Error: cut.pdf: ", "Error: cover.png: no music", "Error: none.png: "]
-    assert [
-        line[: len(start)] for line, start in zip(result.stderr.splitlines(), starts, strict=True)
-    ] == starts
-    assert (result.exit_code, written()) == (1, ["page 1.abc"])
+    errors, inputs = [], map(Path, ["cut.pdf", "cover.png", "none.png", "page 1.png"])
+    files.transcribe(list(inputs), Path("out"), to="abc", on_error=errors.append)
+    starts = ["cut.pdf: ", "cover.png: no music", "none.png: "]
+    assert [str(error)[: len(start)] for error, start in zip(errors, starts, strict=True)] == starts
+    assert written() == ["page 1.abc"]
 
 
 def test_a_bad_page_among_those_of_one_score_leaves_a_marked_bar(script, tmp_path):
@@ -134,7 +133,7 @@ def test_inputs_with_one_stem_get_an_output_each(script, tmp_path):
     for name in ("one/Air.png", "two/air.png", "op. 1/p.png"):
         (tmp_path / name).parent.mkdir()
         shutil.copy("page 1.png", name)
-    assert run("one/Air.png", "two/air.png", "op. 1", "--to", "abc", "-o", "out").exit_code == 0
+    files.transcribe(list(map(Path, ["one/Air.png", "two/air.png", "op. 1"])), Path("out"), to="abc")
     assert written() == ["Air.abc", "air_2.abc", "op. 1.abc"]
 
 

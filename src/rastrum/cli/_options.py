@@ -48,6 +48,14 @@ def load_settings(
     return load_params(kind, path, section, **given)
 
 
+def beam_options(runner: Path | None, scheduler: str | None) -> dict[str, object]:
+    """The pipeline options that --runner and --scheduler give."""
+    from rastrum.params import RunnerOptions
+
+    options = load_settings(RunnerOptions, runner).model_dump() if runner else {}
+    return options | ({"dask_client_address": scheduler} if scheduler else {})
+
+
 inputs_argument = click.argument("inputs", metavar="IN...", nargs=-1, required=True, type=Path)
 detector_option = click.option(
     "--detector", type=Path, help="A detector.onnx of `rastrum detector`, in place of the shipped one."
@@ -95,6 +103,11 @@ set_options = option_group(
 )
 recogniser_option = click.option(
     "--recogniser", type=Path, help="A trained recogniser, in place of the shipped one."
+)
+runner_options = option_group(
+    click.option("-j", "--workers", type=int, help="[default: one a core]"),
+    click.option("--runner", type=Path, help="A YAML file of Beam pipeline options."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
 )
 workers_option = click.option("--workers", type=int, help="Requests at a time.  [default: 4]")
 model_options = option_group(

@@ -8,6 +8,7 @@ import click
 
 from rastrum.cli._options import (
     SPLIT,
+    beam_options,
     detector_option,
     failures_at_end,
     inputs_argument,
@@ -15,6 +16,7 @@ from rastrum.cli._options import (
     pages_option,
     params_option,
     replace_option,
+    runner_options,
 )
 from rastrum.imaging.page_ranges import PageRange
 
@@ -96,9 +98,7 @@ def ingest(names: tuple[str, ...], params: Path, cache: str) -> None:
 @click.option(
     "--error-budget", type=float, help="The share of scores or systems that may fail.  [default: 0.25]"
 )
-@click.option("-j", "--workers", type=int, help="[default: one a core]")
-@click.option("--runner", type=Path, help="A YAML file of Beam pipeline options.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+@runner_options
 @click.option("--cache", metavar="DIR", help="Where parsed scores are kept.  [default: DIR/.work/scores]")
 @replace_option
 def build(
@@ -110,12 +110,9 @@ def build(
     Run it again after an interruption or a change: it keeps the shards that are still right.
     """
     from rastrum.corpus.build import build_corpus
-    from rastrum.corpus.build_params import RunnerOptions
     from rastrum.corpus.manifest import summarise
 
-    options = load_settings(RunnerOptions, runner).model_dump() if runner else {}
-    options |= {"dask_client_address": scheduler} if scheduler else {}
-    manifest = build_corpus(sources, output, runner=options or None, **given)
+    manifest = build_corpus(sources, output, runner=beam_options(runner, scheduler) or None, **given)
     click.echo(summarise(manifest))
 
 

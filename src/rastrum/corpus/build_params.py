@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, FiniteFloat, JsonValue, StringConstraints, model_validator
+from pydantic import Field, FiniteFloat, JsonValue, StringConstraints, model_validator
 
 from rastrum.corpus.rows import RowParams
 from rastrum.params import Params
@@ -67,12 +67,6 @@ class BuildParams(Params):
         for name, source in values["sources"].items():
             source |= {"path": name, "styles": source["styles"] and PurePosixPath(source["styles"]).stem}
         return values | {recipe: PurePosixPath(values[recipe]).stem for recipe in ("styles", "variations")}
-
-
-class RunnerOptions(Params):
-    """A file of Beam pipeline options, whose names only the runner knows."""
-
-    model_config = ConfigDict(extra="allow")
 
 
 def with_sources(params: BuildParams, paths: Sequence[str], held_out: Sequence[str] = ()) -> BuildParams:

@@ -1,4 +1,4 @@
-"""Running a build's tasks: the processes that do their work, the choice of runner, and the progress bar."""
+"""Running the tasks of a build or a collection: their processes, the choice of runner, and the progress bar."""
 
 import errno
 import gc
@@ -16,17 +16,17 @@ from typing import Protocol, Self, TypeVar
 from tqdm import tqdm
 
 from rastrum.errors import RastrumError
-from rastrum.subprocesses import ChildError, ChildTimeoutError, WorkerPool
+from rastrum.subprocesses import ChildError, ChildTimeoutError, WorkerPool, usable_cores
 
 T = TypeVar("T")
 
 DASK_ADDRESSES = frozenset({"dask_client_address", "dask_scheduler_file"})
 SHARED_FOLDER = "build again, and on a cluster use a folder that all workers reach"
-_START_SECONDS = 600
+START_SECONDS = 600
 
 
 class TaskWorkers(WorkerPool):
-    """The processes that parse and engrave. A task hands its work to one, and so survives its crash."""
+    """The processes that parse, engrave or read. A task hands its work to one, and so survives its crash."""
 
     def __init__(self, scratch: str) -> None:
         super().__init__()
@@ -48,7 +48,7 @@ class TaskWorkers(WorkerPool):
         while True:
             try:
                 with self.borrow() as worker:
-                    worker.call(_prepare, self.scratch, seconds=_START_SECONDS)
+                    worker.call(_prepare, self.scratch, seconds=START_SECONDS)
                     return worker.call(function, *arguments, seconds=seconds)
             except ChildError as error:
                 if retried or isinstance(error, ChildTimeoutError):
@@ -76,7 +76,7 @@ class TaskRunner(ExitStack):
         super().__init__()
         self._threads, self._options = threads, dict(options)
         runner = options.get("runner", "dask" if options.keys() & DASK_ADDRESSES else "local")
-        self._needs_cluster = runner in ("local", "DirectRunner")
+        self._needs_cluster = self.is_local = runner in ("local", "DirectRunner")
         if self._needs_cluster and (unknown := sorted(options.keys() - {"runner"})):
             raise RastrumError(f"runner options: the local runner does not take {', '.join(unknown)}")
 
@@ -102,13 +102,11 @@ class TaskRunner(ExitStack):
             run_pipeline(tasks, self._options)
 
     def _start_cluster(self, tasks: Sequence[Task]) -> None:
-        from dask.system import CPU_COUNT
-
-        threads, workers = self._threads or CPU_COUNT, self.enter_context(TaskWorkers.started())
+        threads, workers = self._threads or usable_cores(), self.enter_context(TaskWorkers.started())
         with ThreadPoolExecutor(threads) as starters:
             # Beam and Dask take seconds to start. The other cores start their workers meanwhile.
             for task in tasks[:threads]:
-                starters.submit(workers.call, _import, type(task).__module__, seconds=_START_SECONDS)
+                starters.submit(workers.call, _import, type(task).__module__, seconds=START_SECONDS)
             with _silenced("root"):  # Beam warns about cloud libraries that it does not need here
                 from rastrum.corpus.beam_pipeline import local_cluster
             self.enter_context(_silenced("distributed"))  # a task's error is raised here as well

@@ -141,6 +141,16 @@ class OutputNames:
 def write_book(
     source: Path, book: list[Reading], path: Path, target: Format, chords: str | None
 ) -> Converted:
+    data, remarks = book_bytes(source, book, target, chords)
+    if kept := write_output(path, data, warn=False):
+        remarks.append(kept_remark(path, kept))
+    return Converted(source, path, remarks)
+
+
+def book_bytes(
+    source: Path, book: list[Reading], target: Format, chords: str | None
+) -> tuple[bytes, list[str]]:
+    """The file that holds `book`, and the remarks on it."""
     remarks = []
     for number, (score, repairs) in enumerate(book, 1):
         spell_chords(score, chords)
@@ -148,10 +158,7 @@ def write_book(
         found = repairs + ([f"{target.title} cannot hold {', '.join(lost)}"] if lost else [])
         remarks += [f"tune {number}: {remark}" for remark in found] if len(book) > 1 else found
     with naming(str(source)):
-        data = target.write([reading.score for reading in book])
-    if kept := write_output(path, data, warn=False):
-        remarks.append(kept_remark(path, kept))
-    return Converted(source, path, remarks)
+        return target.write([reading.score for reading in book]), remarks
 
 
 def read_without_lyrics(path: Path) -> list[Reading]:

@@ -13,6 +13,7 @@ from rastrum.layout.detector import Detector
 from rastrum.lettering.letterer import Letterer
 from rastrum.notation.chords import spell_chords
 from rastrum.notation.convert import Converted, OutputNames, output_format, write_book
+from rastrum.notation.formats import Format
 from rastrum.notation.model import Reading, Score
 from rastrum.notation.playback.orchestration import instrument_names
 from rastrum.outputs import check_writable
@@ -80,10 +81,7 @@ def transcribe_each(
     options: Options,
 ) -> Iterator[Transcribed]:
     """As `transcribe`, giving each score as soon as it is written."""
-    # What is wrong with the request is said before any page is read.
-    target = output_format(output, to)
-    spell_chords(Score(), options.chords)
-    instrument_names(options.instruments)
+    target = check_request(output, to, options)
     inputs = list(dict.fromkeys(inputs))
     names = OutputNames(list_files(inputs))
     total = count_pages(inputs, options.pages)
@@ -91,7 +89,7 @@ def transcribe_each(
     with tqdm(desc="Reading", total=total, unit="page", leave=False, disable=quiet) as progress:
         for sources in [[source] for source in inputs] if to else [inputs]:
             with handing_errors(on_error):
-                path = names.claim(output / (_stem(sources[0]) + target.suffix) if to else output)
+                path = names.claim(output / (score_stem(sources[0]) + target.suffix) if to else output)
                 for file in (path, review_path(path))[: 1 + options.review]:
                     check_writable(file)
                 results = read_scores(sources, transcriber, options, on_error, progress.update)
@@ -104,6 +102,14 @@ def transcribe_each(
                     if review:
                         write_review(result, review, own.stem)
                     yield Transcribed(written.source, own, remarks, result, review)
+
+
+def check_request(output: Path, to: str | None, options: Options) -> Format:
+    """Raise what is wrong with a request before any page is read, or else return its format."""
+    target = output_format(output, to)
+    spell_chords(Score(), options.chords)
+    instrument_names(options.instruments)
+    return target
 
 
 def read_scores(
@@ -149,5 +155,6 @@ def _opened(sources: Sequence[Path], pages: PageRange) -> Iterator[Page | Missin
     yield from map(MissingPage, errors)
 
 
-def _stem(source: Path) -> str:
+def score_stem(source: Path) -> str:
+    """What the score of a file or folder is called."""
     return source.resolve().name if source.is_dir() else source.stem
