@@ -116,16 +116,17 @@ def test_a_later_voice_takes_its_places_from_the_first():
     assert places[0].tolist() == [1, 2, 3, 4, 5, 6, 7, 8, 0, 1, 5, 6, 8]
 
 
+@pytest.mark.parametrize("voice_lines", [True, False])
 @pytest.mark.parametrize("seed", range(4))
-def test_the_ctc_votes_multiply_to_the_chance_of_the_whole_voice(seed):
-    a, b = NEWLINE + 1, NEWLINE + 2
+def test_the_ctc_votes_multiply_to_the_chance_of_the_whole_voice(seed, voice_lines):
+    a, b = NEWLINE + voice_lines, NEWLINE + 2  # without voice lines, a line end is a token like any other
     head = np.full((5, b + 1), -50.0)
     head[:, [PAD, a, b]] = np.log(np.random.default_rng(seed).dirichlet([1, 1, 1], 5))
     voice = [a, a, b]
     paths = itertools.product([PAD, a, b], repeat=5)
     spelling = [path for path in paths if [t for t, _ in itertools.groupby(path) if t != PAD] == voice]
-    guide, total = CtcPrefixScorer([head.astype(np.float32)], [True], 0.5), 0
-    for token in [NEWLINE, *voice, NEWLINE]:
+    guide, total = CtcPrefixScorer([head.astype(np.float32)], [True], 0.5, voice_lines), 0
+    for token in [NEWLINE, *voice, NEWLINE] if voice_lines else [*voice, EOS]:
         chances = np.full((1, b + 1), -30, np.float32)
         chances[0, token] = 0
         guide.process(chances)

@@ -79,7 +79,7 @@ class _Encoder(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network, model = network, network.model
-        heights = (64, 96) if model.unit == "system" else (model.strip_height,) * 2
+        heights = (model.strip_height,) * 2 if model.sees_strips else (64, 96)
         self.examples = [
             {"picture": torch.zeros(1, 1, height, width, dtype=torch.uint8)}
             for height, width in zip(heights, (192, 256), strict=True)

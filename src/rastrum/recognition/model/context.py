@@ -40,6 +40,11 @@ def prompt(context: Sequence[int]) -> Tokens:
     return [BOS, *context, BOS, IMAGE, BOS]
 
 
+def has_voice_lines(tokenizer: Tokenizer) -> bool:
+    """ABC writes each voice on a line of its own. The other encodings run once from left to right."""
+    return tokenizer.encoding in ("abc", "plain-abc")
+
+
 def first_voice(label: list[int]) -> list[int]:
     """The part of a staff's ABC that runs once from left to right: the line after its first `V:`."""
     starts = [index + 1 for index, token in enumerate(label) if token == NEWLINE]
@@ -56,8 +61,7 @@ class Places:
     """How far along the staff each token is, counted in tokens of the first voice."""
 
     def __init__(self, model: NetworkParams, tokenizer: Tokenizer) -> None:
-        # ABC writes each voice on a line of its own. The other encodings run once from left to right.
-        is_abc = tokenizer.encoding == "abc"
+        is_abc = has_voice_lines(tokenizer)
         self._starts = (BOS, NEWLINE) if is_abc else (BOS,)
         tokens = range(tokenizer.size if is_abc and model.places == "bar" else 0)
         self._barlines = frozenset(token for token in tokens if "|" in tokenizer.decode([token]))

@@ -40,7 +40,7 @@ class Network(BaseNetwork):
         width, heads = model.width, model.heads
         self.head_width = width // heads
         # A feature spans a strip's whole height, so that pitch is a place in it.
-        self.rows = model.strip_height // ROW_HEIGHT if model.unit == "staff" else _SYSTEM_ROWS_IN_FEATURE
+        self.rows = model.strip_height // ROW_HEIGHT if model.sees_strips else _SYSTEM_ROWS_IN_FEATURE
         self.convolutions = _convolutions(model)
         self.last_stage = len(self.convolutions) - 2 - model.blocks[-1]
         self.projection = nn.Linear(self.rows * model.channels[-1], width)

@@ -30,6 +30,7 @@ class NetworkParams(Params):
     architecture: str = "native"  # one of `ARCHITECTURES`, or a network that an installed package offers
     options: dict[str, JsonValue] = Field(default_factory=dict)  # such a network's own settings
     unit: Literal["staff", "system"] = "staff"
+    unrolled: bool = False  # with the system unit: its staves' strips are laid end to end, as one long staff
     staff_space: PositiveFloat = 6  # pixels between two staff lines
     strip_height: PositiveInt = Field(96, multiple_of=ROW_HEIGHT)  # pixels of a staff or a heading
     strip_spaces: PositiveFloat | None = None  # only so many staff spaces of a staff's strip are shown
@@ -45,7 +46,7 @@ class NetworkParams(Params):
     heads: PositiveInt = 4
     encoder_layers: NonNegativeInt = 1
     decoder_layers: PositiveInt = 2
-    # CTC tokens that one column of a staff can hold; 0 leaves CTC out, as the system unit always does.
+    # CTC tokens that one column of a strip can hold; 0 leaves CTC out, as a system's whole picture always does.
     ctc_frames: NonNegativeInt = 2
     # Where the decoder first looks: each voice counts its own tokens, or joins the first at every barline.
     places: Literal["line", "bar"] = "line"
@@ -83,6 +84,8 @@ class NetworkParams(Params):
             raise ValueError("only the legato architecture has a tower")
         if kind in ARCHITECTURES and self.options:
             raise ValueError(f"the {kind} architecture has no options")
+        if self.unrolled and (kind, self.unit) != ("native", "system"):
+            raise ValueError("unrolled needs the native architecture and the system unit")
         needs: dict[str, dict[str, object]] = {
             "legato": {
                 "a tower": self.tower,
@@ -105,6 +108,10 @@ class NetworkParams(Params):
         return self
 
     @property
+    def sees_strips(self) -> bool:
+        return self.unit == "staff" or self.unrolled
+
+    @property
     def uses_symbols(self) -> bool:
         return self.architecture not in _PAPERS and self.unit == "staff" and self.symbols > 0
 
@@ -115,4 +122,4 @@ class NetworkParams(Params):
 
     @property
     def uses_ctc(self) -> bool:
-        return self.architecture not in _PAPERS and self.unit == "staff" and self.ctc_frames > 0
+        return self.architecture not in _PAPERS and self.sees_strips and self.ctc_frames > 0

@@ -52,7 +52,7 @@ def unit_pictures(system: SystemInput, model: NetworkParams) -> list[Grey]:
     pictures = _scaled(system, model)
     if model.tower:
         return [_tiled(picture, model.tile, model.max_tiles) for picture in pictures]
-    return [_padded(picture, _SYSTEM_HEIGHT_STEP if model.unit == "system" else 1) for picture in pictures]
+    return [_padded(picture, 1 if model.sees_strips else _SYSTEM_HEIGHT_STEP) for picture in pictures]
 
 
 def strip_barlines(system: SystemInput, staff: Edges, model: NetworkParams) -> list[float]:
@@ -84,7 +84,7 @@ def _strip_frame(system: SystemInput, staff: Edges, model: NetworkParams) -> tup
 
 def _scaled(system: SystemInput, model: NetworkParams) -> list[Grey]:
     image, space = system.image, system.staff_space
-    if model.unit == "system":
+    if not model.sees_strips:
         image = system.trimmed()
         factor = min(model.staff_space / space, model.max_side / max(image.shape))
         if height := model.system_height:
@@ -99,7 +99,8 @@ def _scaled(system: SystemInput, model: NetworkParams) -> list[Grey]:
         strips.insert(0, crops.heading_strip(image, system.heading, space, *scale))
     # Only the width shrinks: pitch is read from the height.
     widest = model.max_side
-    return [crops.resize(strip, widest, len(strip)) if strip.shape[1] > widest else strip for strip in strips]
+    strips = [crops.resize(own, widest, len(own)) if own.shape[1] > widest else own for own in strips]
+    return strips if model.unit == "staff" else [np.hstack(strips)]
 
 
 def _tiled(image: Grey, tile: int, most: int) -> Grey:

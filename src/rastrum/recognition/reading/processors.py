@@ -50,8 +50,11 @@ class CtcPrefixScorer:
     Shapes: P pictures, R rows, K tokens, and F frames after one that stands for the left edge.
     """
 
-    def __init__(self, heads: Sequence[Floats], are_staves: Sequence[bool], weight: float) -> None:
-        self._weight = weight
+    def __init__(
+        self, heads: Sequence[Floats], are_staves: Sequence[bool], weight: float, voice_lines: bool = True
+    ) -> None:
+        """With `voice_lines` the head has read a label's first voice, and without them all of it."""
+        self._weight, self._end = weight, NEWLINE if voice_lines else EOS
         self._heads = np.full((len(heads), heads[0].shape[1], max(map(len, heads))), _NEVER, np.float32)
         self._heads[:, PAD] = 0  # past its end, a picture is blank
         for own, head in zip(self._heads, heads, strict=True):
@@ -60,7 +63,7 @@ class CtcPrefixScorer:
         self._seen = np.argsort(-self._heads.max(2))[:, :_TOKENS_IN_STAFF]
         self._probs = np.exp(np.take_along_axis(self._heads, self._seen[..., None], 1))
         self._owners = np.arange(len(heads))
-        self._lines = np.where(are_staves, 0, 2)  # the first voice is line 1
+        self._lines = np.where(are_staves, 0 if voice_lines else 1, 2)  # the first voice is line 1
         self._last = np.full(len(heads), PAD)
         self._blanks = _running(self._heads[:, PAD])
         # [R, F + 1]: that the voice so far has been written by a frame which shows its last token, or a blank.
@@ -78,14 +81,14 @@ class CtcPrefixScorer:
         # A token is written twice only across a blank.
         again = np.exp(self._heads[self._owners[rows], self._last[rows]])
         votes[np.arange(len(rows)), self._last[rows]] = (again * on_blank[:, :-1]).sum(1)
-        votes[:, NEWLINE] = before[:, -1]
+        votes[:, self._end] = before[:, -1]
         log_probs[rows] = (1 - self._weight) * log_probs[rows] + self._weight * np.log(votes.clip(_WORST, 1))
 
     def follow(self, parents: Indices, tokens: Indices, scores: Floats) -> bool:
         self._owners, self._last = self._owners[parents], self._last[parents]
         self._on_token, self._on_blank = self._on_token[parents], self._on_blank[parents]
-        self._lines = self._lines[parents] + (tokens == NEWLINE)
-        rows = np.flatnonzero((self._lines == 1) & (tokens != NEWLINE))
+        self._lines = self._lines[parents] + (tokens == self._end)
+        rows = np.flatnonzero((self._lines == 1) & (tokens != self._end))
         if len(rows):
             tokens, owners = tokens[rows], self._owners[rows]
             repeated = np.where(tokens == self._last[rows], -np.inf, 0)[:, None]

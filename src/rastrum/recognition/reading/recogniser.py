@@ -15,7 +15,7 @@ from rastrum.notation.abc.lexer import OPENING, USUAL_OPENINGS
 from rastrum.notation.encodings import as_abc
 from rastrum.notation.labels import join_staves
 from rastrum.recognition.model.anchor_tokens import fit_table
-from rastrum.recognition.model.context import History, Places, Tokens
+from rastrum.recognition.model.context import History, Places, Tokens, has_voice_lines
 from rastrum.recognition.model.network_params import COLUMN_WIDTH, NetworkParams
 from rastrum.recognition.model.pictures import SystemInput, strip_barlines, system_points, unit_pictures
 from rastrum.recognition.reading.decoding import (
@@ -197,16 +197,15 @@ class Recogniser:
             processors = ClefPrior(self._rare_openings, params.rare_clef_penalty), *processors
             if params.unread_penalty:
                 processors = UnreadPenalty(tracker, self._bar_tracker, params.unread_penalty), *processors
-        if params.ctc_weight and steps.first_voices and self._has_staves_in_abc:
-            frames = self.model.ctc_frames * self.model.staff_space / COLUMN_WIDTH
-            heads = [
-                anchored(head, self._bar_tracker.barlines, strip.barlines, frames)
-                for head, strip in zip(steps.first_voices, strips, strict=True)
-            ]
-            processors = (
-                CtcPrefixScorer(heads, [strip.is_staff for strip in strips], params.ctc_weight),
-                *processors,
-            )
+        if params.ctc_weight and (heads := steps.first_voices):
+            if self._has_staves_in_abc:
+                frames = self.model.ctc_frames * self.model.staff_space / COLUMN_WIDTH
+                heads = [
+                    anchored(head, self._bar_tracker.barlines, strip.barlines, frames)
+                    for head, strip in zip(heads, strips, strict=True)
+                ]
+            are_staves, voice_lines = [strip.is_staff for strip in strips], has_voice_lines(self.tokenizer)
+            processors = CtcPrefixScorer(heads, are_staves, params.ctc_weight, voice_lines), *processors
         contexts = [strip.context for strip in strips]
         return decode(
             steps,

@@ -112,7 +112,8 @@ class Pools(Dataset[list[Batch]]):
         examples = [example for example in examples if self._is_kept(example, random)] or examples
         # Lengths are blurred, or a step of one batch would be all rests or all headings.
         blur = 0.3 if params.batches_per_step == 1 else 0
-        examples.sort(key=lambda example: (example.picture.shape, example.length * random.lognormal(0, blur)))
+        # Forced alignment costs as much for one scan as for a batch of them, so scans stand together.
+        examples.sort(key=lambda own: (own.placed, own.picture.shape, own.length * random.lognormal(0, blur)))
         limit = self._model.target_tokens
         # A tower is told how its tiles lie, so pictures of two shapes cannot share a batch.
         kinds = itertools.groupby(examples, lambda example: self._model.tower and example.picture.shape)
@@ -233,7 +234,7 @@ def collate(examples: Sequence[Example], target_tokens: int, places: Places) -> 
         own_tables: Sequence[NDArray[Any]] = example.symbols[:4] if example.symbols else ()
         for table, own in zip(tables, own_tables, strict=False):
             table[row, end - len(label) :][: min(len(own), len(label))] = own[: len(label)]
-    placed = np.array([example.symbols is None or example.symbols.placed for example in examples])
+    placed = np.array([example.placed for example in examples])
     widths = np.array([example.picture.shape[1] for example in examples])
     arrays = images, tokens, places.of(tokens.tolist()), targets, first_voices, widths
     return Batch._make(

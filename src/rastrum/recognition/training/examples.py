@@ -18,7 +18,7 @@ from rastrum.imaging.crops import Edges, Grey
 from rastrum.notation.abc.lexer import AnchorKind
 from rastrum.notation.abc.spelling_order import Sign
 from rastrum.recognition.model.anchor_tokens import lex_tokens
-from rastrum.recognition.model.context import History, Tokens, first_voice, follows
+from rastrum.recognition.model.context import History, Tokens, first_voice, follows, has_voice_lines
 from rastrum.recognition.model.network_params import NetworkParams
 from rastrum.recognition.model.pictures import (
     LABEL_COLUMNS,
@@ -64,6 +64,11 @@ class Example:
     @property
     def length(self) -> int:
         return len(self.context) + len(self.label)
+
+    @property
+    def placed(self) -> bool:
+        """False where the network needs its symbols' places, and the row has none."""
+        return self.symbols is None or self.symbols.placed
 
 
 def list_slices(shards: Sequence[Path]) -> list[Slice]:
@@ -127,7 +132,9 @@ def read_examples(piece: Slice, model: NetworkParams, tokenizer: Tokenizer) -> I
             )
             continue
         for picture, context, label in zip(pictures, contexts(index), tracks(index), strict=True):
-            yield Example(picture, context, label, first_voice(label) if encoding == "abc" else label)
+            yield Example(
+                picture, context, label, first_voice(label) if has_voice_lines(tokenizer) else label
+            )
 
 
 def _with_symbols(

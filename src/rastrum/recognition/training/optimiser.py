@@ -60,7 +60,7 @@ def _orthogonal(matrices: Tensor, dtype: torch.dtype) -> Tensor:
 def make_optimisers(
     network: BaseNetwork, params: TrainParams, dtype: torch.dtype
 ) -> list[tuple[torch.optim.Optimizer, float]]:
-    """The optimisers of all the network's weights, each with its multiple of the learning rate."""
+    """The optimisers of the network's weights that are not frozen, each with its multiple of the learning rate."""
     optimisers = []
     for for_symbols, rate in (False, 1.0), (True, params.symbol_rate):
         weights = {

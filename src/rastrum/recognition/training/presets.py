@@ -40,6 +40,19 @@ _CPU: Preset = {
     "system_unit": {"model": {"target_tokens": 2560}},
 }
 
+# From a trained network to another encoding in CPU minutes. Every run sees the same staves.
+_TRANSFER: Preset = {
+    "freeze_convolutions": True,
+    "freeze_norms": True,
+    "steps": 1500,
+    "batch_size": 8,
+    "batches_per_step": 2,
+    "batch_megapixels": 4,
+    "learning_rate": 4e-3,
+    "validations": 3,
+    "system_unit": {"batch_size": 2},  # of a quartet
+}
+
 _COMPACT: Preset = {
     "model": {
         "staff_space": 8,
@@ -214,7 +227,9 @@ PRESETS: dict[str, Preset] = {
     "small": {"minutes": 5, "system_unit": {"model": {"target_tokens": 1536}}},
     "cpu": _CPU,
     "finetune": _CPU
-    | {"minutes": 5, "learning_rate": 2e-4, "freeze_norms": True, "validations": 5, "workers": 0},
+    | {"minutes": 5, "learning_rate": 2e-4, "freeze_norms": True, "validations": 5, "workers": 0}
+    | {"scan_share": 0.3},
+    "transfer": _TRANSFER,
     "compact": _COMPACT,
     "legato2": _LEGATO2,
     # The paper says only that each of these two has about twice the parameters.

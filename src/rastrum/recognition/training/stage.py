@@ -34,6 +34,8 @@ PREVIOUS = "previous.pt"  # the checkpoint that a run started from, where its re
 CURVES = "curves"
 
 _SCHEME_FOR_SYMBOLS = "heights"
+# Keys of `model` in which a run may differ from its start. The layers for symbols can be added, or left out.
+_FREE_KEYS = {"symbols", "context_tokens", "target_tokens"}
 
 _log = logging.getLogger(__name__)
 
@@ -53,6 +55,9 @@ def train_recogniser(
     params = params or TrainParams()
     corpora = [Corpus(folder) for folder in ([corpus] if isinstance(corpus, Path) else corpus)]
     network, vocabulary = starting_point(params, tokenizer)
+    for name, weight in network.named_parameters():
+        if params.freeze_convolutions and name.startswith("convolutions."):
+            weight.requires_grad_(False)
     for each in corpora:
         each.require(vocabulary.encoding)
         if not list_slices(each.shards("train")):
@@ -60,8 +65,7 @@ def train_recogniser(
     recipe = load_scan_recipe(params.degradation) if params.degradation else None
     device = devices.pick_device(params.device)
     on_host, on_device = (recipe, None) if device.type == "cpu" else (None, recipe)
-    shards = [shard for each in corpora for shard in each.shards("train")]
-    pools = Pools(shards, network.model, vocabulary, params, on_host)
+    pools = Pools(_mixed_shards(corpora, params.scan_share), network.model, vocabulary, params, on_host)
     folder = OutputFolder(output)
 
     with (
@@ -113,6 +117,16 @@ def train_recogniser(
     return output / CHECKPOINT
 
 
+def _mixed_shards(corpora: Sequence[Corpus], scan_share: float) -> list[Path]:
+    """The train shards, with those of scans repeated until they hold about `scan_share` of the systems."""
+    shards = [shard for each in corpora for shard in each.shards("train")]
+    scans = [shard for each in corpora if each.manifest.get("paired") for shard in each.shards("train")]
+    if not scans:
+        return shards
+    total, scanned = (sum(len(piece.rows) for piece in list_slices(own)) for own in (shards, scans))
+    return shards + scans * (round((total - scanned) / scanned * scan_share / (1 - scan_share)) - 1)
+
+
 def _summary(run: TrainingRun) -> str:
     shares = {"waiting for data": run.mean("train/waiting_for_data"), "GPU busy": run.mean("train/gpu_busy")}
     said = (f"{what} {share:.0%} of the time" for what, share in shares.items() if share is not None)
@@ -156,10 +170,9 @@ def starting_point(params: TrainParams, tokenizer: Path | None) -> tuple[BaseNet
         return _network(params.model, given, params.dropout, {}), given
 
     start = Checkpoint.load(params.start_from)
-    # The layers for symbols can be added to a network, or left out of it.
-    model = start.network.model.model_copy(
-        update=params.model.model_dump(include={"symbols"}, exclude_unset=True)
-    )
+    free = _FREE_KEYS | ({"ctc_frames"} if params.new_vocabulary else set())
+    free |= {"unit", "unrolled"} if params.model.unrolled and start.network.model.sees_strips else set()
+    model = start.network.model.model_copy(update=params.model.model_dump(include=free, exclude_unset=True))
     for name in sorted(params.model.model_fields_set):
         ours, theirs = getattr(params.model, name), getattr(model, name)
         if ours != theirs:
@@ -167,6 +180,8 @@ def starting_point(params: TrainParams, tokenizer: Path | None) -> tuple[BaseNet
     vocabulary, weights = start.tokenizer, start.network.state_dict()
     if given and params.new_vocabulary:
         vocabulary, weights = given, _for_new_vocabulary(weights, start.tokenizer, given)
+        if model.ctc_frames != start.network.model.ctc_frames:
+            weights = {name: weight for name, weight in weights.items() if not name.startswith("ctc")}
     # Merges learnt from other music would give its tokens other meanings, so only the settings must agree.
     elif given and given.params != vocabulary.params:
         differs = f"{params.start_from}: its tokenizer has {vocabulary.params}, unlike {tokenizer}"

@@ -39,6 +39,7 @@ class TrainParams(Params):
     warm_up: float = Field(0.03, ge=0, lt=1)  # share of the run
     dropout: float = Field(0, ge=0, lt=1)
     freeze_norms: bool = False  # batch norm keeps its statistics, which a small batch would only make noisy
+    freeze_convolutions: bool = False  # they keep their weights, which about halves the cost of a step
     ctc_weight: NonNegativeFloat = 1
     symbol_weight: NonNegativeFloat = 0.4  # of the heat map and the symbols' attributes
     pointer_weight: NonNegativeFloat = 0.3
@@ -46,6 +47,7 @@ class TrainParams(Params):
     no_context_share: float = Field(0.3, ge=0, le=1)  # of pictures, shown as if reading began there
     context_noise: float = Field(0.05, ge=0, le=1)  # share of context tokens that are made wrong
     thin_below: NonNegativeInt = 0  # tokens; a label of half as many is shown half as often
+    scan_share: float = Field(0, ge=0, le=0.9)  # of the systems; corpora of scans are repeated to reach it
     degradation: str | None = None  # a scan recipe: its file, or the name of a shipped one
     pool_size: PositiveInt = 256  # systems that are sorted by size together
 
