@@ -21,6 +21,7 @@ WORD = re.compile(r"[^\W\d]{2,}")
 _HAND = re.compile(r"[LRlr]\. ?[Hh]\.|m\. ?[dgs]\.")
 _STEP = 4  # pixels; the network gives two frames for each
 _NEARLY = 0.74
+_LOOK_ALIKES = str.maketrans("elu", "cin")  # in worn italics
 
 
 class LineReader:
@@ -29,6 +30,7 @@ class LineReader:
         properties = self._session.get_modelmeta().custom_metadata_map
         self._alphabet: str = json.loads(properties[ALPHABET_KEY])
         self._terms: frozenset[str] = frozenset(json.loads(properties[TERMS_KEY]))
+        self._by_shape = {term.translate(_LOOK_ALIKES): term for term in sorted(self._terms)}
 
     def read(self, image: Grey, line: TextLine) -> Text:
         picture = line_picture(image, line)
@@ -48,7 +50,11 @@ class LineReader:
         return WORD.sub(lambda found: self._term(found[0]), text)
 
     def _term(self, word: str) -> str:
-        near = get_close_matches(word.lower(), self._terms, 1, _NEARLY) if len(word) > 2 else []
+        if len(word) < 3 or word.lower() in self._terms:
+            return word
+        # "crese" is nearer to "cres" by its letters, but the ink has five.
+        alike = self._by_shape.get(word.lower().translate(_LOOK_ALIKES))
+        near = [alike] if alike else get_close_matches(word.lower(), self._terms, 1, _NEARLY)
         if not near or abs(len(near[0]) - len(word)) > 1:
             return word
         return near[0].upper() if word.isupper() else near[0].capitalize() if word[0].isupper() else near[0]
