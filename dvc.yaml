@@ -1,12 +1,11 @@
 # The main pipeline: docs/tutorial.md explains it. Each stage is one command, with its section of params.yaml.
 stages:
-  starter:
-    desc: Copy the starter scores from the installed music21 corpus.
-    cmd: rastrum starter -o data/starter
-    deps:
-      - src/rastrum/corpus/sources/starter.py
+  prepare:
+    desc: Note the code, recipes and checkpoints that each stage uses. One that has changed reruns its stage.
+    cmd: rastrum prepare
+    always_changed: true
     outs:
-      - data/starter
+      - data/fingerprints
 
   ingest:
     foreach: ${build.sources}
@@ -14,9 +13,8 @@ stages:
       desc: Parse one source into the score model.
       cmd: rastrum ingest ${key} --params params.yaml --cache data/ingested
       deps:
+        - data/fingerprints/ingest
         - ${item.path}
-        - src/rastrum/notation
-        - src/rastrum/corpus
       params:
         - build.sources.${key}
       outs:
@@ -27,13 +25,8 @@ stages:
     desc: Engrave, label and audit the scores, and write Parquet shards.
     cmd: rastrum build --params params.yaml --cache data/ingested -o data/corpus
     deps:
+      - data/fingerprints/build
       - data/ingested
-      - ${build.styles}
-      - ${build.variations}
-      - src/rastrum/notation
-      - src/rastrum/imaging/crops.py
-      - src/rastrum/engraving
-      - src/rastrum/corpus
     params:
       - build
     outs:
@@ -44,58 +37,35 @@ stages:
     desc: Fine-tune the detector of systems and staves.
     cmd: rastrum detector data/corpus --labels annotation/labels -o outputs/detector --params params.yaml
     deps:
+      - data/fingerprints/detector
       - data/corpus/pages
       - annotation/labels
-      - ${detector.degradation}
-      - src/rastrum/imaging
-      - src/rastrum/layout
     params:
       - detector
     outs:
       - outputs/detector/detector.onnx
-    metrics:
       - outputs/detector/metrics.json
-
-  tokenizer:
-    desc: Learn the tokenizer from the labels of the train split.
-    cmd: rastrum tokenizer data/corpus -o outputs/tokenizer --params params.yaml
-    deps:
-      - data/corpus/data
-      - src/rastrum/tokenization
-    params:
-      - tokenizer
-    outs:
-      - outputs/tokenizer/tokenizer.json
 
   train:
     desc: Train or fine-tune the recogniser. What an interrupted run resumes from is not an output, so DVC leaves it alone.
-    cmd: rastrum train data/corpus --tokenizer outputs/tokenizer/tokenizer.json -o outputs/recogniser --params params.yaml
+    cmd: rastrum train data/corpus --learn-tokenizer -o outputs/recogniser --params params.yaml
     deps:
+      - data/fingerprints/train
       - data/corpus/data
-      - outputs/tokenizer/tokenizer.json
-      - transforms/degradations/strips.yaml
-      - src/rastrum/imaging/crops.py
-      - src/rastrum/imaging/degradation.py
-      - src/rastrum/imaging/effects
-      - src/rastrum/recognition/model
-      - src/rastrum/recognition/recogniser.npz
-      - src/rastrum/recognition/training
     params:
+      - tokenizer
       - train
     outs:
       - outputs/recogniser/model.pt
-      - outputs/recogniser/curves/plots
-    metrics:
-      - outputs/recogniser/curves/metrics.json
+      - outputs/recogniser/curves
 
   tune:
     desc: Pick the decoding settings on the validation split.
     cmd: rastrum tune outputs/recogniser/model.pt data/corpus -o outputs/tuning --params params.yaml
     deps:
+      - data/fingerprints/tune
       - outputs/recogniser/model.pt
       - data/corpus/data
-      - src/rastrum/recognition/reading
-      - src/rastrum/evaluation
     params:
       - tune
     outs:
@@ -106,32 +76,28 @@ stages:
     desc: Read the test split, score it with OMR-NED, and write the report.
     cmd: rastrum assess outputs/recogniser/model.pt data/corpus -o outputs/evaluation --params params.yaml --decoding outputs/tuning/decoding.yaml
     deps:
+      - data/fingerprints/assess
       - outputs/tuning/decoding.yaml
       - outputs/recogniser/model.pt
       - data/corpus/data
-      - src/rastrum/notation
-      - src/rastrum/recognition/model
-      - src/rastrum/recognition/reading
-      - src/rastrum/evaluation
     params:
       - assess
     outs:
       - outputs/evaluation/report.html
       - outputs/evaluation/predictions.jsonl
       - outputs/evaluation/plots
-    metrics:
       - outputs/evaluation/metrics.json
 
   choose:
     desc: Read whole pages with the starting and the new model, and hand over the better.
     cmd: rastrum choose outputs/recogniser/model.pt data/corpus -o outputs/chosen --params params.yaml --detector outputs/detector/detector.onnx --decoding outputs/tuning/decoding.yaml
     deps:
+      - data/fingerprints/choose
       - outputs/recogniser/model.pt
       - outputs/detector/detector.onnx
       - outputs/tuning/decoding.yaml
       - data/corpus/data
       - data/corpus/pages
-      - src/rastrum/evaluation
     params:
       - choose
       - train.start_from

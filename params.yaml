@@ -1,4 +1,4 @@
-# One section for each stage of dvc.yaml. `dvc repro` reruns the stages whose section has changed.
+# The settings of dvc.yaml's stages. `dvc repro` reruns the stages whose section has changed.
 # A key that is left out has its default; a misspelt one is an error.
 
 build: # docs/corpus.md
@@ -21,7 +21,7 @@ detector: # docs/layout.md
   degradation: transforms/degradations/pages.yaml
   label_repeats: 4 # how many engraved pages an annotated one counts for
 
-tokenizer: # docs/recogniser.md. A fine-tuned model keeps its own, whose settings these must match.
+tokenizer: # docs/recogniser.md. It is learnt only from scratch or for `new_vocabulary`: a fine-tuned model keeps its own.
   scheme: heights # or signs, bpe or bytes, with which the network learns no symbols
   size: 544 # LEGATO 2 has bpe at 4096, which needs far more training
 
@@ -31,6 +31,7 @@ train: # docs/recogniser.md lists every key
   minutes: 2
   steps: null # ends the run too. With minutes null, a run gives the same weights every time.
   seed: 0
+  degradation: transforms/degradations/strips.yaml # null trains on clean pictures
   model:
     unit: staff # or, from scratch, system, as in LEGATO 2
 

@@ -79,7 +79,7 @@ def test_help_lists_every_command_under_a_heading():
         leaf for name in listed for _, leaf in leaves(name)
     }
     assert (listed[0], reached) == ("transcribe", defined - {main})
-    assert re.findall(r"(?m)^(\w+):$", text) == ["Corpus", "Train", "Evaluate", "Experiments"]
+    assert re.findall(r"(?m)^(\w+):$", text) == ["Pipeline", "Corpus", "Train", "Evaluate", "Experiments"]
 
 
 def test_the_base_install_has_nothing_heavy(base):

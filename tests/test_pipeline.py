@@ -2,60 +2,42 @@
 
 import json
 import os
-import re
 import shutil
 import signal
 import subprocess
-import sys
 import time
-from pathlib import Path
 from random import Random
 
 import pytest
-from ruamel.yaml import YAML
 
 from rastrum.notation.abc.reader import read_abc
 from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.recognition.model.checkpoint import Checkpoint
+from tests.pipelines import ENVIRONMENT, ROOT, git, run, set_params, stages_run
 from tests.recognition.toy import MODEL
 
-ROOT = Path(__file__).parents[1]
-ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+FROM_TRAINING = {"train", "tune", "assess", "choose"}
 TINY = {
     "build": {
-        "sources": {"mine": {"path": "first"}},
+        "sources": {"mine": {"path": "scores"}},
+        "styles": "transforms/styles/plain.yaml",
+        "variations": "transforms/variations/plain.yaml",
         "validation_share": 0.2,
         "test_share": 0.3,
         "workers": 1,
     },
     "detector": {"pages": 2, "held_out_pages": 2, "epochs": 1, "batch": 2},
-    "train": {"minutes": None, "steps": 4, "start_from": None, "preset": "small", "model": MODEL},
+    "train": {"minutes": None, "steps": 2, "batch_size": 2, "batches_per_step": 1, "validations": 1},
     "tune": {"grid": {"beam_size": [1, 2]}, "max_systems": 2},
     "assess": {"max_systems": 3, "examples": 2},
     "choose": {"pages": 1, "general": 0, "examples": 0},
 }
 
 
-def run(folder, *command):
-    result = subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=900)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout + result.stderr
-
-
-def stages_run(output):
-    return set(re.findall(r"Running stage '(.+)'", output))
-
-
-def set_params(folder, **sections):
-    params = YAML(typ="safe").load(folder / "params.yaml")
-    for name, values in sections.items():
-        params[name] |= values
-    (folder / "params.yaml").write_text(json.dumps(params))
-
-
 def write_scores(folder):
     folder.mkdir()
     random = Random(folder.name)
-    for title in [
+    for title in (
         "Air",
         "Bourrée",
         "Canon",
@@ -67,68 +49,87 @@ def write_scores(folder):
         "Idyll",
         "Jig",
         "Lied",
-    ]:
-        bars = " | ".join(" ".join(random.choices("CDEFGABcdefg", k=4)) for _ in range(12))
+    ):
+        bars = " | ".join(" ".join(random.choices("CDEFGABcdefg", k=4)) for _ in range(8))
         score = read_abc(f"X:1\nT:{title}\nM:4/4\nL:1/4\nK:G\n{bars} |]\n").score
-        (folder / f"{folder.name}-{title}.musicxml").write_bytes(write_musicxml(score))
+        (folder / f"{title}.musicxml").write_bytes(write_musicxml(score))
 
 
-def sources_read(folder):
-    lines = (folder / "outputs/evaluation/predictions.jsonl").read_text().splitlines()
-    return {re.search("first|second", json.loads(line)["source"])[0] for line in lines}
-
-
-def test_from_scores_to_a_report(tmp_path):
-    """One story, since each part needs the workspace as the last one left it."""
-    folder = tmp_path / "my workspace"
-    run(tmp_path, "rastrum", "init", folder)
-    write_scores(folder / "first")
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """A workspace after its first run, which is committed."""
+    folder = tmp_path_factory.mktemp("pipeline") / "my workspace"
+    run(folder.parent, "rastrum", "init", folder)
+    write_scores(folder / "scores")
     set_params(folder, **TINY)
+    assert stages_run(run(folder, "dvc", "repro")) == {"ingest@mine", "build", "detector", *FROM_TRAINING}
+    git(folder, "add", "-A")
+    git(folder, "commit", "-m", "Run")
+    return folder
 
-    stages = {"ingest@mine", "build", "detector", "tokenizer", "train", "tune", "assess", "choose"}
-    assert stages_run(run(folder, "dvc", "repro")) == {"starter", *stages}
-    metrics = json.loads(run(folder, "dvc", "metrics", "show", "--json"))[""]["data"]
-    assert 0 < metrics["outputs/evaluation/metrics.json"]["data"]["omr_ned"] <= 100
+
+@pytest.fixture
+def folder(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / finished.name)
+
+
+def test_from_scores_to_a_report(folder):
+    # The shipped weights, barely fine-tuned, read these simple tunes well.
+    assert json.loads((folder / "outputs/evaluation/metrics.json").read_text())["omr_ned"] < 30
+    lines = (folder / "outputs/evaluation/predictions.jsonl").read_text().splitlines()
+    assert {json.loads(line)["source"].partition("/")[0] for line in lines} == {"mine"}
+    table = run(folder, "dvc", "metrics", "show").splitlines()
+    assert "corpus.after" in table[0]
+    assert max(map(len, table)) <= 100
     run(folder, "dvc", "plots", "show")
     plots = (folder / "dvc_plots/index.html").read_text()
     assert "Edits by kind of error" in plots
     assert "validation/loss.tsv" in plots
-    assert sources_read(folder) == {"first"}
 
+
+def test_nothing_unused_is_made_and_no_data_is_committed(folder):
+    assert not [*folder.glob("data/starter"), *folder.glob("outputs/*/tokenizer.json")]
+    assert git(folder, "show", "--name-only", "--format=") == ["dvc.lock", "params.yaml"]
     assert stages_run(run(folder, "dvc", "repro")) == set()
 
-    # A changed training parameter reruns training and evaluation, even across a Ctrl-C.
-    set_params(folder, train={"steps": 150, "save_seconds": 0})
-    interrupt_training(folder)
-    output = run(folder, "dvc", "repro")
-    assert stages_run(output) == {"train", "tune", "assess", "choose"}
-    assert "resuming at step" in output
 
-    # A colleague pulls the results from a remote, and has nothing left to run.
+def test_an_experiment_is_compared_with_the_last_commit(folder):
+    output = run(folder, "dvc", "exp", "run", "--name", "alone", "--set-param", "+choose.before=none")
+    assert stages_run(output) == {"choose"}
+    assert json.loads(run(folder, "dvc", "params", "diff", "--json")) == {
+        "params.yaml": {"choose.before": {"old": None, "new": "none"}}
+    }
+    [metrics] = json.loads(run(folder, "dvc", "metrics", "diff", "--json")).values()
+    assert metrics["handed_over"] == {"old": "starting", "new": "new"}
+    [experiment] = git(folder, "for-each-ref", "--format=%(refname)", "refs/exps/*/*/alone")
+    assert git(folder, "show", "--name-only", "--format=", experiment) == ["dvc.lock", "params.yaml"]
+
+
+def test_a_colleague_pulls_the_results_and_has_nothing_to_run(folder, tmp_path):
+    run(folder, "dvc", "add", "scores")
     run(folder, "dvc", "remote", "add", "--default", "ours", tmp_path / "remote")
     run(folder, "dvc", "push")
-    clone = tmp_path / "clone"
-    shutil.copytree(folder, clone, ignore=shutil.ignore_patterns("cache", "tmp", "data", "outputs"))
+    git(folder, "add", "-A")
+    git(folder, "commit", "-m", "Share")
+    git(tmp_path, "clone", "--quiet", folder, clone := tmp_path / "clone")
     run(clone, "dvc", "pull")
     for name in "recogniser/model.pt", "evaluation/report.html":
         assert (clone / "outputs" / name).read_bytes() == (folder / "outputs" / name).read_bytes()
-    assert json.loads(run(clone, "dvc", "status", "--json")) == {}
+    assert json.loads(run(clone, "dvc", "status", "--json")) == {"prepare": ["always changed"]}
+    assert stages_run(run(clone, "dvc", "repro")) == set()
 
-    write_scores(folder / "second")
-    # The shipped weights, barely fine-tuned, read these simple tunes well.
-    fine_tuning = {"steps": 2, "start_from": "shipped", "preset": "finetune", "model": {}}
-    plain = {"styles": "transforms/styles/plain.yaml", "variations": "transforms/variations/plain.yaml"}
-    set_params(folder, build={"sources": {"other": {"path": "second"}}} | plain, train=fine_tuning)
-    assert stages_run(run(folder, "dvc", "repro", "assess")) == {
-        "ingest@other",
-        "build",
-        "tokenizer",
-        "train",
-        "tune",
-        "assess",
+
+def test_training_from_scratch_learns_a_tokenizer_and_outlasts_ctrl_c(folder):
+    scratch = {"start_from": None, "preset": "small", "model": MODEL, "degradation": None}
+    set_params(folder, train=scratch | {"steps": 60, "save_seconds": 0}, tokenizer={"scheme": "signs"})
+    interrupt_training(folder)
+    output = run(folder, "dvc", "repro", "train")
+    assert stages_run(output) == {"train"}
+    assert "resuming at step" in output
+    assert Checkpoint.load(folder / "outputs/recogniser/model.pt").tokenizer.params.scheme == "signs"
+    assert json.loads(run(folder, "dvc", "status", "--json")).keys() == {"prepare", *FROM_TRAINING} - {
+        "train"
     }
-    assert sources_read(folder) == {"second"}
-    assert json.loads((folder / "outputs/evaluation/metrics.json").read_text())["omr_ned"] < 30
 
 
 def test_the_further_pipelines_are_no_part_of_the_main_project():
@@ -140,22 +141,12 @@ def test_the_further_pipelines_are_no_part_of_the_main_project():
 
 def interrupt_training(folder):
     """As Ctrl-C does: the signal goes to DVC and to the stage."""
-    with subprocess.Popen(["dvc", "repro"], cwd=folder, env=ENVIRONMENT, process_group=0) as dvc:
+    with subprocess.Popen(
+        ["dvc", "repro", "train"], cwd=folder, env=os.environ | ENVIRONMENT, process_group=0
+    ) as dvc:
         while not list(folder.glob("outputs/recogniser/resume-*.pt")):
             assert dvc.poll() is None
             time.sleep(0.02)
         os.killpg(dvc.pid, signal.SIGINT)
     assert dvc.returncode != 0
     assert not (folder / "outputs/recogniser/model.pt").exists()
-
-
-@pytest.mark.parametrize(
-    "stage",
-    YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].values(),
-    ids=lambda stage: stage.get("do", stage)["cmd"].split()[1],
-)
-def test_the_code_that_a_stage_depends_on_exists(stage):
-    """A workspace has no such dependencies, so the test above cannot notice a moved file."""
-    code = [path for path in stage.get("do", stage)["deps"] if path.startswith("src/")]
-    assert code
-    assert [path for path in code if not (ROOT / path).exists()] == []

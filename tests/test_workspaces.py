@@ -1,73 +1,91 @@
 import os
-import shutil
-import subprocess
-from pathlib import Path
 
-from ruamel.yaml import YAML
-
-from rastrum.corpus.build_params import BuildParams
 from rastrum.corpus.ingest import ingest
 from rastrum.corpus.schema import Corpus
+from rastrum.corpus.sources.files import ARCHIVE_SUFFIXES, MUSESCORE_SUFFIXES
 from rastrum.corpus.sources.starter import copy_starter
 from rastrum.corpus.storage import Folder
 from rastrum.corpus.works import find_works
-from rastrum.evaluation.assessment import AssessParams
-from rastrum.layout.training.settings import DetectorParams
+from rastrum.imaging import pages
+from rastrum.notation import files
 from rastrum.params import RunnerOptions, load_params
-from rastrum.recognition.training.train_params import TrainParams
-from rastrum.tokenization.tokenizer import TokenizerParams
 from rastrum.workspaces import init_workspace
-from tests.corpus.scores import RASTRUM, settings, write_tunes
-
-PIPELINES = Path(__file__).parents[1] / "pipelines"
-
-
-def dvc(folder, *arguments):
-    tools = Path(RASTRUM).parent
-    environment = {"PATH": f"{tools}:{os.environ['PATH']}", "DVC_SITE_CACHE_DIR": str(folder.parent / "site")}
-    result = subprocess.run(
-        [tools / "dvc", *arguments], cwd=folder, env=os.environ | environment, capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout
+from tests.corpus.scores import settings, write_tunes
+from tests.pipelines import ROOT, git, run, set_params, stages_run
 
 
 def test_init_keeps_what_is_there(tmp_path):
     written = {str(path.relative_to(tmp_path)) for path in init_workspace(tmp_path)}
     assert {"dvc.yaml", "params.yaml", "transforms/styles/varied.yaml", ".dvc/config"} <= written
-    assert "src/" not in (tmp_path / "dvc.yaml").read_text()
+    assert set(git(tmp_path, "ls-tree", "-r", "--name-only", "HEAD")) == written
     (tmp_path / "params.yaml").write_text("mine")
     assert init_workspace(tmp_path) == []
     assert (tmp_path / "params.yaml").read_text() == "mine"
 
 
+def test_git_is_given_no_data(tmp_path):
+    (tmp_path / ".gitignore").write_text("/mine.txt")
+    (tmp_path / "notes.txt").touch()
+    init_workspace(tmp_path)
+    suffixes = [
+        *files.SUFFIXES,
+        *pages.SUFFIXES,
+        *MUSESCORE_SUFFIXES,
+        *ARCHIVE_SUFFIXES,
+        ".JPG",
+        ".pt",
+        ".pt.1",
+    ]
+    made = ["data/corpus/manifest.json", "outputs/a/report.html", "annotation/labels/1/a.json", "mine.txt"]
+    for name in *made, *(f"scores/a{suffix}" for suffix in suffixes), "my_network.py":
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    git(tmp_path, "add", "-A")
+    assert git(tmp_path, "diff", "--cached", "--name-only") == ["my_network.py", "notes.txt"]
+
+
+def test_a_repository_around_the_workspace_is_left_alone(tmp_path, caplog):
+    (tmp_path / ".gitignore").write_text("/ignored/")
+    git(tmp_path, "init")
+    git(tmp_path, "commit", "--allow-empty", "-m", "Mine")
+    init_workspace(tmp_path / "inside")
+    assert git(tmp_path / "inside", "log", "--format=%s") == ["Mine"]
+    assert "commit it" in caplog.text
+    init_workspace(tmp_path / "ignored")  # where DVC could not use that one
+    assert git(tmp_path / "ignored", "log", "--format=%s") == ["Lay out a Rastrum workspace"]
+
+
+def test_without_git_dvc_still_runs_and_git_can_come_later(tmp_path, monkeypatch, caplog):
+    folder = tmp_path / "workspace"
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", "")
+        init_workspace(folder)
+    assert "Git is not installed" in caplog.text
+    assert "train" in run(folder, "dvc", "stage", "list")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    init_workspace(folder)
+    assert "user.name" in caplog.text
+    assert git(folder, "status", "--short") == []
+    assert "no_scm" not in run(folder, "dvc", "config", "--list")
+
+
 def test_dvc_follows_the_named_folder_and_otherwise_does_nothing(tmp_path):
     workspace, scores = tmp_path / "workspace", write_tunes(tmp_path / "scores", [0, 1])
     init_workspace(workspace)
-    params = YAML().load(workspace / "params.yaml")
-    params["build"]["sources"] = {"mine": {"path": str(scores)}}
-    YAML().dump(params, workspace / "params.yaml")
-    dvc(workspace, "repro", "build")
-    assert "Running stage" not in dvc(workspace, "repro", "build")
+    plain = {"styles": "plain", "variations": "plain", "workers": 1}
+    set_params(workspace, build=plain | {"sources": {"mine": {"path": str(scores)}}})
+    run(workspace, "dvc", "repro", "build")
+    assert stages_run(run(workspace, "dvc", "repro", "build")) == set()
     (scores / "tune0.musicxml").unlink()
-    dvc(workspace, "repro", "build")
+    assert stages_run(run(workspace, "dvc", "repro", "build")) == {"ingest@mine", "build"}
     corpus = Corpus(workspace / "data/corpus")
     assert {row["score_id"] for row in corpus.rows()} == {"mine/tune1.musicxml"}
     assert set((workspace / "data/corpus/data").iterdir()) == set(corpus.shards())
 
 
-def test_the_pdmx_pipeline_and_runner_files_are_valid(tmp_path):
-    sections = {"build": BuildParams, "detector": DetectorParams, "tokenizer": TokenizerParams}
-    for section, kind in (sections | {"train": TrainParams, "assess": AssessParams}).items():
-        assert load_params(kind, PIPELINES / "pdmx/params.yaml", section).model_fields_set
-    for path in (PIPELINES / "runners").iterdir():
+def test_the_runner_files_are_valid():
+    for path in (ROOT / "pipelines/runners").iterdir():
         assert load_params(RunnerOptions, path).runner == path.stem
-    init_workspace(tmp_path / "w")
-    (tmp_path / "w/pipelines/pdmx").mkdir(parents=True)
-    for name in ("dvc.yaml", "params.yaml"):
-        shutil.copy(PIPELINES / "pdmx" / name, tmp_path / "w/pipelines/pdmx")
-    edges = dvc(tmp_path / "w", "dag", "--dot").replace("pipelines/pdmx/dvc.yaml:", "")
-    assert all(edge in edges for edge in ('"fetch@pdmx" -> "ingest@pdmx"', '"ingest@pdmx" -> "build"'))
 
 
 def test_every_split_of_the_starter_has_the_main_kinds(tmp_path):

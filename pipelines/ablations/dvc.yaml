@@ -1,15 +1,18 @@
 # LEGATO 2's experiments: `cd pipelines/ablations && dvc repro`. docs/experiments.md explains them.
 stages:
-  starter:
-    cmd: rastrum starter -o data/starter
+  prepare:
+    desc: Note the code, recipes and checkpoints that each stage uses. One that has changed reruns its stage.
+    cmd: rastrum prepare
+    always_changed: true
     outs:
-      - data/starter
+      - data/fingerprints
 
   ingest:
     foreach: ${build.sources}
     do:
       cmd: rastrum ingest ${key} --params params.yaml --cache data/ingested
       deps:
+        - data/fingerprints/ingest
         - ${item.path}
       params:
         - build.sources.${key}
@@ -21,9 +24,8 @@ stages:
   build:
     cmd: rastrum build --params params.yaml --cache data/ingested -o data/corpus
     deps:
+      - data/fingerprints/build
       - data/ingested
-      - ${build.styles}
-      - ${build.variations}
     params:
       - build
     outs:
@@ -37,6 +39,7 @@ stages:
       desc: An experiment on a finished recogniser.
       cmd: rastrum ablate ${item} data/corpus ${works} --model ${model} -o outputs/${item} --params params.yaml
       deps:
+        - data/fingerprints/read@${item}
         - data/corpus/data
         - ${model}
       params:
@@ -48,9 +51,11 @@ stages:
     desc: Bars on a page and notes in a bar, in training and in testing.
     cmd: rastrum ablate density data/corpus ${test_sets} -o outputs/density --params params.yaml
     deps:
+      - data/fingerprints/density
       - data/corpus/data
     params:
       - density
+      - test_sets
     outs:
       - outputs/density
 
@@ -60,6 +65,7 @@ stages:
       desc: Train a tokenizer and a recogniser, and score them on whole pages.
       cmd: rastrum ablate variant data/corpus ${key} -o outputs --params params.yaml
       deps:
+        - data/fingerprints/variant@${key}
         - data/corpus/data
       params:
         - training.train
@@ -75,6 +81,7 @@ stages:
   compare:
     cmd: rastrum ablate compare -o outputs --params params.yaml
     deps:
+      - data/fingerprints/compare
       - outputs/variants
     params:
       - training.variants

@@ -1,5 +1,12 @@
 # The shipped detector, from no weights: `cd pipelines/detector && dvc repro`. It needs no GPU.
 stages:
+  prepare:
+    desc: Note the code, recipes and checkpoints that each stage uses. One that has changed reruns its stage.
+    cmd: rastrum prepare
+    always_changed: true
+    outs:
+      - data/fingerprints
+
   choose:
     foreach: ${every}
     do:
@@ -15,6 +22,7 @@ stages:
   build:
     cmd: rastrum build --params params.yaml -o data/corpus
     deps:
+      - data/fingerprints/build
       - data/chosen
     params:
       - build
@@ -26,6 +34,7 @@ stages:
   detector:
     cmd: rastrum detector data/corpus -o outputs/detector --params params.yaml
     deps:
+      - data/fingerprints/detector
       - data/corpus/pages
     params:
       - detector

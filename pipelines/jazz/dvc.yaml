@@ -1,9 +1,17 @@
 # The jazz lead sheet paper's experiment, from scores to its table: `cd pipelines/jazz && dvc repro`.
 # Shards and checkpoints stay out of DVC's cache, which would hold a second copy of them.
 stages:
+  prepare:
+    desc: Note the code, recipes and checkpoints that each stage uses. One that has changed reruns its stage.
+    cmd: rastrum prepare
+    always_changed: true
+    outs:
+      - data/fingerprints
+
   scores:
     cmd: rastrum jazz scores -o data/scores --params params.yaml
-    always_changed: true  # the parameters may name files, which DVC cannot watch when they are optional
+    deps:
+      - data/fingerprints/scores
     params:
       - jazz
     outs:
@@ -15,9 +23,8 @@ stages:
     do:
       cmd: rastrum jazz corpus ${item} --scores data/scores -o data/corpora/${item} --params params.yaml
       deps:
+        - data/fingerprints/corpus
         - data/scores
-        - ../../transforms/styles
-        - ../../transforms/variations
       params:
         - jazz
       outs:
@@ -27,8 +34,8 @@ stages:
 
   runs:
     cmd: rastrum jazz run data/corpora -o outputs --params params.yaml
-    always_changed: true  # for the checkpoint that `pretrained` names; finished runs are kept
     deps:
+      - data/fingerprints/runs
       - data/corpora/handwritten
       - data/corpora/synthetic
       - data/corpora/pretraining

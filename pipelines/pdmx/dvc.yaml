@@ -1,10 +1,19 @@
 # From downloading PDMX to an assessed recogniser: `cd pipelines/pdmx && dvc repro`. It needs a GPU.
 # Downloads and shards stay out of DVC's cache, which would hold a second copy of them.
 stages:
+  prepare:
+    desc: Note the code, recipes and checkpoints that each stage uses. One that has changed reruns its stage.
+    cmd: rastrum prepare
+    always_changed: true
+    outs:
+      - data/fingerprints
+
   fetch:
     foreach: ${build.sources}
     do:
       cmd: rastrum fetch ${key} -o ${item.path}
+      deps:
+        - data/fingerprints/fetch
       outs:
         - ${item.path}:
             persist: true
@@ -15,6 +24,7 @@ stages:
     do:
       cmd: rastrum ingest ${key} --params params.yaml --cache data/ingested
       deps:
+        - data/fingerprints/ingest
         - ${item.path}
       params:
         - build.sources.${key}
@@ -26,9 +36,8 @@ stages:
   build:
     cmd: rastrum build --params params.yaml --cache data/ingested -o data/corpus
     deps:
+      - data/fingerprints/build
       - data/ingested
-      - ${build.styles}
-      - ${build.variations}
     params:
       - build
     outs:
@@ -39,9 +48,9 @@ stages:
   detector:
     cmd: rastrum detector data/corpus --labels ../../annotation/labels -o outputs/detector --params params.yaml
     deps:
+      - data/fingerprints/detector
       - data/corpus/pages
       - ../../annotation/labels
-      - ${detector.degradation}
     params:
       - detector
     outs:
@@ -53,6 +62,7 @@ stages:
   tokenizer:
     cmd: rastrum tokenizer data/corpus -o outputs/tokenizer --params params.yaml
     deps:
+      - data/fingerprints/tokenizer
       - data/corpus/data
     params:
       - tokenizer
@@ -62,9 +72,9 @@ stages:
   train:
     cmd: rastrum train data/corpus --tokenizer outputs/tokenizer/tokenizer.json -o outputs/recogniser --params params.yaml
     deps:
+      - data/fingerprints/train
       - data/corpus/data
       - outputs/tokenizer/tokenizer.json
-      - ${train.degradation}
     params:
       - train
     outs:
@@ -73,6 +83,7 @@ stages:
   assess:
     cmd: rastrum assess outputs/recogniser/model.pt data/corpus -o outputs/evaluation --params params.yaml
     deps:
+      - data/fingerprints/assess
       - outputs/recogniser/model.pt
       - data/corpus/data
     params:

@@ -1,8 +1,17 @@
 # OSSQ-OMR's benchmark, from scores to its table of error rates: `cd pipelines/quartets && dvc repro`.
 # Shards and checkpoints stay out of DVC's cache, which would hold a second copy of them.
 stages:
+  prepare:
+    desc: Note the code, recipes and checkpoints that each stage uses. One that has changed reruns its stage.
+    cmd: rastrum prepare
+    always_changed: true
+    outs:
+      - data/fingerprints
+
   scores:
     cmd: rastrum quartets scores -o data/scores --params params.yaml
+    deps:
+      - data/fingerprints/scores
     params:
       - quartets.size
     outs:
@@ -12,9 +21,8 @@ stages:
   build:
     cmd: rastrum build --params params.yaml -o data/corpora/engraved
     deps:
+      - data/fingerprints/build
       - ${build.sources.quartets.path}
-      - ${build.styles}
-      - ${build.variations}
     params:
       - build
     outs:
@@ -27,6 +35,7 @@ stages:
     do:
       cmd: rastrum pair "${item}" -o data/corpora/${key} --params params.yaml
       deps:
+        - data/fingerprints/pair
         - ${item}
       params:
         - pair
@@ -37,6 +46,7 @@ stages:
   pool:
     cmd: rastrum quartets pool data/corpora/engraved -o data/pool --params params.yaml
     deps:
+      - data/fingerprints/pool
       - data/corpora
     params:
       - quartets
@@ -47,6 +57,7 @@ stages:
   runs:
     cmd: rastrum quartets run data/pool -o outputs/runs --params params.yaml
     deps:
+      - data/fingerprints/runs
       - data/pool
     params:
       - quartets
@@ -58,6 +69,7 @@ stages:
   table:
     cmd: rastrum quartets table data/pool outputs/runs -o outputs --params params.yaml
     deps:
+      - data/fingerprints/table
       - outputs/runs
     params:
       - quartets

@@ -1,10 +1,19 @@
 # From openly licensed scores to the shipped recogniser: `cd pipelines/release && dvc repro`.
 # Downloads and shards stay out of DVC's cache, which would hold a second copy of them.
 stages:
+  prepare:
+    desc: Note the code, recipes and checkpoints that each stage uses. One that has changed reruns its stage.
+    cmd: rastrum prepare
+    always_changed: true
+    outs:
+      - data/fingerprints
+
   fetch:
     foreach: [openscore-lieder, openscore-quartets, chopin-first-editions, olimpic-lists]
     do:
       cmd: rastrum fetch ${item} -o data/sources/${item}
+      deps:
+        - data/fingerprints/fetch
       outs:
         - data/sources/${item}:
             persist: true
@@ -17,6 +26,7 @@ stages:
         - rastrum fetch ${item} -o data/downloads/${item}
         - python select_scores.py ${item} data/downloads/${item} data/sources/${item}
       deps:
+        - data/fingerprints/select
         - select_scores.py
       outs:
         - data/sources/${item}:
@@ -25,6 +35,7 @@ stages:
   build:
     cmd: rastrum build --params params.yaml -o data/corpus --seed ${leg}
     deps:
+      - data/fingerprints/build
       - data/sources
       - validation-works
       - ../../transforms/styles
@@ -40,6 +51,7 @@ stages:
     desc: Single parts, crowded with rare signs. It takes the scores that `build` has parsed.
     cmd: rastrum build --params signs.yaml --cache data/corpus/.work/scores -o data/signs --seed ${leg}
     deps:
+      - data/fingerprints/signs
       - data/corpus/manifest.json
       - signs.yaml
       - ../../transforms/styles/parts.yaml
@@ -52,6 +64,7 @@ stages:
   tokenizer:
     cmd: rastrum tokenizer data/corpus -o outputs/tokenizer --params params.yaml
     deps:
+      - data/fingerprints/tokenizer
       - data/corpus/data
     params:
       - tokenizer
@@ -61,6 +74,7 @@ stages:
   train:
     cmd: rastrum train data/corpus data/signs --tokenizer outputs/tokenizer/tokenizer.json -o outputs/recogniser --params params.yaml --seed ${leg}
     deps:
+      - data/fingerprints/train
       - data/corpus/data
       - data/signs/data
       - outputs/tokenizer/tokenizer.json
@@ -74,6 +88,7 @@ stages:
   export:
     cmd: rastrum export outputs/recogniser/model.pt -o outputs/recogniser.npz
     deps:
+      - data/fingerprints/export
       - outputs/recogniser/model.pt
     outs:
       - outputs/recogniser.npz
@@ -82,6 +97,7 @@ stages:
     desc: The reader of text lines. Copy it to src/rastrum/lettering/ when it is clearly better.
     cmd: rastrum lettering data/corpus -o outputs/reader.onnx
     deps:
+      - data/fingerprints/lettering
       - data/corpus/data
       - ../../transforms/degradations/strips.yaml
       - ../../transforms/variations/varied.yaml
@@ -91,6 +107,7 @@ stages:
   pages:
     cmd: python choose.py pages data/corpus data/sources data/pages
     deps:
+      - data/fingerprints/pages
       - choose.py
       - data/corpus/data
       - ${choose.wear}
@@ -104,6 +121,7 @@ stages:
     desc: The leg's weights, or those that it started from. Copy the chosen file to src/rastrum/recognition/.
     cmd: python choose.py weights data/pages outputs/chosen ../../src/rastrum/recognition/recogniser.npz outputs/recogniser.npz
     deps:
+      - data/fingerprints/choose
       - choose.py
       - data/pages
       - outputs/recogniser.npz

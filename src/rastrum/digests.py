@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from functools import cache
 from pathlib import Path
 
 
@@ -20,15 +19,3 @@ def file_checksum(path: Path, algorithm: str = "sha256") -> str:
     """The checksum of a file's contents, in hexadecimal digits."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, algorithm).hexdigest()
-
-
-@cache
-def code_digest(*packages: str) -> str:
-    """A digest of the source of Rastrum's `packages`, so that another version's results are not taken for ours."""
-    checksums: list[str] = []
-    for package in packages:
-        folder = Path(__file__).parent / package
-        if not (files := sorted(folder.rglob("*.py"))):
-            raise FileNotFoundError(f"{folder}: no source code to hash")
-        checksums += map(file_checksum, files)
-    return digest(checksums)

@@ -6,12 +6,11 @@ never says what to import, and each worker process finds the same by itself.
 
 from collections.abc import Collection, Iterable
 from importlib.metadata import EntryPoint, entry_points
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
-from rastrum.digests import digest, file_checksum
+from rastrum.digests import digest
 from rastrum.errors import RastrumError, one_line
+from rastrum.fingerprints import fingerprint
 
 Kind = Literal["network", "encoding", "scheme"]
 
@@ -56,14 +55,20 @@ def plugin_versions(kind: Kind, names: Iterable[str]) -> dict[str, str]:
     versions = {}
     for name in names:
         point = _entry_point(kind, name)
-        spec = find_spec(point.module.partition(".")[0])
-        assert spec
         assert point.dist
-        folders = spec.submodule_search_locations or ()
-        files = [file for folder in folders for file in sorted(Path(folder).rglob("*.py"))]
-        source = digest([file_checksum(file) for file in files or [Path(str(spec.origin))] if file.is_file()])
+        source = digest(fingerprint([_code_name(point)]).digests)
         versions[f"{kind} {name}"] = f"of {point.dist.name} {point.dist.version} (source {source})"
     return versions
+
+
+def plugin_code(names: Collection[str]) -> list[str]:
+    """As MODULE:NAME, whatever is offered under one of `names`."""
+    points = (point for kind in get_args(Kind) for point in entry_points(group=_group(kind)))
+    return [_code_name(point) for point in points if point.name in names]
+
+
+def _code_name(point: EntryPoint) -> str:
+    return f"{point.module}:{point.attr or ''}"
 
 
 def _group(kind: Kind) -> str:

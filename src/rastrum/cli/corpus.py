@@ -26,7 +26,7 @@ from rastrum.imaging.page_ranges import PageRange
 def init(folder: Path) -> None:
     """Lay out a workspace: dvc.yaml, params.yaml and the recipes.
 
-    Files that are already there are kept.
+    Files that are already there are kept. Outside a Git repository it starts one, as DVC's experiments need.
     """
     from rastrum.workspaces import init_workspace
 

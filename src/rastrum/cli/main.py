@@ -11,7 +11,8 @@ from rastrum.errors import RastrumError
 # In the order of `rastrum --help`.
 COMMANDS_BY_HEADING = {
     "Read": ("transcribe", "segment", "convert", "ask"),
-    "Corpus": ("init", "starter", "fetch", "ingest", "build", "pair", "inspect", "publish", "annotate"),
+    "Pipeline": ("init", "prepare"),
+    "Corpus": ("starter", "fetch", "ingest", "build", "pair", "inspect", "publish", "annotate"),
     "Train": ("tokenizer", "train", "tune", "choose", "export", "detector", "lettering"),
     "Evaluate": ("evaluate", "assess", "testset"),
     "Experiments": ("quartets", "jazz", "ablate", "questions", "baseline"),
@@ -25,7 +26,7 @@ _COMMANDS_OF_MODULE = {
 }
 # The base install runs all other commands.
 COMMANDS_OF_EXTRA = {
-    "corpus": ("build", "fetch", "ingest", "inspect", "pair", "publish", "starter", "tokenizer"),
+    "corpus": ("build", "fetch", "ingest", "inspect", "pair", "prepare", "publish", "starter", "tokenizer"),
     "evaluate": ("assess", "evaluate", "testset", "tune"),
     "train": ("export", "lettering", "train"),
     "tower": (),

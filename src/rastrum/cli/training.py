@@ -32,6 +32,11 @@ def tokenizer(corpus: Path, output: Path, params: Path | None, **overrides: obje
 @click.option(
     "--tokenizer", type=Path, help="A tokenizer.json.  [default: that of --start-from, or plain bytes]"
 )
+@click.option(
+    "--learn-tokenizer",
+    is_flag=True,
+    help="Learn one first, by the `tokenizer` section of --params, unless the starting model keeps its own.",
+)
 @params_option("train")
 @click.option(
     "--preset",
@@ -44,7 +49,12 @@ def tokenizer(corpus: Path, output: Path, params: Path | None, **overrides: obje
 @click.option("--epochs", type=float, help="Stop after going through the corpus this often.")
 @click.option("--seed", type=int, help="[default: 0]")
 def train(
-    corpus: tuple[Path, ...], output: Path, tokenizer: Path | None, params: Path | None, **overrides: object
+    corpus: tuple[Path, ...],
+    output: Path,
+    tokenizer: Path | None,
+    learn_tokenizer: bool,
+    params: Path | None,
+    **overrides: object,
 ) -> None:
     """Train the recogniser on the train split of one corpus or several; the first is validated on.
 
@@ -52,10 +62,16 @@ def train(
     """
     from rastrum.recognition.training.stage import train_recogniser
     from rastrum.recognition.training.train_params import TrainParams
+    from rastrum.tokenization.tokenizer import TokenizerParams
+    from rastrum.tokenization.training import TOKENIZER, train_tokenizer
 
-    click.echo(
-        train_recogniser(corpus, output, load_settings(TrainParams, params, "train", **overrides), tokenizer)
-    )
+    if tokenizer and learn_tokenizer:
+        raise click.UsageError("give --tokenizer or --learn-tokenizer, not both")
+    settings = load_settings(TrainParams, params, "train", **overrides)
+    if learn_tokenizer and (settings.new_vocabulary or not settings.start_from):
+        train_tokenizer(corpus, output, load_settings(TokenizerParams, params, "tokenizer"))
+        tokenizer = output / TOKENIZER
+    click.echo(train_recogniser(corpus, output, settings, tokenizer))
 
 
 @click.command()

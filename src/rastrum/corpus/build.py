@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from rastrum.corpus.build_params import BuildParams, with_sources
-from rastrum.corpus.ingest import Catalogue, ingest_on, prune_cache
+from rastrum.corpus.ingest import BundleTask, Catalogue, ingest_on, prune_cache
 from rastrum.corpus.manifest import Tally, budget_fault, library_versions, over_budget
 from rastrum.corpus.records import DELIBERATE, Rejected
 from rastrum.corpus.schema import MANIFEST, REJECTS
@@ -15,10 +15,11 @@ from rastrum.corpus.shards import ShardTask, plan_shards
 from rastrum.corpus.storage import Folder
 from rastrum.corpus.tasks import TaskRunner
 from rastrum.corpus.writer import RECEIPTS, WORK, claim, commit, reject_lines, writing_corpus
-from rastrum.digests import code_digest, digest
+from rastrum.digests import digest
 from rastrum.engraving.engraver import versions
 from rastrum.engraving.recipes import load_recipes
 from rastrum.errors import RastrumError
+from rastrum.fingerprints import code_digest
 from rastrum.params import load_params
 
 _log = logging.getLogger(__name__)
@@ -88,7 +89,7 @@ def _build(
         if any(source.held_out for source in params.sources.values()) and not plan.held_out:
             _log.warning("No score of the sources belongs to a held-out work.")
         tools = library_versions(params.rows.encodings) | engravers.result()
-        code = digest(tools, code_digest("corpus", "engraving", "imaging", "notation"))
+        code = digest(tools, code_digest(BundleTask, ShardTask))
         tasks = [
             ShardTask(corpus, parsed, *shard, by_source, params.seed, params.rows, code)
             for shard in plan.shards

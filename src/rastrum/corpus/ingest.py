@@ -26,9 +26,9 @@ from rastrum.corpus.sources.listing import list_source, musescore_ids
 from rastrum.corpus.storage import Folder, ends_chunk
 from rastrum.corpus.tasks import SHARED_FOLDER, TaskRunner, TaskWorkers, check_scratch_space, failure_reason
 from rastrum.corpus.works import describe_content, work_keys
-from rastrum.digests import code_digest, digest
-from rastrum.engraving.engraver import versions
+from rastrum.digests import digest
 from rastrum.errors import RastrumError, one_line
+from rastrum.fingerprints import code_digest
 from rastrum.notation import model
 from rastrum.notation.files import parse_readings
 from rastrum.notation.inventory import inventory
@@ -148,9 +148,9 @@ class _StagedSource:
         needs_musescore = any(suffix(file.origin.source) in MUSESCORE_SUFFIXES for file in bundle)
         key = digest(
             [(file.origin, hashlib.sha256(file.data).hexdigest()) for file in bundle],
-            code_digest("notation", "corpus"),
+            code_digest(BundleTask),
             seconds,
-            needs_musescore and versions(),
+            needs_musescore and _musescore_version(),
         )
         self._keys.append(key)
         if not {f"{key}.scores", f"{key}.json"} <= self._cached:
@@ -221,6 +221,12 @@ def load_score(cache: Folder, bundle: str, member: str) -> model.Score:
     except (zipfile.BadZipFile, pickle.UnpicklingError) as error:
         raise RastrumError(f"{cache}/{bundle}.scores: damaged; delete it and build again") from error
     return score
+
+
+def _musescore_version() -> str | None:
+    from rastrum.engraving.musescore.driver import version
+
+    return version()
 
 
 def _from_musescore(data: bytes, name: str) -> bytes:

@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 from rastrum.experiments.ablations.variants import TrainingParams, run_variant
 from rastrum.params import load_params
 from rastrum.recognition.model.exported import SHIPPED
+from tests.pipelines import ROOT, run
 from tests.recognition.toy import MODEL
-from tests.test_pipeline import ROOT, run
 
 PIPELINE = ROOT / "pipelines/ablations"
 STYLES = "families: {small: {style: {page_width: 130, page_height: 90, margin: 10}}}"

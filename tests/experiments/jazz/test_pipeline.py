@@ -13,7 +13,7 @@ from rastrum.experiments.jazz.runs import run_grid
 from rastrum.params import load_params
 from rastrum.recognition.model.checkpoint import Checkpoint
 from tests.experiments.jazz.sheets import tune_text
-from tests.test_pipeline import ROOT, run, set_params
+from tests.pipelines import ROOT, run, set_params
 
 BRIEF = {"steps": 2, "batch_size": 2, "validations": 0, "dvclive": False, "model": {"target_tokens": 24}}
 

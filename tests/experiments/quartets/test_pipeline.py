@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from rastrum.cli.main import main
 from rastrum.notation.convert import convert
 from rastrum.recognition.reading.engines import load_recogniser
-from tests.test_pipeline import ROOT, run, set_params, stages_run
+from tests.pipelines import ROOT, run, set_params, stages_run
 
 STAGES = {"scores", "build", "pair@prints", "pool", "runs", "table"}
 CLEFS = ["treble", "treble", "alto", "bass"]
