@@ -30,9 +30,9 @@ class Usage(NamedTuple):
 
 def sample_scores(folder: Path, count: int, seed: int) -> list[Path]:
     """A smaller sample is the start of a larger one."""
-    paths = sorted(path for path in folder.rglob("*") if path.suffix in (".mxl", ".musicxml"))
+    paths = sorted(path for path in folder.rglob("*") if path.suffix in (".mxl", ".musicxml", ".krn", ".abc"))
     if len(paths) < count:
-        sys.exit(f"{folder}: has {len(paths)} MusicXML files, and {count} are needed")
+        sys.exit(f"{folder}: has {len(paths)} scores, and {count} are needed")
     Random(seed).shuffle(paths)
     return paths[:count]
 

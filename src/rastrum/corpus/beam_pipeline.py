@@ -25,6 +25,11 @@ _LOCAL_DASK: dict[str, Any] = {
     "distributed.worker.http.routes": [],
     "distributed.scheduler.worker-ttl": None,  # a laptop may sleep in mid-build
     "distributed.worker.profile.enabled": False,
+    # Its watch over itself would wake fifty times a second.
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "1h",
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.active-memory-manager.start": False,
     "distributed.admin.large-graph-warning-threshold": "1TB",
 }
 _LOOPBACK = "127.0.0.1"

@@ -33,6 +33,7 @@ from rastrum.notation import model
 from rastrum.notation.files import parse_readings
 from rastrum.notation.inventory import inventory
 from rastrum.notation.printed import make_printed
+from rastrum.notation.slicing import values_of
 from rastrum.subprocesses import ChildError
 
 # A bundle is under a second's parsing. Costs are in bytes of plain MusicXML that take as long.
@@ -247,7 +248,7 @@ def _catalogue(
     if not entry.notes:
         return Rejected(entry.score_id, "empty", "it has no notes")
     simplified = {"reading": repair_kinds(repairs), "printing": before - inventory(score)}
-    return entry._replace(simplified=simplified), zlib.compress(pickle.dumps(score, 5), 1)
+    return entry._replace(simplified=simplified), _pickled(score)
 
 
 def catalogue_entry(origin: Origin, score: model.Score, tune: int = 0) -> CatalogueEntry:
@@ -277,6 +278,19 @@ def catalogue_entry(origin: Origin, score: model.Score, tune: int = 0) -> Catalo
         title=title or one_line(origin.title),
         composer=composer or one_line(origin.composer),
     )
+
+
+def _pickled(score: model.Score) -> bytes:
+    """The many small objects go as rows of values, in half the time that their fields' names would take."""
+
+    def as_row(thing: object) -> tuple[type, Any]:
+        kind: type = type(thing)
+        return kind, values_of(kind)(thing)
+
+    pickler = pickle.Pickler(data := io.BytesIO(), 5)
+    pickler.dispatch_table = dict.fromkeys((model.Note, model.Event, model.Mark, model.Measure), as_row)
+    pickler.dump(score)
+    return zlib.compress(data.getbuffer(), 1)
 
 
 class _ModelUnpickler(pickle.Unpickler):

@@ -118,7 +118,7 @@ def _shard_notes(total: int) -> int:
 
     It is a power of two, so that a few more scores leave most shards as they are.
     """
-    return 1 << min(max(round(math.log2(500 * total + 1) / 2), 12), 17)
+    return 1 << min(max(round(math.log2(2000 * total + 1) / 2), 12), 17)
 
 
 def _page_share(engravings: list[Engraving], wanted: int) -> float:

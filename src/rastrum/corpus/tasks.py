@@ -135,7 +135,9 @@ def _prepare(scratch: str) -> None:
     )
     tempfile.tempdir = scratch
     # Scores are very many small objects without cycles, which the collector would scan over and over.
-    gc.set_threshold(200_000, 50, 50)
+    # Between two calls few are left, so that is when it runs.
+    gc.set_threshold(1_000_000, 50, 50)
+    gc.collect(0)
 
 
 def _import(module: str) -> None:

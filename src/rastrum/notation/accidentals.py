@@ -74,7 +74,10 @@ class _Moment:
 
 
 def _moments(score: Score) -> Iterator[_Moment]:
-    """In reading order. What the caller leaves printed at one moment is in force at the next."""
+    """In reading order, but for the many that only follow the key.
+
+    What the caller leaves printed at one moment is in force at the next.
+    """
     tied_from: dict[int, list[Note]] = {}
     for tie in find_ties(score):
         if tie.stop:
@@ -88,9 +91,13 @@ def _moments(score: Score) -> Iterator[_Moment]:
                     moments[index].key = KEY_ALTERS[measure.key.fifths]
             for (_, _, staff), notes in sorted(_notes_by_moment(instrument, measures).items()):
                 moment = moments[staff]
-                moment.notes = notes
-                yield moment
-                moment.in_force |= moment.printed()
+                for note in notes:
+                    is_marked = note.accidental or note.step in moment.in_force or id(note) in tied_from
+                    if is_marked or note.alter != moment.key[note.step % 7]:
+                        moment.notes = notes
+                        yield moment
+                        moment.in_force |= moment.printed()
+                        break
 
 
 def _notes_by_moment(

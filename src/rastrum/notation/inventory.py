@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import fields
 from operator import attrgetter
 
 from rastrum.notation.model import Clef, Event, Mark, MarkKind, Measure, Note, Score, Staff
+from rastrum.notation.slicing import values_of
 
 _MARKS = {
     MarkKind.REHEARSAL: "rehearsal marks",
@@ -15,9 +15,8 @@ _MARKS = {
     MarkKind.TEMPO: "metronome marks",
     MarkKind.DYNAMIC: "dynamics",
 }
-_STAFF, _MEASURE, _MARK, _EVENT, _NOTE = (
-    attrgetter(*(field.name for field in fields(kind))) for kind in (Staff, Measure, Mark, Event, Note)
-)
+_STAFF, _MEASURE, _MARK, _EVENT, _NOTE = map(values_of, (Staff, Measure, Mark, Event, Note))
+_ONSET = attrgetter("onset")
 
 
 def inventory(score: Score) -> Counter[str]:
@@ -61,7 +60,7 @@ def _frame_kinds(staff: Staff) -> Iterator[str]:
                 yield "hidden marks"
             elif mark.kind is not MarkKind.LINE_STOP:
                 yield _MARKS.get(mark.kind) or f"{mark.text.removesuffix(' line')} lines"
-                if 0 < mark.onset < measure.length and all(e.onset != mark.onset for e in measure.events()):
+                if 0 < mark.onset < measure.length and mark.onset not in map(_ONSET, measure.events()):
                     yield "marks between notes"
 
 
@@ -71,25 +70,28 @@ def _clef_kind(clef: Clef) -> str:
     return "clefs" if len(clef.sign) == 1 else f"clefs of the kind '{clef.sign}'"
 
 
-def _event_kinds(staff: Staff) -> Iterator[str]:
+def _event_kinds(staff: Staff) -> Counter[str]:
+    kinds: list[str] = []
+    notes = beamed = 0  # most signs are these, and a build counts each score six times
     for measure in staff.measures:
         for event in measure.events():
             for note in event.notes:
                 if note.hidden or measure.hidden:
-                    yield "hidden notes"
+                    kinds.append("hidden notes")
                     continue
-                yield "notes"
+                notes += 1
                 if note.head:
-                    yield "notes without a head" if note.head == "none" else f"{note.head} noteheads"
+                    kinds.append("notes without a head" if note.head == "none" else f"{note.head} noteheads")
                 if note.tie:
-                    yield "ties"
+                    kinds.append("ties")
             if event.beams:
-                yield "beamed notes"
+                beamed += 1
             if event.grace:
-                yield f"{event.grace} grace notes"
+                kinds.append(f"{event.grace} grace notes")
             if event.staff_shift:
-                yield "cross-staff notes"
+                kinds.append("cross-staff notes")
             if event.slur_starts or event.ornaments or event.hidden_ornaments or event.fingerings:
-                yield from ["slurs"] * len(event.slur_starts) + ["fingerings"] * len(event.fingerings)
-                yield from ["hidden ornaments"] * len(event.hidden_ornaments)
-                yield from (f"'{name}' signs" for name in event.ornaments)
+                kinds += ["slurs"] * len(event.slur_starts) + ["fingerings"] * len(event.fingerings)
+                kinds += ["hidden ornaments"] * len(event.hidden_ornaments)
+                kinds += [f"'{name}' signs" for name in event.ornaments]
+    return Counter(kinds) + Counter({"notes": notes, "beamed notes": beamed})

@@ -15,7 +15,7 @@ from rastrum.notation.abc.voice_writer import music_lines
 from rastrum.notation.abc.writer import heading_fields, staff_properties, voice_count
 from rastrum.notation.joining import System, infer_metre, join_systems
 from rastrum.notation.model import Place, Reading, Score, Staff
-from rastrum.notation.slicing import excerpt
+from rastrum.notation.slicing import excerpt, shallow
 from rastrum.notation.voices import order_voices
 
 _LAYOUT = "%%score"
@@ -36,7 +36,7 @@ class SystemLabel(NamedTuple):
 def label_system(system: Score) -> SystemLabel:
     """What the picture of an excerpt shows. It depends on nothing outside the excerpt."""
     system = replace(
-        system, staves=[replace(s, measures=[replace(m) for m in s.measures]) for s in system.staves]
+        system, staves=[replace(s, measures=list(map(shallow, s.measures))) for s in system.staves]
     )
     for staff in system.staves:
         order_voices(staff)

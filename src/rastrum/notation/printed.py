@@ -120,8 +120,8 @@ def _reveal_event(event: Event) -> None:
         # A head is left off where another voice's stands in the same place, so there is one to see.
         if note.head == "none":
             note.head = ""
-    if any(note.hidden for note in event.notes):
-        event.notes = [note for note in event.notes if not note.hidden]
+        if note.hidden:
+            event.notes = [other for other in event.notes if other is not note]
     if event.fingerings:
         event.fingerings = tuple(filter(None, map(printable, event.fingerings)))
     if event.hidden:

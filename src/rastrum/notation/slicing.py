@@ -1,6 +1,6 @@
 """A stretch of a score as a score of its own: a system, or a part."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import fields, replace
 from functools import cache
@@ -49,23 +49,25 @@ def excerpt(score: Score, bars: range, staves: Sequence[int] | None = None) -> S
 
 def copied(score: Score) -> Score:
     """A score that shares nothing with this one. `copy.deepcopy` would take longer than engraving does."""
-    staves = [replace(staff, measures=list(map(_shallow, staff.measures))) for staff in score.staves]
+    staves = [replace(staff, measures=list(map(shallow, staff.measures))) for staff in score.staves]
     for staff in staves:
         for measure in staff.measures:
-            measure.clefs, measure.marks = list(measure.clefs), list(map(_shallow, measure.marks))
-            measure.voices = [list(map(_shallow, voice)) for voice in measure.voices]
+            measure.clefs, measure.marks = list(measure.clefs), list(map(shallow, measure.marks))
+            measure.voices = [list(map(shallow, voice)) for voice in measure.voices]
             for event in measure.events():
-                event.notes = list(map(_shallow, event.notes))
+                event.notes = list(map(shallow, event.notes))
     return replace(deepcopy(replace(score, staves=[])), staves=staves)
 
 
-def _shallow(thing: T) -> T:
+def shallow(thing: T) -> T:
+    """A copy of a measure, event, note or mark that shares its lists. `dataclasses.replace` is far slower."""
     kind: type = type(thing)
-    return type(thing)(*_values_of(kind)(thing))
+    return type(thing)(*values_of(kind)(thing))
 
 
 @cache
-def _values_of(kind: type) -> Callable[[Any], Any]:
+def values_of(kind: type) -> Callable[[Any], Any]:
+    """Gives the values of all fields of one of the model's classes, in their order."""
     return attrgetter(*(field.name for field in fields(kind)))
 
 
@@ -80,7 +82,7 @@ def regroup(groups: list[Group], staves: Sequence[int]) -> list[Group]:
 
 
 def _staff_excerpt(staff: Staff, bars: range) -> Staff:
-    measures = [replace(measure) for measure in staff.measures[bars.start : bars.stop]]
+    measures = list(map(shallow, staff.measures[bars.start : bars.stop]))
     first = measures[0]
     opening = _signatures_before(staff.measures, bars.start).opening(first)
     first.clefs = [(0, opening.clef), *(entry for entry in first.clefs if entry[0])]
@@ -91,12 +93,9 @@ def _staff_excerpt(staff: Staff, bars: range) -> Staff:
 
 
 def _signatures_before(measures: list[Measure], bar: int) -> Signatures:
-    def earlier() -> Iterator[Measure]:
-        return (measures[index] for index in range(bar - 1, -1, -1))
+    def latest(name: str) -> Any:
+        return next(filter(None, map(attrgetter(name), reversed(earlier))), None)
 
-    default = Signatures()
-    return Signatures(
-        next((measure.clefs[-1][1] for measure in earlier() if measure.clefs), default.clef),
-        next((measure.key for measure in earlier() if measure.key), default.key),
-        next((measure.metre for measure in earlier() if measure.metre), None),
-    )
+    earlier, default = measures[:bar], Signatures()
+    clefs = latest("clefs")
+    return Signatures(clefs[-1][1] if clefs else default.clef, latest("key") or default.key, latest("metre"))

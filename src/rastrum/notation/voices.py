@@ -17,11 +17,12 @@ def order_voices(staff: Staff) -> None:
     first = linked_to = 0
     for bar, measure in enumerate(measures):
         for voice in filter(None, measure.voices):
-            linked_to = max(
-                linked_to, *(slur_ends.get(slur, 0) for e in voice for slur in e.slur_starts), bar
-            )
-            if any(note.tie for note in voice[-1].notes):
-                linked_to = max(linked_to, bar + 1)
+            for event in voice:
+                for slur in event.slur_starts:
+                    linked_to = max(linked_to, slur_ends.get(slur, 0))
+            for note in voice[-1].notes:
+                if note.tie:
+                    linked_to = max(linked_to, bar + 1)
         if bar + 1 == len(measures) or (
             linked_to <= bar and not any(map(opens_beamed, measures[bar + 1].voices))
         ):
@@ -35,6 +36,8 @@ def opens_beamed(voice: list[Event]) -> bool:
 
 
 def _order_run(measures: list[Measure]) -> None:
+    if all(len(measure.voices) < 2 and all(measure.voices) for measure in measures):
+        return
     shared: dict[int, list[Event]] = {}
     for measure in measures:
         sounding = {slot: voice for slot, voice in enumerate(measure.voices) if voice}

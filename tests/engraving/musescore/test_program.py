@@ -109,7 +109,9 @@ def test_white_paper_is_no_beam():
     page = pymupdf.open().new_page()
     page.draw_rect(page.rect, color=None, fill=(1, 1, 1))
     page.draw_rect((10, 20, 50, 24), color=None, fill=(0, 0, 0))
-    assert [(mark.symbol.name, mark.x0, mark.y1) for mark in read_ink(page).marks] == [("beam", 10, 24)]
+    assert [
+        (mark.symbol.name, mark.x0, mark.y1) for mark in read_ink(page, page.get_displaylist()).marks
+    ] == [("beam", 10, 24)]
 
 
 def test_version_4_gets_only_what_it_takes(tmp_path):

@@ -4,7 +4,7 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -87,9 +87,10 @@ class PageInk:
     rules: list[Rule] = field(default_factory=list)
 
 
-def read_ink(page: pymupdf.Page) -> PageInk:
+def read_ink(page: pymupdf.Page, drawing: pymupdf.DisplayList) -> PageInk:
+    """The ink of `page`, whose display list is `drawing`."""
     ink = PageInk()
-    _read_glyphs(page.get_texttrace(), ink.marks)
+    _read_glyphs(_text_spans(drawing), ink.marks)
     hairpin_strokes = 0
     for path in page.get_cdrawings():
         colour = path.get("color") or path["fill"]
@@ -117,6 +118,16 @@ def read_ink(page: pymupdf.Page) -> PageInk:
                 symbol = Symbol(SymbolKind.HAIRPIN, tag.role.name.lower(), *box[:2])
         ink.marks.append(Ink(box[0], box[1], box[2], box[3], tag, symbol))
     return ink
+
+
+def _text_spans(drawing: pymupdf.DisplayList) -> list[dict[str, Any]]:
+    """As `Page.get_texttrace`, which would interpret the page once more."""
+    mupdf, spans = pymupdf.mupdf, list[dict[str, Any]]()
+    device = pymupdf.extra.JM_new_texttrace_device(spans)
+    everywhere = mupdf.FzRect(mupdf.FzRect.Fixed_INFINITE)
+    mupdf.fz_run_display_list(drawing.this, device, mupdf.FzMatrix(), everywhere, mupdf.FzCookie())
+    mupdf.fz_close_device(device)
+    return spans
 
 
 def _curve_box(points: Sequence[tuple[float, float]]) -> tuple[float, float, float, float]:
@@ -187,6 +198,7 @@ def _text(span: dict[str, Any], role: Role) -> str:
     return printable(text) if role is Role.DYNAMIC else text
 
 
+@cache
 def _is_music_font(name: str) -> bool:
     return name.startswith(("MScore", "Bravura", "Gootville", "MuseJazz", "Leland", "Petaluma"))
 
@@ -209,7 +221,8 @@ def read_pages(
     # The document stays open for as long as any page's `rasterise` refers to it.
     document = pymupdf.open(stream=pdf.read_bytes())
     for number, page in enumerate(document):
-        ink = read_ink(page)
+        drawing = page.get_displaylist()
+        ink = read_ink(page, drawing)
         rows = groupby(by_page.get(number, []), lambda bar: bar.top)
         systems = [_system(list(bars), ink.rules, space) for _, bars in rows]
         heading = [mark.symbol for mark in ink.marks if mark.symbol and mark.tag.role is Role.HEADING]
@@ -219,7 +232,7 @@ def read_pages(
         width = max([page.rect.width, *(system.box.x1 + 2 * space for system in systems)])
         width = min(width, _MOST_WIDENING * page.rect.width)
         yield DrawnPage(
-            width, page.rect.height, systems, partial(_rasterise, document, number, width), heading
+            width, page.rect.height, systems, partial(_rasterise, document, number, drawing, width), heading
         )
 
 
@@ -253,11 +266,14 @@ def _system(bars: Sequence[_Bar], rules: Sequence[Rule], space: float) -> DrawnS
     return DrawnSystem(range(first.bars.start, last.bars.stop), box, staves, [], [bar.right for bar in bars])
 
 
-def _rasterise(document: pymupdf.Document, number: int, width: float, scale: float) -> NDArray[np.uint8]:
+def _rasterise(
+    document: pymupdf.Document, number: int, drawing: pymupdf.DisplayList, width: float, scale: float
+) -> NDArray[np.uint8]:
     page = document[number]
     if width > page.rect.width:
         page.set_mediabox(pymupdf.Rect(0, 0, width, page.rect.height))
-    picture = page.get_pixmap(matrix=pymupdf.Matrix(scale, scale), colorspace=pymupdf.csGRAY)
+        drawing = page.get_displaylist()
+    picture = drawing.get_pixmap(matrix=pymupdf.Matrix(scale, scale), colorspace=pymupdf.csGRAY, alpha=False)
     return np.frombuffer(picture.samples_mv, np.uint8).reshape(picture.height, picture.width).copy()
 
 

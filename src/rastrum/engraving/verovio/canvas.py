@@ -84,9 +84,14 @@ class Canvas:
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}">'
             f'<g transform="matrix({scale} 0 0 {scale} {shift} {shift})">{"".join(self.shapes)}</g></svg>'
         )
-        with pymupdf.open(stream=svg.encode(), filetype="svg") as document:
-            pixmap = document[0].get_pixmap(colorspace=pymupdf.csGRAY)
-        self._write(pixmap, pymupdf.mupdf.FzMatrix(scale, 0, 0, scale, shift, shift))
+        # `pymupdf.open` would first convert the SVG to a PDF, only to check it.
+        mupdf = pymupdf.mupdf
+        document = mupdf.fz_open_document_with_buffer(
+            "svg", mupdf.fz_new_buffer_from_copied_data(svg.encode())
+        )
+        shapes = pymupdf.DisplayList(mupdf.fz_new_display_list_from_page_number(document, 0))
+        pixmap = shapes.get_pixmap(colorspace=pymupdf.csGRAY, alpha=False)
+        self._write(pixmap, mupdf.FzMatrix(scale, 0, 0, scale, shift, shift))
         return np.frombuffer(pixmap.samples_mv, np.uint8).reshape(pixmap.height, pixmap.width).copy()
 
     def _write(self, pixmap: pymupdf.Pixmap, matrix: pymupdf.mupdf.FzMatrix) -> None:

@@ -71,7 +71,7 @@ class VoiceReader:
         self._tuplets: list[Tuplet] = []
         self._last: Event | None = None
         self._whole_bar: Event | None = None
-        self._broken = Fraction(1)
+        self._broken: Fraction | int = 1  # the next length's factor
         self._spaced = self._grace_spaced = True
         self._beam_on = False
 
@@ -130,7 +130,7 @@ class VoiceReader:
         if before and before.length:
             before.length = max(SHORTEST, int(before.length * first))
         else:
-            self._broken = Fraction(1)
+            self._broken = 1
 
     def tie(self) -> None:
         for note in self._last.notes if self._last else ():
@@ -146,7 +146,7 @@ class VoiceReader:
         if self._next.key or self._next.metre:
             self.barline("[|]")  # the model changes key and metre only at a barline
         if self._broken != 1:
-            length, self._broken = max(SHORTEST, int(length * self._broken)), Fraction(1)
+            length, self._broken = max(SHORTEST, int(length * self._broken)), 1
         event.staff_shift = self.staff_shift
         if self.grace:
             event.grace = self.grace
@@ -216,7 +216,7 @@ class VoiceReader:
         for mark, delay in self._marks:
             place(mark, length + max(delay, 0) if length else BAR_END, self.measure)
         self.measure.length = max(self.measure.length, length)
-        self._marks, self._tuplets, self._broken, self._spaced = [], [], Fraction(1), True
+        self._marks, self._tuplets, self._broken, self._spaced = [], [], 1, True
 
     def barline(self, text: str) -> None:
         sign = text.strip(":")

@@ -10,6 +10,7 @@ from rastrum.notation.musicxml.values import TYPE_VALUES, UnsupportedError, clea
 from rastrum.notation.ornaments import ORNAMENTS, TREMOLO_START, in_order
 
 _STEPS = {letter: step for step, letter in enumerate("CDEFGAB")}
+_ALTERS = frozenset(range(-3, 4))
 _MAX_VERSES = 32
 
 # Those with an attribute come first, so that the plain one is the last resort.
@@ -39,6 +40,7 @@ class SourceEvent:
     tuplets: list[tuple[Element, bool]] = field(default_factory=list)  # and whether each is hidden
     slurs: list[tuple[str, str]] = field(default_factory=list)  # type, number
     arpeggio: str = ""  # chords with the same number share one
+    has_dynamics: bool = False
 
 
 def read_note(element: Element, verses: dict[str, int], left_out: Counter[str]) -> SourceEvent:
@@ -58,13 +60,13 @@ def read_note(element: Element, verses: dict[str, int], left_out: Counter[str]) 
             event.value = TYPE_VALUES.get((child.text or "").strip(), 0)
             event.cue = event.cue or (child.get("size") == "cue" and not event.grace)
         elif tag == "stem":
-            event.stem = child.text if child.text in ("up", "down") else ""
+            event.stem = text if (text := child.text) in ("up", "down") else ""
         elif tag == "staff":
             source.staff = int(child.text or 1) - 1
         elif tag == "beam":
             source.beam_levels += 1
-            source.beam_ends += child.text == "continue" or child.text == "end"
-            source.beam_starts += child.text == "continue" or child.text == "begin"
+            source.beam_ends += (text := child.text) in ("continue", "end")
+            source.beam_starts += text in ("continue", "begin")
         elif tag == "notations":
             _read_notations(child, source, left_out)
         elif tag == "chord":
@@ -125,7 +127,7 @@ def _read_pitch(pitch: Element, left_out: Counter[str]) -> Note:
             octave = int(child.text or "")
         elif tag == "alter":
             alter = float(child.text or 0)
-    if alter not in range(-3, 4):
+    if alter not in _ALTERS:
         # One odd note should not cost its score.
         left_out["microtones and other odd alterations, whose notes now have a sharp or flat"] += 1
         alter = 1 if alter > 0 else -1
@@ -158,7 +160,7 @@ def _read_notations(notations: Element, source: SourceEvent, left_out: Counter[s
         elif tag == "tuplet":
             source.tuplets.append((child, hidden))
         elif tag == "dynamics":
-            continue  # read with the directions
+            source.has_dynamics = True  # they are read with the directions
         else:
             if tag == "arpeggiate":
                 source.arpeggio = child.get("number", "")

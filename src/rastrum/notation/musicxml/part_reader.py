@@ -100,12 +100,13 @@ class PartReader:
     def _read_note(self, element: Element, sources: list[SourceEvent]) -> None:
         source = read_note(element, self._verses, self._left_out)
         event = source.event
-        self._staff(source.staff)
+        if not 0 <= source.staff < len(self._staves):
+            self._staff(source.staff)
         if head := self._slashes.get(source.staff):
             self._left_out.update(["slashes over rests"] * (not event.notes))
             for note in event.notes:
                 note.head = head
-        if len(element) and element[-1].tag in ("notations", "lyric"):
+        if source.has_dynamics:
             for dynamics in element.iterfind("notations/dynamics"):
                 for mark in read_dynamics(dynamics, dynamics.get("placement") == "above"):
                     self._place(mark, element)
