@@ -16,6 +16,9 @@ from rastrum.errors import RastrumError
 from rastrum.evaluation.omr_ned import Distance, Ignorable, compare_in, pooled
 from rastrum.evaluation.samples import Sample, ScoreFile
 from rastrum.imaging.pages import Page, read_inputs
+from rastrum.layout.detector import Detector
+from rastrum.layout.model import PageLayout
+from rastrum.layout.segmentation import segment_page
 from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.params import Params
 from rastrum.recognition.model.network_params import Device
@@ -119,22 +122,28 @@ def _load(model: Path, detector: Path | None, device: str) -> None:
 
 
 @lru_cache(1)
-def _opened(picture: Path | ScoreFile) -> list[Page]:
-    if isinstance(picture, Path):
-        return list(read_inputs([picture]))
+def _segmented(picture: Path | ScoreFile, detector: Detector) -> list[tuple[Page, PageLayout]]:
+    """The pages of `picture` with their layouts, which all candidates share."""
     with TemporaryDirectory() as folder:
-        (path := Path(folder, picture.name)).write_bytes(picture.data)
-        return list(read_inputs([path]))
+        path = picture if isinstance(picture, Path) else Path(folder, picture.name)
+        if isinstance(picture, ScoreFile):
+            path.write_bytes(picture.data)
+        return [(page, segment_page(page.image, detector)) for page in read_inputs([path])]
 
 
 def _read(
     networks: tuple[Path, Path | None, str], decoding: DecodeParams, picture: Path | ScoreFile
 ) -> tuple[bytes | None, str, float]:
     """The MusicXML or else the cause of failure, and the CPU seconds."""
-    transcriber, pages = _transcriber(*networks), _opened(picture)
-    transcriber = replace(transcriber, params=transcriber.recogniser.decoding.overruled_by(decoding))
+    transcriber = _transcriber(*networks)
+    pages = _segmented(picture, transcriber.detector)
+    transcriber = replace(
+        transcriber,
+        params=transcriber.recogniser.decoding.overruled_by(decoding),
+        segment=lambda image, _: next(layout for page, layout in pages if page.image is image),
+    )
     start = process_time()
     try:
-        return write_musicxml(transcriber.read(pages).score), "", process_time() - start
+        return write_musicxml(transcriber.read(page for page, _ in pages).score), "", process_time() - start
     except RastrumError as error:
         return None, str(error), process_time() - start
