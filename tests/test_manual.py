@@ -35,7 +35,16 @@ def workspace(air, tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
     init_workspace(folder)
     (folder / "params.yaml").write_text("detector: {pages: 2, held_out_pages: 2, epochs: 1, batch: 2}")
-    for name in "scans", "photos", "pages", "more", "outputs/recogniser", "outputs/detector", OLIMPIC:
+    for name in (
+        "scans",
+        "photos",
+        "pages",
+        "more",
+        "outputs/recogniser",
+        "outputs/detector",
+        "outputs/chosen",
+        OLIMPIC,
+    ):
         (folder / name).mkdir(parents=True)
     page, cover = (Image.open(air / name) for name in ("page 1.png", "cover.png"))
     for name in (
@@ -60,6 +69,7 @@ def workspace(air, tmp_path_factory):
     (folder / "olimpic-1.0-scanned/samples.test.txt").write_text("samples/1/p1-s1")
     shutil.copy(SHIPPED, folder / "recogniser.npz")
     shutil.copy(SHIPPED, folder / "outputs/recogniser/model.pt")
+    shutil.copy(SHIPPED, folder / "outputs/chosen/recogniser.model")
     shutil.copy(ROOT / "src/rastrum/layout/detector.onnx", folder / "outputs/detector")
     shutil.copy(ROOT / "src/rastrum/lettering/reader.onnx", folder / "outputs")
     write_release(
