@@ -71,6 +71,7 @@ stages:
     outs:
       - outputs/tuning/decoding.yaml
       - outputs/tuning/trials.json
+      - outputs/tuning/tuned.model
 
   assess:
     desc: Read the test split, score it with OMR-NED, and write the report.
@@ -90,10 +91,10 @@ stages:
 
   choose:
     desc: Read whole pages with the starting and the new model, and hand over the better.
-    cmd: rastrum choose outputs/recogniser/model.pt data/corpus -o outputs/chosen --params params.yaml --detector outputs/detector/detector.onnx --decoding outputs/tuning/decoding.yaml
+    cmd: rastrum choose outputs/tuning/tuned.model data/corpus -o outputs/chosen --params params.yaml --detector outputs/detector/detector.onnx --decoding outputs/tuning/decoding.yaml
     deps:
       - data/fingerprints/choose
-      - outputs/recogniser/model.pt
+      - outputs/tuning/tuned.model
       - outputs/detector/detector.onnx
       - outputs/tuning/decoding.yaml
       - data/corpus/data

@@ -45,6 +45,7 @@ def run(folder, program, *arguments, status=0):
         patch.setattr(dvc.stage.run, "_run", run_stage)
         for name in "dvc", "dvc_data", "dvc_objects":
             patch.setattr(logging.getLogger(name), "handlers", [logging.StreamHandler(printed)])
+        patch.setenv("DVC_TEST", "1")  # or it prints JSON past the redirection
         for name, value in ENVIRONMENT.items():
             patch.setenv(name, value)
         ended = {"dvc": dvc.cli.main, "rastrum": rastrum}[program](list(map(str, arguments)))

@@ -16,6 +16,8 @@ from rastrum.recognition.model.checkpoint import Checkpoint
 from tests.pipelines import ENVIRONMENT, ROOT, git, run, set_params, stages_run
 from tests.recognition.toy import MODEL
 
+# Tracing takes half a minute, and has its own tests. Here PyTorch reads, as with a network that cannot be exported.
+NO_EXPORT = "rastrum.recognition.export.stage.exported_if_possible", Checkpoint.load
 FROM_TRAINING = {"train", "tune", "assess", "choose"}
 TINY = {
     "build": {
@@ -62,7 +64,9 @@ def finished(tmp_path_factory):
     run(folder.parent, "rastrum", "init", folder)
     write_scores(folder / "scores")
     set_params(folder, **TINY)
-    assert stages_run(run(folder, "dvc", "repro")) == {"ingest@mine", "build", "detector", *FROM_TRAINING}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(*NO_EXPORT)
+        assert stages_run(run(folder, "dvc", "repro")) == {"ingest@mine", "build", "detector", *FROM_TRAINING}
     git(folder, "add", "-A")
     git(folder, "commit", "-m", "Run")
     return folder
@@ -81,10 +85,6 @@ def test_from_scores_to_a_report(folder):
     table = run(folder, "dvc", "metrics", "show").splitlines()
     assert "corpus.after" in table[0]
     assert max(map(len, table)) <= 100
-    run(folder, "dvc", "plots", "show")
-    plots = (folder / "dvc_plots/index.html").read_text()
-    assert "Edits by kind of error" in plots
-    assert "validation/loss.tsv" in plots
 
 
 def test_nothing_unused_is_made_and_no_data_is_committed(folder):
@@ -93,7 +93,8 @@ def test_nothing_unused_is_made_and_no_data_is_committed(folder):
     assert stages_run(run(folder, "dvc", "repro")) == set()
 
 
-def test_an_experiment_is_compared_with_the_last_commit(folder):
+def test_an_experiment_is_compared_with_the_last_commit(folder, monkeypatch):
+    monkeypatch.setattr(*NO_EXPORT)
     output = run(folder, "dvc", "exp", "run", "--name", "alone", "--set-param", "+choose.before=none")
     assert stages_run(output) == {"choose"}
     assert json.loads(run(folder, "dvc", "params", "diff", "--json")) == {
@@ -121,15 +122,20 @@ def test_a_colleague_pulls_the_results_and_has_nothing_to_run(folder, tmp_path):
 
 def test_training_from_scratch_learns_a_tokenizer_and_outlasts_ctrl_c(folder):
     scratch = {"start_from": None, "preset": "small", "model": MODEL, "degradation": None}
-    set_params(folder, train=scratch | {"steps": 60, "save_seconds": 0}, tokenizer={"scheme": "signs"})
+    set_params(folder, train=scratch | {"steps": 20, "save_seconds": 0}, tokenizer={"scheme": "signs"})
     interrupt_training(folder)
     output = run(folder, "dvc", "repro", "train")
     assert stages_run(output) == {"train"}
     assert "resuming at step" in output
     assert Checkpoint.load(folder / "outputs/recogniser/model.pt").tokenizer.params.scheme == "signs"
-    assert json.loads(run(folder, "dvc", "status", "--json")).keys() == {"prepare", *FROM_TRAINING} - {
-        "train"
-    }
+    stale = json.loads(run(folder, "dvc", "status", "--json"))
+    assert stale.keys() == {"prepare", "tune", "assess", "choose"}
+
+    run(folder, "dvc", "repro", "--single-item", "assess")  # this model has errors to plot
+    run(folder, "dvc", "plots", "show")
+    plots = (folder / "dvc_plots/index.html").read_text()
+    assert "Edits by kind of error" in plots
+    assert "validation/loss.tsv" in plots
 
 
 def test_the_further_pipelines_are_no_part_of_the_main_project():

@@ -1,4 +1,5 @@
-# From downloading PDMX to an assessed recogniser: `cd pipelines/pdmx && dvc repro`. It needs a GPU.
+# From downloading PDMX to LEGATO 2 and its scores: `cd pipelines/pdmx && dvc repro`. It needs a GPU.
+# docs/experiments.md lists the differences from the paper.
 # Downloads and shards stay out of DVC's cache, which would hold a second copy of them.
 stages:
   prepare:
@@ -8,12 +9,27 @@ stages:
     outs:
       - data/fingerprints
 
+  check:
+    desc: Find a missing extra, a misspelt setting or a tower out of reach before the downloads and the build.
+    cmd: rastrum check --params params.yaml -o data/checked
+    deps:
+      - data/fingerprints/check
+    params:
+      - detector
+      - tokenizer
+      - train
+      - tune
+      - choose
+    outs:
+      - data/checked
+
   fetch:
     foreach: ${build.sources}
     do:
       cmd: rastrum fetch ${key} -o ${item.path}
       deps:
         - data/fingerprints/fetch
+        - data/checked
       outs:
         - ${item.path}:
             persist: true
@@ -45,6 +61,22 @@ stages:
           persist: true
           cache: false
 
+  openscore:
+    foreach: ${openscore}
+    do:
+      desc: Pages of works that training never sees, half to validate on and half to test on.
+      cmd: rastrum build ${item} --params openscore.yaml -o data/openscore/${key}
+      deps:
+        - data/fingerprints/openscore
+        - ${item}
+      params:
+        - openscore.yaml:
+            - build
+      outs:
+        - data/openscore/${key}:
+            persist: true
+            cache: false
+
   detector:
     cmd: rastrum detector data/corpus --labels ../../annotation/labels -o outputs/detector --params params.yaml
     deps:
@@ -54,10 +86,8 @@ stages:
     params:
       - detector
     outs:
-      - outputs/detector/detector.onnx
-    metrics:
-      - outputs/detector/metrics.json:
-          cache: false
+      - outputs/detector/trained.onnx
+      - outputs/detector/metrics.json
 
   tokenizer:
     cmd: rastrum tokenizer data/corpus -o outputs/tokenizer --params params.yaml
@@ -78,19 +108,44 @@ stages:
     params:
       - train
     outs:
-      - outputs/recogniser/model.pt
+      - outputs/recogniser/checkpoints
+      - outputs/recogniser/curves
 
-  assess:
-    cmd: rastrum assess outputs/recogniser/model.pt data/corpus -o outputs/evaluation --params params.yaml
+  tune:
+    desc: Pick the checkpoint and decoding with the lowest OMR-NED on whole validation pages.
+    cmd: rastrum tune outputs/recogniser/checkpoints ${validation_sets} -o outputs/tuning --params params.yaml --detector outputs/detector/trained.onnx
     deps:
-      - data/fingerprints/assess
-      - outputs/recogniser/model.pt
-      - data/corpus/data
+      - data/fingerprints/tune
+      - outputs/recogniser/checkpoints
+      - outputs/detector/trained.onnx
+      - data/openscore
     params:
-      - assess
+      - tune
+      - validation_sets
     outs:
-      - outputs/evaluation/report.html
-      - outputs/evaluation/predictions.jsonl
+      - outputs/tuning/tuned.model
+      - outputs/tuning/decoding.yaml
+      - outputs/tuning/trials.json
+
+  score:
+    desc: Read whole test pages with no hints, and report their OMR-NED.
+    cmd: rastrum choose outputs/tuning/tuned.model ${test_sets} -o outputs/scores --params params.yaml --detector outputs/detector/trained.onnx --decoding outputs/tuning/decoding.yaml
+    deps:
+      - data/fingerprints/score
+      - outputs/tuning/tuned.model
+      - outputs/tuning/decoding.yaml
+      - outputs/detector/trained.onnx
+      - data/corpus
+      - data/openscore
+    params:
+      - choose
+      - test_sets
+    outs:
+      - outputs/scores/report.html
+      - outputs/scores/results.json
     metrics:
-      - outputs/evaluation/metrics.json:
-          cache: false
+      - outputs/scores/metrics.json
+
+plots:
+  - outputs/recogniser/curves/plots/metrics:
+      x: step

@@ -27,8 +27,17 @@ build:
   runner: # see ../runners
     runner: local
 
+# Engraved by openscore.yaml, each into data/openscore/NAME.
+openscore:
+  lieder: data/sources/openscore-lieder
+  quartets: data/sources/openscore-quartets
+
+# Corpora, or folders of pictures beside their scores, such as `rastrum testset` makes of the paper's own.
+validation_sets: data/openscore/lieder data/openscore/quartets
+test_sets: data/corpus data/openscore/lieder data/openscore/quartets
+
 detector:
-  preset: legato2
+  preset: legato2 # the paper starts from a checkpoint for piano music: name it as `start`
   degradation: ../../transforms/degradations/pages.yaml
 
 tokenizer:
@@ -43,9 +52,17 @@ train:
   batch_size: 32
   batches_per_step: 1
   degradation: ../../transforms/degradations/strips.yaml
+  checkpoints: 5 # one an epoch
 
-assess:
-  split: test
-  max_systems: 5000
-  beam_size: 1 # with this penalty, the best in the paper's Table 7
-  repetition_penalty: 1.1
+tune: # section 3.4
+  grid:
+    beam_size: [1, 2, 5, 10]
+    repetition_penalty: [1.0, 1.1, 1.2]
+  max_systems: 260 # of each corpus: about the paper's 130 pages in all
+  paired_test: false
+  tolerance: 0
+
+choose:
+  before: null # or `shipped`, to compare with that page by page
+  pages: 411 # of each corpus, as many as the paper's largest test set
+  general: 0

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -7,7 +8,9 @@ from rastrum.evaluation.omr_ned import Distance
 from rastrum.evaluation.trials import PageOutcome, Trial
 from rastrum.evaluation.tuning import TuneParams, pick_trial, tune_decoding
 from rastrum.params import load_params, parse_params
+from rastrum.recognition.model.exported import SHIPPED
 from rastrum.recognition.reading.decoding import DecodeParams
+from rastrum.recognition.reading.engines import load_recogniser
 
 
 def picked(tolerance, *edits):
@@ -39,6 +42,18 @@ def test_whole_pages_choose_the_setting(tunes, spoilt, tmp_path):
     usual, chosen = json.loads((tmp_path / "trials.json").read_text())
     assert usual["setting"] == {}
     assert chosen["omr_ned"] < usual["omr_ned"]
+
+
+def test_of_a_folder_the_checkpoint_that_reads_best_is_picked(tunes, spoilt, tmp_path):
+    params = TuneParams(grid={}, max_systems=1, paired_test=False, workers=1)
+    with pytest.raises(RastrumError, match="no checkpoint there"):
+        tune_decoding(tmp_path, tunes, tmp_path / "tuning", params)
+    shutil.copy(SHIPPED, tmp_path / "9-of-10.pt")
+    shutil.copy(spoilt, tmp_path / "10-of-10.pt")
+    assert tune_decoding(tmp_path, tunes, tmp_path / "tuning", params).checkpoint.name == "9-of-10.pt"
+    assert load_recogniser(tmp_path / "tuning/tuned.model").decoding.repetition_penalty == 1
+    last, earlier = json.loads((tmp_path / "tuning/trials.json").read_text())
+    assert (last["checkpoint"], earlier["chosen"]) == ("10-of-10.pt", True)
 
 
 @pytest.mark.parametrize("grid", [{"beam": [1]}, {"beam_size": [1, 0]}, {"beam_size": []}])

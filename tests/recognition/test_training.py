@@ -97,6 +97,21 @@ def test_another_run_never_resumes_from_it(corpus, steps, tmp_path, change):
     assert steps == [0, 1, 0, 1, 2, 2]
 
 
+def test_evenly_spaced_checkpoints_are_kept_even_across_an_interruption(corpus, steps, tmp_path):
+    def kept():
+        return {path.name: Checkpoint.load(path).training["steps"] for path in tmp_path.glob("checkpoints/*")}
+
+    params = toy_params(steps=6, checkpoints=3, save_seconds=0, dvclive=False)
+    steps.faults = {2: press_ctrl_c}
+    with pytest.raises(RastrumError, match="interrupted"):
+        train_recogniser(corpus, tmp_path, params)
+    assert same_weights(train_recogniser(corpus, tmp_path, params), tmp_path / "checkpoints/3-of-3.pt")
+    assert kept() == {"1-of-3.pt": 2, "2-of-3.pt": 4, "3-of-3.pt": 6}
+    assert not list(tmp_path.glob("resume*"))
+    train_recogniser(corpus, tmp_path, toy_params(steps=1, checkpoints=2, dvclive=False))
+    assert kept() == {"2-of-2.pt": 1}
+
+
 def test_minutes_end_a_run(corpus, tmp_path):
     checkpoint = train_recogniser(corpus, tmp_path, toy_params(steps=10**9, minutes=1e-5))
     assert Checkpoint.load(checkpoint).training["steps"] < 10

@@ -1,17 +1,17 @@
 """The `rastrum` program. A command imports its libraries only when it runs."""
 
-import re
 from importlib import import_module
 from typing import Any
 
 import click
 
 from rastrum.errors import RastrumError
+from rastrum.extras import requirements
 
 # In the order of `rastrum --help`.
 COMMANDS_BY_HEADING = {
     "Read": ("transcribe", "segment", "convert", "ask"),
-    "Pipeline": ("init", "prepare"),
+    "Pipeline": ("init", "prepare", "check"),
     "Corpus": ("starter", "fetch", "ingest", "build", "pair", "inspect", "publish", "annotate"),
     "Train": ("tokenizer", "train", "tune", "choose", "export", "detector", "lettering"),
     "Evaluate": ("evaluate", "assess", "testset"),
@@ -33,18 +33,14 @@ COMMANDS_OF_EXTRA = {
     "detector": ("detector",),
     "annotate": ("annotate",),
     "ask": ("ask", "baseline", "questions"),
-    "pipeline": ("ablate", "choose", "jazz", "quartets"),
+    "pipeline": ("ablate", "check", "choose", "jazz", "quartets"),
 }
-_REQUIREMENT = re.compile(r"([\w.-]+).*extra == .([\w-]+)")
 
 
 def _extra_with(module: str, command: str) -> str | None:
     """The extra that installs `module`: the command's own if it can. A checkpoint needs PyTorch in any command."""
-    from importlib.metadata import requires
-
     library = module.replace("_", "-")
-    declared = (found.groups() for line in requires("rastrum") or () if (found := _REQUIREMENT.match(line)))
-    having = {extra for name, extra in declared if name in (library, f"{library}-opencv-headless")}
+    having = {extra for name, extra in requirements() if name in (library, f"{library}-opencv-headless")}
     own_first = sorted(COMMANDS_OF_EXTRA, key=lambda extra: command not in COMMANDS_OF_EXTRA[extra])
     return next((extra for extra in own_first if extra in having), None)
 

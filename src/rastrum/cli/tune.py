@@ -25,12 +25,14 @@ def command(
     """Pick a recogniser's decoding settings on whole pages of the validation split.
 
     MODEL is a checkpoint, an exported file or `shipped`. Its settings stay, unless a paired test shows better ones.
+    Of a folder of checkpoints, one is picked too. A CORPUS may also be a folder of scans beside their scores.
     """
-    from rastrum.evaluation.tuning import DECODING, TuneParams, tune_decoding
+    from rastrum.evaluation.tuning import DECODING, TUNED, TuneParams, tune_decoding
     from rastrum.params import load_params
 
     settings = load_params(TuneParams, params, "tune", max_systems=max_systems)
-    decoding, pages, change = tune_decoding(model, corpus, output, settings, detector)
+    decoding, pages, change, checkpoint = tune_decoding(model, corpus, output, settings, detector)
+    click.echo(f"{output / TUNED} is {checkpoint}, with its settings inside.")
     if change:
         click.echo(f"{output / DECODING}: {decoding.model_dump(exclude_unset=True)}. OMR-NED {change}")
     else:

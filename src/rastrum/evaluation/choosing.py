@@ -11,11 +11,11 @@ from pydantic import ConfigDict, Field, NonNegativeFloat, NonNegativeInt, Positi
 from rastrum.corpus.schema import MANIFEST, Corpus, Split
 from rastrum.errors import RastrumError
 from rastrum.evaluation.omr_ned import Distance, edits_by_kind, pooled
-from rastrum.evaluation.page_sets import corpus_pages, general_pages
+from rastrum.evaluation.page_sets import corpus_pages, folder_pages, general_pages
 from rastrum.evaluation.paired import Change, paired_change
 from rastrum.evaluation.rendering import RenderParams
 from rastrum.evaluation.report import Baseline, ReportExample, write_report
-from rastrum.evaluation.samples import Sample, file_samples
+from rastrum.evaluation.samples import Sample
 from rastrum.evaluation.trials import Candidate, PageOutcome, TrialParams, run_trials
 from rastrum.outputs import OutputFolder
 from rastrum.params import Params, load_params
@@ -172,23 +172,15 @@ def _page_sets(folders: Sequence[Path], params: ChooseParams) -> dict[str, PageS
             kind: Kind = "scans" if corpus.manifest.get("paired") else "engravings"
             sets[name] = PageSet(kind, corpus_pages(corpus, params.split, params.pages))
         else:
-            sets[name] = PageSet("scans", _pictured(folder))
+            sets[name] = PageSet("scans", folder_pages(folder))
     if isinstance(params.general, Path):
-        sets[GENERAL] = PageSet("scans", _pictured(params.general))
+        sets[GENERAL] = PageSet("scans", folder_pages(params.general))
     elif params.general:
         worn = RenderParams(styles=params.styles, wear=params.wear)
         sets[GENERAL] = PageSet("engravings", general_pages(params.general, worn, corpora))
     if not any(own.pages for own in sets.values()):
         raise RastrumError(f"{folders[0]}: the {params.split} split is empty; add scores, or raise its share")
     return {name: own for name, own in sets.items() if own.pages}
-
-
-def _pictured(folder: Path) -> list[Sample]:
-    if not (pages := [sample for sample in file_samples(folder) if sample.picture]):
-        raise RastrumError(
-            f"{folder}: neither a finished corpus, nor pictures beside scores of the same names"
-        )
-    return pages
 
 
 def _try_sets(

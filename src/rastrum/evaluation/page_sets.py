@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, chain, cycle, islice, zip_longest
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from rastrum.engraving.recipes import load_recipes
 from rastrum.engraving.variations.editing import edit_for_print
 from rastrum.errors import RastrumError
 from rastrum.evaluation.rendering import RenderParams, music_on, rendered
-from rastrum.evaluation.samples import Sample, ScoreFile
+from rastrum.evaluation.samples import Sample, ScoreFile, file_samples
 from rastrum.imaging.crops import cut
 from rastrum.imaging.png import decode_grey, encode_png
 from rastrum.imaging.recipe_files import seeded
@@ -89,6 +89,15 @@ def corpus_pages(
         )
         for key, own in sorted(systems.items())
     ]
+
+
+def folder_pages(folder: Path) -> list[Sample]:
+    """The pictures in `folder` that lie beside their scores."""
+    if not (pages := [sample for sample in file_samples(folder) if sample.picture]):
+        raise RastrumError(
+            f"{folder}: neither a finished corpus, nor pictures beside scores of the same names"
+        )
+    return pages
 
 
 def general_pages(count: int, params: RenderParams, trained_on: Sequence[Corpus] = ()) -> list[Sample]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -32,6 +33,7 @@ from rastrum.tokenization.tokenizer import Tokenizer, TokenizerParams
 CHECKPOINT = "model.pt"
 PREVIOUS = "previous.pt"  # the checkpoint that a run started from, where its result takes that name
 CURVES = "curves"
+KEPT = "checkpoints"
 
 _SCHEME_FOR_SYMBOLS = "heights"
 # Keys of `model` in which a run may differ from its start. The layers for symbols can be added, or left out.
@@ -95,26 +97,48 @@ def train_recogniser(
         curves = Curves(output / CURVES, run.points) if distributed.is_main and params.dvclive else None
         for _ in train_to_end(trainer, pools, validation, run, params, distributed, curves):
             if distributed.is_main:
+                _keep(Checkpoint(network, vocabulary, _record(params, run)), resume, run, params)
                 Checkpoint(
                     network, vocabulary, {"run": asdict(run), "optimisers": trainer.state_dict()}
                 ).save(resume)
 
         if distributed.is_main:
-            record = {
-                "rastrum": version("rastrum"),
-                "params": without_folders(params.model_dump(mode="json")),
-                "steps": run.step,
-                "curves": run.points,
-            }
+            finished = Checkpoint(network, vocabulary, _record(params, run))
+            _keep(finished, resume, run, params)
             trainer.restore_best()
             part_bytes = math.ceil(params.part_mib * 2**20) if params.part_mib else None
             if params.start_from and params.start_from.resolve() == (output / CHECKPOINT).resolve():
                 Checkpoint.load(params.start_from).save_in(folder, PREVIOUS)
-            finished = Checkpoint(network, vocabulary, record)
             finished.save_in(folder, CHECKPOINT, params.saved_bits == 16, part_bytes)
+            _gather_kept(folder, resume)
             resume.unlink(missing_ok=True)
             tqdm.write(_summary(run))
     return output / CHECKPOINT
+
+
+def _record(params: TrainParams, run: TrainingRun) -> dict[str, Any]:
+    return {
+        "rastrum": version("rastrum"),
+        "params": without_folders(params.model_dump(mode="json")),
+        "steps": run.step,
+        "curves": run.points,
+    }
+
+
+def _keep(checkpoint: Checkpoint, resume: Path, run: TrainingRun, params: TrainParams) -> None:
+    """Save one of `params.checkpoints`, if it is due. It waits beside `resume`, where DVC does not delete it."""
+    number = int(run.progress(params) * params.checkpoints)
+    if number and not (path := resume.with_suffix(f".{number}-of-{params.checkpoints}.pt")).exists():
+        checkpoint.save(path)
+
+
+def _gather_kept(folder: OutputFolder, resume: Path) -> None:
+    """Put the checkpoints that this run has kept in place of an earlier run's."""
+    folder.remove(*(f"{KEPT}/{path.name}" for path in folder.path.glob(f"{KEPT}/*-of-*.pt")))
+    waiting = list(folder.path.glob(f"{resume.stem}.*.pt"))
+    folder.write_all((f"{KEPT}/{path.name.partition('.')[2]}", path.read_bytes()) for path in waiting)
+    for path in waiting:
+        path.unlink()
 
 
 def _mixed_shards(corpora: Sequence[Corpus], scan_share: float) -> list[Path]:

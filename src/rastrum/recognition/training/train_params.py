@@ -54,6 +54,7 @@ class TrainParams(Params):
     validations: NonNegativeInt = 5  # in the whole run
     validation_systems: PositiveInt = 48
     keep_best: bool = False  # end with the weights of the best validation, not the last ones
+    checkpoints: NonNegativeInt = 0  # evenly spaced ones to keep, among which `rastrum tune` can pick
 
     device: Device = "auto"
     precision: Literal["auto", "bfloat16", "float32"] = "auto"

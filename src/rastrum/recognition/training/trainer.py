@@ -216,7 +216,10 @@ def train_to_end(
                     curves.add(run.points[-1])
                 bar.n = progress
                 bar.set_postfix(step=run.step, loss=f"{values['train/loss']:.3f}")
-            if progress < 1 and (stop or run.seconds - saved_at >= params.save_seconds):
+            due = run.seconds - saved_at >= params.save_seconds or _passes(
+                before, progress, params.checkpoints
+            )
+            if progress < 1 and (stop or due):
                 run.positions, saved_at = distributed.all_gather(positions[-1]), run.seconds
                 yield
                 if stop:
