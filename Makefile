@@ -3,18 +3,24 @@
 UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .tools/bin/uv)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test install environment
+.PHONY: run test lint pytest install environment
 
 run: install
 	.venv/bin/dvc repro
 
 test: install
 	@scripts/install-system-packages tests
+	@$(MAKE) --no-print-directory --jobs 2 --keep-going lint pytest
+
+lint: environment
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
-	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile
+
+# Tests start hundreds of Python processes, and without bytecode each would compile Rastrum again.
+pytest: environment
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --no-loadscope-reorder
 
 install: environment
 	@scripts/install-system-packages engraving

@@ -16,6 +16,7 @@ from threading import Lock
 from typing import Any, TypeVar
 
 from rastrum.errors import RastrumError
+from rastrum.garbage import collect_seldom
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -182,6 +183,7 @@ def restart_clock(seconds: float) -> None:
 
 def _serve(descriptor: int) -> None:
     global _parent
+    collect_seldom()
     link = _parent = Connection(descriptor)
     sys.path[:] = link.recv()
     while True:

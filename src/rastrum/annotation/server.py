@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 from filelock import FileLock, Timeout
@@ -25,6 +27,10 @@ from rastrum.subprocesses import child_process
 VERSION = "1.23.2"
 _HOST = "127.0.0.1"
 _START_SECONDS = 600
+_POLL_SECONDS = 0.2
+_DATABASE = "label_studio.sqlite3"
+# Its own program, but for the garbage collector: see `rastrum.garbage`.
+_MAIN = "import gc; gc.set_threshold(50_000); from label_studio.server import main; main()"
 _SETTINGS = {
     "COLLECT_ANALYTICS": "false",
     "LATEST_VERSION_CHECK": "false",
@@ -76,7 +82,7 @@ def running_login(folder: Path) -> Login:
 
 
 def install() -> Path:
-    """The `label-studio` program. Its pinned libraries would clash with ours, so it has an environment."""
+    """The folder of Label Studio's environment. Its pinned libraries would clash with ours."""
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     home = user_cache_path("rastrum", ensure_exists=True) / f"label-studio-{VERSION}-python-{python}"
     finished = home / "installed"
@@ -93,7 +99,26 @@ def install() -> Path:
                         f"{home}: cannot install Label Studio: {' '.join(done.stderr.split())}"
                     )
             finished.touch()
-    return home / "bin" / "label-studio"
+        if not (home / _DATABASE).exists():
+            _make_empty_database(home)
+    return home
+
+
+def _program(environment: Path) -> list[str]:
+    return [str(environment / "bin" / "python"), "-P", "-c", _MAIN]
+
+
+def _make_empty_database(environment: Path) -> None:
+    """Its 200 migrations take half a minute, so they run once, and each new folder starts from a copy."""
+    tqdm.write("Preparing Label Studio's database", file=sys.stderr)
+    with TemporaryDirectory(dir=environment) as scratch:
+        made = Path(scratch, _DATABASE)
+        # Whatever database the user's variables name is not touched.
+        settings = _SETTINGS | {"LABEL_STUDIO_BASE_DATA_DIR": scratch, "HOME": scratch}
+        quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
+        with child_process([*_program(environment), "version"], env=settings, cwd=scratch, **quiet) as child:
+            if child.wait() == 0:  # else the server's own start says why in its log
+                made.rename(environment / _DATABASE)
 
 
 @contextmanager
@@ -104,8 +129,11 @@ def serve(folder: Path, port: int = 8080) -> Iterator[Server]:
     (home / ".gitignore").write_text("*\n")
     log = home / "server.log"
     with _sole_server(folder), log.open("wb") as output:
-        program = install()
+        environment = install()
         port = _free_port(port)
+        if (environment / _DATABASE).exists() and not (home / _DATABASE).exists():
+            with (environment / _DATABASE).open("rb") as empty, atomic_write(home / _DATABASE) as file:
+                shutil.copyfileobj(empty, file)
         login = _store_login(folder, f"http://{_HOST}:{port}")
         # Secrets go by the environment, since other users can read a command line.
         settings = _SETTINGS | {
@@ -117,7 +145,7 @@ def serve(folder: Path, port: int = 8080) -> Iterator[Server]:
             "ALLOWED_HOSTS": f"{_HOST},localhost",
         }
         command = [
-            str(program),
+            *_program(environment),
             "start",
             "--no-browser",
             "--internal-host",
@@ -173,14 +201,17 @@ def _store_login(folder: Path, url: str) -> Login:
 
 def _await_health(server: Server) -> None:
     for _ in tqdm(
-        range(_START_SECONDS), "Starting Label Studio", bar_format="{desc}: {elapsed}", leave=False
+        range(round(_START_SECONDS / _POLL_SECONDS)),
+        "Starting Label Studio",
+        bar_format="{desc}: {elapsed}",
+        leave=False,
     ):
         if server.process.poll() is not None:
             break
         try:
             httpx.get(f"{server.login.url}/health", trust_env=False).raise_for_status()
         except httpx.HTTPError:
-            time.sleep(1)
+            time.sleep(_POLL_SECONDS)
         else:
             return
     raise RastrumError(f"{server.log}: Label Studio did not start; this log says why")

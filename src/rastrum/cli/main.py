@@ -7,6 +7,7 @@ import click
 
 from rastrum.errors import RastrumError
 from rastrum.extras import requirements
+from rastrum.garbage import collect_seldom
 
 # In the order of `rastrum --help`.
 COMMANDS_BY_HEADING = {
@@ -88,3 +89,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="rastrum")
 def main() -> None:
     """Open optical music recognition. Begin with: rastrum transcribe score.pdf -o score.musicxml"""
+    collect_seldom()
