@@ -10,22 +10,30 @@ from onnxruntime.capi import onnxruntime_pybind11_state as failures
 from rastrum.errors import RastrumError
 
 
-def open_session(graph: bytes, weights: Mapping[str, Any] | None = None) -> Any:
-    """An ONNX Runtime session on one CPU thread. `weights` are the arrays that `graph` only names."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # networks this small lose more to idle threads than they gain
-    options.log_severity_level = 4
-    options.enable_mem_pattern = False  # it is planned anew for each shape, and shapes keep changing
-    if weights:
-        values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, weights.values()))
-        options.add_external_initializers(list(weights), values)
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+class Session(onnxruntime.InferenceSession):  # type: ignore[misc]
+    """An ONNX Runtime session on one CPU thread, which can be pickled for another process."""
+
+    def __init__(self, graph: bytes, weights: Mapping[str, Any] | None = None) -> None:
+        """`weights` are the arrays that `graph` only names."""
+        self._source = graph, weights
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # networks this small lose more to idle threads than they gain
+        options.log_severity_level = 4
+        options.enable_mem_pattern = False  # it is planned anew for each shape, and shapes keep changing
+        if weights:
+            values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, weights.values()))
+            options.add_external_initializers(list(weights), values)
+        # With a scale fused in, a product of one row copies its matrix first: the whole cache, at each token.
+        super().__init__(graph, options, ["CPUExecutionProvider"], disabled_optimizers=["MatMulScaleFusion"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Session, self._source
 
 
-def open_network(path: Path, command: str, version_key: str, version: int) -> Any:
+def open_network(path: Path, command: str, version_key: str, version: int) -> Session:
     """The ONNX Runtime session of a file whose format is `version`. `command` makes such files."""
     try:
-        session = open_session(path.read_bytes())
+        session = Session(path.read_bytes())
     except (
         failures.Fail,
         failures.InvalidArgument,

@@ -13,6 +13,8 @@ from rastrum.imaging.frames import Frame
 from rastrum.layout.detector import Detector
 from rastrum.layout.model import PageLayout, StaffRegion, SystemRegion
 from rastrum.layout.straightening import SystemPicture
+from rastrum.lettering.letterer import DraftSystem
+from rastrum.lettering.surroundings import Surroundings
 from rastrum.notation.model import MarkKind, Score
 from rastrum.notation.playback.order import playing_order
 from rastrum.notation.printed import make_printed
@@ -63,7 +65,8 @@ def test_marks_get_their_side_and_missing_signs_are_found(sides, engraver, font)
     make_printed(printed)
     for index, _, mark in marks(printed, SIDED):
         mark.above = sides[index]
-    read_signs(read, *pictured(printed, Style(engraver=engraver, music_font=font, page_height=100)))
+    picture, barlines = pictured(printed, Style(engraver=engraver, music_font=font, page_height=100))
+    read_signs(DraftSystem(read, Surroundings(picture), barlines, False))
     assert [mark.above for *_, mark in marks(read, SIDED)] == [sides[0]] * 5 + [sides[1]] * 5
     assert [(bar, mark.text) for _, bar, mark in marks(read, [MarkKind.SIGN])] == [(2, "segno"), (4, "coda")]
 

@@ -110,7 +110,7 @@ def command(
             return
         if runner or scheduler or overwrite or timeout is not None:
             raise click.UsageError("--overwrite, --timeout, --runner and --scheduler go with --to or --each")
-        transcriber = load_transcriber(model, detector, params)
+        transcriber = load_transcriber(model, detector, params, workers)
         if boxes:
             transcriber = replace(transcriber, corrections=load_corrections(boxes))
         for done in transcribe_each(inputs, output, transcriber, None, report, Options(**options)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
@@ -26,11 +26,18 @@ from rastrum.notation.model import Score
 _WORD_GAP, _HEADING_GAP = 0.9, 1.5  # ems
 
 
-class DraftSystem(NamedTuple):
+@dataclass(frozen=True)
+class DraftSystem:
     score: Score
     around: Surroundings
     barlines: Sequence[float]
     has_heading: bool  # it opens a piece
+
+    @cached_property
+    def ruler(self) -> Ruler | None:
+        """None where the reading has other staves than the picture."""
+        staves = self.around.picture.staves
+        return Ruler(self.score, staves[0], self.barlines) if len(self.score.staves) == len(staves) else None
 
 
 @dataclass(frozen=True)
@@ -44,16 +51,17 @@ class Letterer:
         picture = SystemPicture(image, [(x0, y0, x1, y1) for x0, y0, x1, y1 in staves])
         self.reread_page([DraftSystem(system, Surroundings(picture), barlines, heading)], Singers())
 
-    def reread_page(self, systems: Sequence[DraftSystem], singers: Singers) -> list[list[Number]]:
-        """A page's systems, in place. `singers` goes from page to page. Gives the numbers around each system."""
+    def read_layers(self, systems: Sequence[DraftSystem]) -> list[TextLayer]:
+        """The words around each of a page's systems: the slow part of `reread_page`, which changes nothing."""
         fonts: dict[str, bool] = {}
-        layers = [read_layer(own.around, self.reader, own.has_heading, fonts) for own in systems]
-        rulers = [
-            Ruler(own.score, layer.staves[0], own.barlines)
-            if len(own.score.staves) == len(layer.staves)
-            else None
-            for own, layer in zip(systems, layers, strict=True)
-        ]
+        return [read_layer(own.around, self.reader, own.has_heading, fonts) for own in systems]
+
+    def reread_page(
+        self, systems: Sequence[DraftSystem], singers: Singers, layers: Sequence[TextLayer] = ()
+    ) -> list[list[Number]]:
+        """A page's systems, in place. `singers` goes from page to page. Gives the numbers around each system."""
+        layers = layers or self.read_layers(systems)
+        rulers = [own.ruler for own in systems]
         # A row of one or two syllables is known by the rest of the page.
         verses = [
             find_rows(own.score, layer, ruler, self.reader) if ruler else []

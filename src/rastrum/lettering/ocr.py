@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rastrum.imaging.crops import STAFF_SPACE, Grey, cut
 from rastrum.lettering.text_lines import INK, TextLine, trimmed
 from rastrum.lettering.word import Word
-from rastrum.onnx_sessions import open_session
+from rastrum.onnx_sessions import Session
 
 # RapidOCR's own classes give no letters' places, and would download a network that they do not find.
 _NETWORK = "models/PP-OCRv6_rec_small.onnx"
@@ -36,14 +36,14 @@ class _Letter(NamedTuple):
 
 
 class _Network(NamedTuple):
-    session: Any
+    session: Session
     codes: NDArray[np.intp]  # of the letters that it may give; the first is CTC's blank
     alphabet: list[str]
 
 
 @cache
 def _network() -> _Network:
-    session = open_session((files("rapidocr") / _NETWORK).read_bytes())
+    session = Session((files("rapidocr") / _NETWORK).read_bytes())
     known = ["", *session.get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
     # Or it reads notes as Chinese.
     codes = [code for code, sign in enumerate(known) if not code or sign in _SIGNS or _is_latin(sign)]

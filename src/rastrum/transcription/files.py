@@ -45,13 +45,18 @@ class Transcribed(Converted):
 
 
 def load_transcriber(
-    model: str | Path | None = None, detector: str | Path | None = None, params: DecodeParams | None = None
+    model: str | Path | None = None,
+    detector: str | Path | None = None,
+    params: DecodeParams | None = None,
+    workers: int | None = None,
 ) -> Transcriber:
-    """The shipped recogniser and detector, unless `model` or `detector` names a file of your own."""
+    """The shipped recogniser and detector, unless `model` or `detector` names a file of your own.
+
+    It reads as many pages at once as there are cores, or as `workers` says.
+    """
     recogniser = load_recogniser(model)
-    return Transcriber(
-        recogniser, Detector(detector), recogniser.decoding.overruled_by(params), letterer=Letterer()
-    )
+    params = recogniser.decoding.overruled_by(params)
+    return Transcriber(recogniser, Detector(detector), params, letterer=Letterer(), workers=workers)
 
 
 def transcribe(

@@ -9,8 +9,13 @@ from rastrum.notation.model import Mark, MarkKind, Score
 from rastrum.transcription.results import ReadSystem
 
 
-def opens_piece(before: Score, system: Score, indented: bool) -> bool:
-    """It prints a metre, after a final barline; or it does so indented, after any double bar."""
+def opens_piece(before: Score | None, system: Score, indented: bool) -> bool:
+    """It prints a metre, after a final barline; or it does so indented, after any double bar.
+
+    Where the system `before` is not known yet, the metre is enough.
+    """
+    if before is None:
+        return _prints_metre(system)
     if not before.staves or not _prints_metre(system):
         return False
     barline = mode(staff.measures[-1].barline for staff in before.staves)

@@ -3,7 +3,6 @@
 A label gives no side for a dynamic or a hairpin. It may also lack a segno or coda sign, which decides what is played.
 """
 
-from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ import pymupdf
 from rastrum.engraving.verovio.glyphs import find_glyph
 from rastrum.imaging.crops import STAFF_SPACE, Edges, Grey, cut
 from rastrum.layout.straightening import SystemPicture
+from rastrum.lettering.letterer import DraftSystem
 from rastrum.lettering.places import Ruler
 from rastrum.lettering.text_lines import INK
 from rastrum.notation.model import Mark, MarkKind, Score, Staff
@@ -39,11 +39,11 @@ class _Blot(NamedTuple):
     likeness: float = 1
 
 
-def read_signs(system: Score, picture: SystemPicture, barlines: Sequence[float]) -> None:
+def read_signs(draft: DraftSystem) -> None:
     """Set the side of each dynamic and hairpin of a system, and add the segno and coda signs that it lacks."""
-    if not system.has_music or len(system.staves) != len(picture.staves):
+    system, picture = draft.score, draft.around.picture
+    if not system.has_music or not (ruler := draft.ruler):
         return
-    ruler = Ruler(system, picture.staves[0], barlines)
     _add_signs(system, picture, ruler)
     image = picture.image.copy()  # what one staff has taken is wiped out, so that the next cannot take it
     edges = [0, *(edge for box in picture.staves for edge in box[1::2]), len(image)]

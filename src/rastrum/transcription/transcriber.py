@@ -1,13 +1,17 @@
-"""Pages, read one after another. Only the page in hand is kept as a picture."""
+"""Pages, read on all cores and finished in their order. Only the few in hand are kept as pictures."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from statistics import median
+from typing import NamedTuple
 
 import cv2
 
+from rastrum.cores import map_on_cores
 from rastrum.correction.bar_counts import closing_barlines, cut_surplus
+from rastrum.errors import RastrumError
 from rastrum.imaging.crops import STAFF_SPACE, Grey
 from rastrum.imaging.pages import Page
 from rastrum.layout.corrections import Corrections
@@ -16,6 +20,7 @@ from rastrum.layout.model import PageLayout
 from rastrum.layout.segmentation import segment_page
 from rastrum.layout.straightening import SystemPicture
 from rastrum.lettering.chords import without_chords
+from rastrum.lettering.layer import TextLayer
 from rastrum.lettering.letterer import DraftSystem, Letterer
 from rastrum.lettering.lyrics import Singers
 from rastrum.lettering.surroundings import OnPage
@@ -24,7 +29,9 @@ from rastrum.notation.labels import draft_system
 from rastrum.notation.model import Score
 from rastrum.notation.signatures import drawn_bars
 from rastrum.recognition.reading.decoding import DecodeParams
+from rastrum.recognition.reading.onnx_engine import OnnxEngine
 from rastrum.recognition.reading.recogniser import Recogniser, ScoreMemory, SystemReading
+from rastrum.subprocesses import usable_cores
 from rastrum.transcription.assembly import assemble
 from rastrum.transcription.numbers import use_numbers
 from rastrum.transcription.paper import measure_paper
@@ -42,6 +49,17 @@ from rastrum.transcription.signs import read_signs
 from rastrum.transcription.systems import FoundSystem, find_systems
 
 _WEBP_QUALITY = 60
+_MOST_WORKERS = 8  # this process opens and joins all pages, and could keep no more of them busy
+
+
+class _LonePage(NamedTuple):
+    """A page, as far as it can be read without those before it."""
+
+    read: ReadPage
+    layout: PageLayout
+    found: list[FoundSystem]
+    drafts: list[DraftSystem]
+    layers: list[TextLayer]
 
 
 @dataclass(frozen=True)
@@ -54,6 +72,11 @@ class Transcriber:
     segment: Callable[[Grey, Detector], PageLayout] = segment_page
     letterer: Letterer | None = None  # without one, text stays as the recogniser wrote it
     corrections: Corrections | None = None  # boxes that overrule `segment`
+    workers: int | None = None  # pages that are read at once; by default one for each core
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise RastrumError("the number of workers must be above 0")
 
     def read(self, pages: Iterable[Page], scans: bool = False) -> Transcription:
         """All the pages as one score. With `scans`, its systems keep their pictures for the review page."""
@@ -66,37 +89,52 @@ class Transcriber:
         """The systems of each page of one score, as they were read and before they are joined."""
         memory = self.recogniser.new_memory(self.params)
         last, singers = None, Singers()
-        for page in pages:
-            if isinstance(page, MissingPage):
-                yield page
-                continue
-            read = self._read_page(page, memory, singers, last, scans)
-            last = read.systems[-1] if read.systems else last
-            yield read
+        workers = (self.workers or min(usable_cores(), _MOST_WORKERS)) if self._travels and not memory else 1
+        # Pages that are drawn ahead cannot know whether music comes before them. Most have some.
+        marked = ((page, not last and (workers == 1 or not number)) for number, page in enumerate(pages))
+        with closing(map_on_cores(partial(self._read_alone, memory, scans), marked, workers)) as lone_pages:
+            for lone in lone_pages:
+                if isinstance(lone, MissingPage):
+                    yield lone
+                    continue
+                read = self._finish(lone, last, singers)
+                last = read.systems[-1] if read.systems else last
+                yield read
 
-    def _read_page(
-        self, page: Page, memory: ScoreMemory, singers: Singers, last: ReadSystem | None, scans: bool
-    ) -> ReadPage:
+    @property
+    def _travels(self) -> bool:
+        """Whether other processes would read alike. PyTorch, and a caller's own parts, stay in this one."""
+        parts = self.recogniser, getattr(self.recogniser, "engine", None), self.detector, self.letterer
+        are_ours = list(map(type, parts)) == [Recogniser, OnnxEngine, Detector, Letterer]
+        return are_ours and self.segment is segment_page
+
+    def _read_alone(
+        self, memory: ScoreMemory | None, scans: bool, marked: tuple[Page | MissingPage, bool]
+    ) -> _LonePage | MissingPage:
+        page, is_first = marked
+        if isinstance(page, MissingPage):
+            return page
         corrected = self.corrections.layout(page, self.detector) if self.corrections else None
         layout = corrected or self.segment(page.image, self.detector)
         found = find_systems(page.image, layout)
-        wants_heading = not last and not self.letterer
-        inputs = [own.for_recogniser(wants_heading and own is found[0]) for own in found]
+        inputs = [own.for_recogniser(is_first and not self.letterer and own is found[0]) for own in found]
         if self.letterer:
             reader = self.letterer.reader
             inputs = [replace(own, image=without_chords(own.image, own.staves[0], reader)) for own in inputs]
-        systems = []
-        for position, reading in enumerate(self.recogniser.read(inputs, self.params, memory)):
-            own = found[position]
-            draft = self._draft(reading, own, last.draft.unit if last else None)
+        systems: list[ReadSystem] = []
+        drafts = []
+        for own, reading in zip(found, self.recogniser.read(inputs, self.params, memory), strict=True):
+            before = systems[-1].draft if systems else None
+            draft = self._draft(reading, own, before.unit if before else None)
             own.mark_drums(draft.score)
-            opens = not last or opens_piece(last.draft.score, draft.score, own.is_indented)
+            opens = opens_piece(before.score if before else None, draft.score, own.is_indented)
+            opens |= is_first and not before
             bar_ends = _bar_ends(reading, draft.score, own.barlines)
             failure = "" if draft.score.has_music else "nothing could be read"
-            last = ReadSystem(
+            read = ReadSystem(
                 page.file,
                 page.number,
-                position + 1,
+                len(systems) + 1,
                 draft,
                 reading.confidences,
                 failure if reading.complete else "its reading was cut off",
@@ -106,27 +144,35 @@ class Transcriber:
                 bar_ends,
                 doubts=own.doubts(reading, draft.score),
             )
-            systems.append(last)
-        if self.letterer:
-            drafts = [
-                DraftSystem(
-                    read.draft.score,
-                    OnPage(own.picture, page, layout, region),
-                    read.bar_ends,
-                    read.opens_piece,
-                )
-                for read, own, region in zip(systems, found, layout.systems, strict=True)
-            ]
-            numbers = self.letterer.reread_page(drafts, singers)
-            systems = [
-                use_numbers(read, printed, own.picture.staves, own.barlines)
-                for read, printed, own in zip(systems, numbers, found, strict=True)
-            ]
-        for position, read in enumerate(systems):
-            read_signs(read.draft.score, found[position].picture, read.bar_ends)
-            measure_paper(read.draft.score, layout, position)
+            systems.append(read)
+            drafts.append(
+                DraftSystem(draft.score, OnPage(own.picture, page, layout, own.region), bar_ends, opens)
+            )
         notices = page_notices(layout, lacks_boxes=bool(self.corrections and not corrected))
-        return ReadPage(page.file, page.number, systems, notices)
+        layers = self.letterer.read_layers(drafts) if self.letterer else []
+        return _LonePage(ReadPage(page.file, page.number, systems, notices), layout, found, drafts, layers)
+
+    def _finish(self, lone: _LonePage, last: ReadSystem | None, singers: Singers) -> ReadPage:
+        """The page in its turn, after the `last` system so far."""
+        page, layout, found, drafts, layers = lone
+        systems = page.systems
+        if systems:
+            opens = not last or opens_piece(last.draft.score, drafts[0].score, found[0].is_indented)
+            if opens != systems[0].opens_piece:  # so its words were not sought in the right places
+                systems[0], drafts[0] = (
+                    replace(systems[0], opens_piece=opens),
+                    replace(drafts[0], has_heading=opens),
+                )
+                layers = []
+        numbers = self.letterer.reread_page(drafts, singers, layers) if self.letterer else None
+        for position, (draft, own) in enumerate(zip(drafts, found, strict=True)):
+            read_signs(draft)
+            if numbers:
+                systems[position] = use_numbers(
+                    systems[position], numbers[position], own.picture.staves, own.barlines
+                )
+            measure_paper(draft.score, layout, position)
+        return page
 
     def _draft(self, reading: SystemReading, found: FoundSystem, unit: int | None) -> Draft:
         places = [voice for staff in reading.staves for voice in staff.voices or [[]]]

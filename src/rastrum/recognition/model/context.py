@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rastrum.recognition.model.network_params import NetworkParams
-from rastrum.tokenization.tokenizer import BOS, IMAGE, NEWLINE, Tokenizer
+from rastrum.tokenization.tokenizer import BOS, IMAGE, NEWLINE, PAD, Tokenizer
 
 Tokens = list[int]
 
@@ -27,6 +27,9 @@ class History:
     def add(self, labels: Sequence[Tokens]) -> None:
         joined = (context + label for context, label in zip(self.contexts(len(labels)), labels, strict=True))
         self._tracks = [track[max(0, len(track) - self._limit) :] for track in joined]
+
+    def clear(self) -> None:
+        self._tracks = []
 
 
 def follows(row: Mapping[str, Any], previous: Mapping[str, Any]) -> bool:
@@ -49,6 +52,12 @@ def first_voice(label: list[int]) -> list[int]:
     """The part of a staff's ABC that runs once from left to right: the line after its first `V:`."""
     starts = [index + 1 for index, token in enumerate(label) if token == NEWLINE]
     return label[starts[0] : starts[1] - 1] if len(starts) > 1 else []
+
+
+def best_path(head: NDArray[np.float32]) -> Tokens:
+    """What a CTC head's log-probabilities [frames, vocabulary] spell, by the likeliest token of each frame."""
+    tokens = head.argmax(1)
+    return list(tokens[(tokens != PAD) & (np.diff(tokens, prepend=PAD) != 0)].tolist())
 
 
 class Cursor(NamedTuple):

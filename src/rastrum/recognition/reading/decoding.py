@@ -32,6 +32,7 @@ class DecodeParams(Params):
     check_beam: int = Field(4, ge=0, le=32)  # for a staff that fails a musical check; 0 only reports it
     fault_penalty: float = Field(6, ge=0)  # nats
     context: bool = True  # condition each system on what was read before it
+    ctc_context: bool = True  # take that from the CTC head, so that no system waits for another
     batch_size: PositiveInt = 64  # pictures that are decoded together
     costs: Costs = Costs()
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rastrum.imaging.crops import Grey
-from rastrum.onnx_sessions import open_session
+from rastrum.onnx_sessions import Session
 from rastrum.recognition.model.exported import Exported
 from rastrum.recognition.reading.decoding import Flags, Floats, Indices
 from rastrum.recognition.reading.tracking import FoundSymbols, padded
@@ -24,10 +24,13 @@ _ENCODING_THREADS = 4
 class OnnxEngine:
     def __init__(self, exported: Exported) -> None:
         self._encoder, self._decoder = (
-            open_session(graph.onnx, {name: exported.weights[name] for name in graph.weights})
+            Session(graph.onnx, {name: exported.weights[name] for name in graph.weights})
             for graph in (exported.encoder, exported.decoder)
         )
         self._recent: dict[_Pixels, _Encoded] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_recent": {}}
 
     def begin(self, pictures: Sequence[Grey]) -> "_Steps":
         """Encode the pictures, except those of the last call: a doubted staff comes straight back."""
@@ -54,7 +57,7 @@ class _Steps:
     free again. A key carries its position, so the order of the slots does not matter.
     """
 
-    def __init__(self, decoder: Any, encoded: Sequence[_Encoded]) -> None:
+    def __init__(self, decoder: Session, encoded: Sequence[_Encoded]) -> None:
         self._decoder = decoder
         self._input_names = [node.name for node in decoder.get_inputs()]
         self.first_voices = [own["ctc"] for own in encoded if "ctc" in own]

@@ -15,7 +15,7 @@ from rastrum.notation.abc.lexer import OPENING, USUAL_OPENINGS
 from rastrum.notation.encodings import as_abc
 from rastrum.notation.labels import join_staves
 from rastrum.recognition.model.anchor_tokens import fit_table
-from rastrum.recognition.model.context import History, Places, Tokens, has_voice_lines
+from rastrum.recognition.model.context import History, Places, Tokens, best_path, has_voice_lines
 from rastrum.recognition.model.network_params import COLUMN_WIDTH, NetworkParams
 from rastrum.recognition.model.pictures import SystemInput, strip_barlines, system_points, unit_pictures
 from rastrum.recognition.reading.decoding import (
@@ -24,6 +24,7 @@ from rastrum.recognition.reading.decoding import (
     Engine,
     Floats,
     LogitsProcessor,
+    Steps,
     decode,
 )
 from rastrum.recognition.reading.processors import (
@@ -35,6 +36,9 @@ from rastrum.recognition.reading.processors import (
 )
 from rastrum.recognition.reading.tracking import FoundSymbols, PointingSteps, SymbolTracker, place_staff
 from rastrum.tokenization.tokenizer import Tokenizer
+
+# A label ends with its layout, which the CTC head does not read. These stand for it, alone and among other staves.
+_USUAL_ENDINGS = "\n%%score 1\n", "\n%%score 1 |\n"
 
 
 class SystemReading(NamedTuple):
@@ -96,10 +100,14 @@ class Recogniser:
     ) -> list[SystemReading]:
         """Consecutive systems of one score, from any system on. With one `memory`, calls go on from each other."""
         params = self.decoding.overruled_by(params)
-        score = _Score(0, iter(systems), memory or self.new_memory(params))
+        score = _Score(0, iter(systems), memory or self._empty_memory(params))
         return [reading for _, reading in self._read(iter([score]), params)]
 
-    def new_memory(self, params: DecodeParams) -> ScoreMemory:
+    def new_memory(self, params: DecodeParams) -> ScoreMemory | None:
+        """For reading a score in several calls. None where no system waits for the one before, so neither need they."""
+        return self._empty_memory(params) if self._reads_in_turn(params) else None
+
+    def _empty_memory(self, params: DecodeParams) -> ScoreMemory:
         return ScoreMemory(History(self.model.context_tokens * params.context), MetreTracker(params.costs))
 
     def read_scores(
@@ -107,26 +115,53 @@ class Recogniser:
     ) -> Iterator[tuple[int, SystemReading]]:
         """Each system's reading, with the number of its score. A score's systems come in their order.
 
-        With context a system waits for the one before it, so a batch holds the next system of several scores.
+        Where a system waits for the label of the one before it, a batch holds the next system of several scores.
         """
         params = self.decoding.overruled_by(params)
-        unopened = (_Score(number, iter(own), self.new_memory(params)) for number, own in enumerate(scores))
+        unopened = (
+            _Score(number, iter(own), self._empty_memory(params)) for number, own in enumerate(scores)
+        )
         return self._read(unopened, params)
 
     def _read(self, unopened: Iterator[_Score], params: DecodeParams) -> Iterator[tuple[int, SystemReading]]:
-        in_turn = params.context and self.model.context_tokens > 0
+        in_turn = self._reads_in_turn(params)
         for batch in self._batches(unopened, params.batch_size, in_turn):
             strips = [strip for system in batch for strip in system.heading + system.tracks]
-            for strip, decoded in zip(strips, self._decode(strips, params), strict=True):
-                strip.decoded = decoded
+            if strips:
+                steps = self._begin(strips)
+                if self._has_ctc_context(params):
+                    self._look_ahead(batch, iter(steps.first_voices))
+                for strip, decoded in zip(strips, self._decode(steps, strips, params), strict=True):
+                    strip.decoded = decoded
             if self._has_staves_in_abc:
                 self._check(batch, params)
             for system in batch:
-                memory = system.score.memory
-                memory.history.add([strip.decoded.tokens for strip in system.tracks])
-                if all(strip.bars and strip.bars[-1].barline == "|]" for strip in system.tracks):
-                    memory.history = self.new_memory(params).history  # the next piece has a key of its own
+                if in_turn:
+                    self._remember(system, [strip.decoded.tokens for strip in system.tracks])
                 yield system.score.number, self._joined(system)
+
+    def _reads_in_turn(self, params: DecodeParams) -> bool:
+        return params.context and self.model.context_tokens > 0 and not self._has_ctc_context(params)
+
+    def _has_ctc_context(self, params: DecodeParams) -> bool:
+        return params.context and params.ctc_context and self.model.uses_ctc and self._has_staves_in_abc
+
+    def _look_ahead(self, batch: Sequence[_System], heads: Iterator[Floats]) -> None:
+        """Give each staff as its context what the CTC head has read of those before, whose labels are yet to come."""
+        for system in batch:
+            own = [next(heads) for _ in system.heading + system.tracks][len(system.heading) :]
+            for strip, context in zip(
+                system.tracks, system.score.memory.history.contexts(len(own)), strict=True
+            ):
+                strip.context = context
+            ending = self.tokenizer.encode(_USUAL_ENDINGS[len(own) > 1])
+            self._remember(system, [best_path(head) + ending for head in own])
+
+    def _remember(self, system: _System, labels: Sequence[Tokens]) -> None:
+        history = system.score.memory.history
+        history.add(labels)
+        if self._has_staves_in_abc and all("|]$" in self.tokenizer.decode(label) for label in labels):
+            history.clear()  # the next piece has a key of its own
 
     def _batches(self, unopened: Iterator[_Score], size: int, in_turn: bool) -> Iterator[list[_System]]:
         """`in_turn`, a score's next system joins a batch only after the one before it has been read."""
@@ -182,12 +217,12 @@ class Recogniser:
         is_rare = (text.startswith(OPENING) and not text.startswith(USUAL_OPENINGS) for text in texts)
         return [token for token, own in enumerate(is_rare) if own]
 
+    def _begin(self, strips: Sequence[_Strip]) -> Steps:
+        return self.engine.begin([strip.picture for strip in strips])
+
     def _decode(
-        self, strips: Sequence[_Strip], params: DecodeParams, *processors: LogitsProcessor
+        self, steps: Steps, strips: Sequence[_Strip], params: DecodeParams, *processors: LogitsProcessor
     ) -> list[Decoded]:
-        if not strips:
-            return []
-        steps = self.engine.begin([strip.picture for strip in strips])
         tracker = None
         if self.model.uses_symbols:
             pointing = cast(PointingSteps, steps)
@@ -236,7 +271,7 @@ class Recogniser:
         processor = FaultPenalty(self._bar_tracker, consensuses, to_beat, params.fault_penalty)
         wider = params.model_copy(update={"beam_size": max(params.beam_size, params.check_beam)})
         for strip, score, decoded in zip(
-            strips, to_beat, self._decode(strips, wider, processor), strict=True
+            strips, to_beat, self._decode(self._begin(strips), strips, wider, processor), strict=True
         ):
             if decoded.complete and decoded.score > score:
                 strip.decoded, strip.bars = decoded, self._bar_tracker.bars(decoded.tokens, decoded.log_probs)

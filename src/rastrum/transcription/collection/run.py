@@ -169,6 +169,7 @@ class _Ledger:
 
 
 def _run_here(request: Request, jobs: Sequence[Job], cores: int, ledger: _Ledger) -> None:
+    request = replace(request, cores=max(1, cores // max(1, len(jobs))))
     threads = ThreadPoolExecutor(cores)
     try:
         with TaskWorkers.started() as workers:

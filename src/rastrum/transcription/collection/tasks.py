@@ -43,6 +43,7 @@ class Request:
     boxes: Path | None
     overwrite: bool
     seconds: float  # for a page
+    cores: int = 1  # for the pages of one file
 
 
 class Job(NamedTuple):
@@ -135,7 +136,7 @@ def _update(request: Request, job: Job) -> Outcome:
 
 @cache
 def _transcriber(request: Request) -> Transcriber:
-    transcriber = load_transcriber(request.model, request.detector, request.params)
+    transcriber = load_transcriber(request.model, request.detector, request.params, request.cores)
     return replace(transcriber, corrections=load_corrections(request.boxes) if request.boxes else None)
 
 
