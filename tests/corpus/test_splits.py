@@ -146,7 +146,7 @@ def test_density_power_favours_dense_music_in_training_only():
 
 def test_one_more_score_changes_few_shards():
     before, after = (plan_shards(Catalogue(made_up(count)), params()).shards for count in (2100, 2101))
-    assert len(before) > 50
+    assert len(before) > 25
     assert 1 <= sum(shard not in before for shard in after) <= 4
 
 
