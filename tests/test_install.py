@@ -101,6 +101,7 @@ def test_the_base_install_converts_and_transcribes(base, tmp_path):
     Image.fromarray(engraved("piano", 8).image).save(tmp_path / "page.pdf", resolution=150)
     lines = [
         ["transcribe", "page.pdf", "-o", "read.abc", "--review"],
+        ["transcribe", ".", "--each", "-o", "library"],
         ["segment", "page.pdf"],
         ["init", "new"],
     ]

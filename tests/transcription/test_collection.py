@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -132,12 +133,12 @@ def test_each_file_gets_a_score_of_its_own_and_a_row(script, add):
 
 def test_a_folder_can_be_one_score_with_a_bad_page(script, add):
     add("song/1.png", "song/3.png")
-    Path("library/song/2.png").touch()
+    Path("library/song/2.png").symlink_to("gone.png")
     script.readings = [LINE, ""]
     for expected in (["song"], []):
         heard = []
         assert script.collect("library/song", each=False, on_receipt=heard.append) == expected
-        assert [own.failures for own in heard] == [["library/song/2.png: the file is empty"]]
+        assert [own.failures for own in heard] == [["library/song/2.png: No such file or directory"]]
     assert list(rows()["song"].values())[1:7] == ["partly read", "song.abc", "2", "10", "4", "3"]
 
 
@@ -240,6 +241,34 @@ def test_a_full_disk_ends_the_run_and_the_next_goes_on(script, add, monkeypatch,
         {"a.png": "done"},
         ["a.abc"],
     )
+
+
+def test_a_broken_link_is_listed(script, add):
+    add("a.png")
+    Path("library/b.pdf").symlink_to("gone.pdf")
+    script.collect(model="shipped")
+    assert rows()["b.pdf"]["failures"] == "library/b.pdf: No such file or directory"
+
+
+@pytest.mark.parametrize(
+    ("sizes", "first_shares"),
+    [([1] * 9, [1, 1, 1, 1]), ([99, 1], [4, 4]), ([5, 5], [2]), ([1, 1, 97], [1, 1, 4])],
+)
+def test_cores_go_to_the_files_by_their_size(add, monkeypatch, sizes, first_shares):
+    def job_of(request, job, workers):
+        busy.append(job)
+        peaks.append(sum(own.cores for own in busy))
+        shares[job.receipt.name] = job.cores
+        time.sleep(0.2)
+        busy.remove(job)
+        return tasks.Outcome(job.receipt)
+
+    busy, peaks, shares = [], [], {}
+    for number, size in enumerate(sizes):
+        Path(f"{number}.pdf").write_bytes(bytes(size))
+    monkeypatch.setattr("rastrum.transcription.collection.run.run_job", job_of)
+    rastrum.transcribe_collection(".", OUT, workers=4)
+    assert ([shares[name] for name in sorted(shares)][: len(first_shares)], max(peaks)) == (first_shares, 4)
 
 
 def test_a_fault_of_ours_costs_one_file(script, add):

@@ -1,5 +1,6 @@
 """PDFs and pictures, as people have them, to grey pages."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -114,15 +115,18 @@ def _naturally(paths: Sequence[Path]) -> list[Path]:
 
 
 def _files_under(folder: Path) -> list[Path]:
-    """PDFs and pictures that are not hidden, `page2` before `page10`."""
-    return [
-        file
-        for file in _naturally(list(folder.rglob("*")))
-        if file.suffix.lower() in SUFFIXES
-        and file.is_file()
-        and not file.name.endswith(OVERLAY_SUFFIX)
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-    ]
+    """PDFs and pictures that are not hidden, `page2` before `page10`. Broken links and locked folders fail in turn."""
+    errors: list[OSError] = []
+    found = []
+    for parent, folders, names in os.walk(folder, onerror=errors.append):
+        folders[:] = (name for name in folders if not name.startswith("."))
+        wanted = (
+            name for name in names if name.lower().endswith(SUFFIXES) and not name.endswith(OVERLAY_SUFFIX)
+        )
+        files = (Path(parent, name) for name in wanted if not name.startswith("."))
+        found += [file for file in files if os.path.isfile(file) or not os.path.exists(file)]  # noqa: PTH110, PTH113
+    locked = [Path(error.filename) for error in errors if isinstance(error, PermissionError)]
+    return _naturally(found + locked)
 
 
 def _length(path: Path) -> int:
@@ -152,7 +156,10 @@ def _picture(document: Document, index: int) -> Grey:
 @contextmanager
 def _opened(path: Path) -> Iterator[Document]:
     if path.is_dir():
-        raise RastrumError(f"{path}: there is no PDF or picture in this folder")
+        cause = (
+            "there is no PDF or picture in this folder" if os.access(path, os.R_OK) else "Permission denied"
+        )
+        raise RastrumError(f"{path}: {cause}")
     try:
         file = path.open("rb")
     except OSError as error:

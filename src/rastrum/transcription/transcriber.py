@@ -49,7 +49,7 @@ from rastrum.transcription.signs import read_signs
 from rastrum.transcription.systems import FoundSystem, find_systems
 
 _WEBP_QUALITY = 60
-_MOST_WORKERS = 8  # this process opens and joins all pages, and could keep no more of them busy
+MOST_WORKERS = 8  # this process opens and joins all pages, and could keep no more of them busy
 
 
 class _LonePage(NamedTuple):
@@ -89,7 +89,7 @@ class Transcriber:
         """The systems of each page of one score, as they were read and before they are joined."""
         memory = self.recogniser.new_memory(self.params)
         last, singers = None, Singers()
-        workers = (self.workers or min(usable_cores(), _MOST_WORKERS)) if self._travels and not memory else 1
+        workers = (self.workers or min(usable_cores(), MOST_WORKERS)) if self._travels and not memory else 1
         # Pages that are drawn ahead cannot know whether music comes before them. Most have some.
         marked = ((page, not last and (workers == 1 or not number)) for number, page in enumerate(pages))
         with closing(map_on_cores(partial(self._read_alone, memory, scans), marked, workers)) as lone_pages:

@@ -1,5 +1,6 @@
 """Which inputs are scores, what each is called in the collection's folder, and which are still to be read."""
 
+import logging
 import os
 import re
 from collections import defaultdict
@@ -13,16 +14,16 @@ from typing import NamedTuple
 
 from rastrum.digests import digest, file_checksum
 from rastrum.imaging.pages import list_files
-from rastrum.layout import detector
 from rastrum.layout.corrections import load_corrections
 from rastrum.lettering import reader
 from rastrum.notation.formats import FORMATS
-from rastrum.recognition.model import exported
 from rastrum.transcription.collection.receipts import Receipt
 from rastrum.transcription.collection.tasks import Job, Request, folded, input_checksum, input_files
 from rastrum.transcription.files import score_stem
 
 _LONGEST_STEM = 220  # bytes, which leaves room for numbers and endings
+
+_log = logging.getLogger(__name__)
 
 
 class Input(NamedTuple):
@@ -57,7 +58,12 @@ def plan_jobs(inputs: Iterable[Input], request: Request, earlier: Sequence[Recei
     for source, receipt in zip(sources, receipts, strict=True):
         files = input_files(source)
         taken = numbered.get(folded(receipt.name), frozenset()) - set(map(folded, receipt.scores))
-        jobs.append(Job(receipt, _stamp(files), settings(files), frozenset(taken)))
+        stamp, size = _stamp(files)
+        jobs.append(Job(receipt, stamp, settings(files), frozenset(taken), size))
+        if (pdfs := sum(file.suffix.lower() == ".pdf" for file in files)) > 1:
+            _log.warning(
+                "%s: its %d PDFs are read as one score; --each gives each its own", receipt.file, pdfs
+            )
     return jobs
 
 
@@ -80,7 +86,7 @@ class _Names:
     def receipt(self, source: Path, own: Input) -> Receipt:
         known = self.by_source.get(str(source))
         if not known and (alike := self._others.get((own.stem.parent, source.name))):
-            with suppress(OSError, KeyError, IndexError):
+            with suppress(KeyError, IndexError):
                 known = alike[input_checksum(source)].pop()
         if known:
             return replace(known, file=str(own.path), source=str(source))
@@ -108,19 +114,19 @@ class _Names:
                 return name
 
 
-def _stamp(files: Sequence[Path]) -> str:
-    """It changes with the files, and is had without reading them."""
-    try:
-        return digest(
-            [(file.name, (own := file.stat()).st_size, own.st_mtime_ns, own.st_ctime_ns) for file in files]
-        )
-    except OSError:
-        return ""
+def _stamp(files: Sequence[Path]) -> tuple[str, int]:
+    """A digest that changes with the files, and their bytes. Neither needs them to be read."""
+    stats = []
+    for file in files:
+        with suppress(OSError):
+            stats.append((file.name, file.stat()))
+    stamp = digest([(name, own.st_size, own.st_mtime_ns, own.st_ctime_ns) for name, own in stats])
+    return stamp, sum(own.st_size for _, own in stats)
 
 
 def _settings(request: Request) -> Callable[[Sequence[Path]], str]:
     """Gives the digest of all that decides a score, apart from the contents of these files of its input."""
-    weights = request.model or exported.SHIPPED, request.detector or detector.SHIPPED, reader.SHIPPED
+    weights = request.model, request.detector, reader.SHIPPED
     # Corrected boxes concern the files that they name. Labels, and boxes of a file that is gone, go by pixels.
     boxes: dict[str, list[str]] = defaultdict(list)
     if request.boxes:
@@ -131,7 +137,7 @@ def _settings(request: Request) -> Callable[[Sequence[Path]], str]:
     shared = digest(
         version("rastrum"),
         list(map(file_checksum, weights)),
-        request.params.model_dump(mode="json"),
+        request.params.model_dump(mode="json", exclude_unset=True),
         repr(request.options),
         boxes[""],
     )

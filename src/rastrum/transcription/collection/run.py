@@ -5,7 +5,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,8 +15,11 @@ from tqdm import tqdm
 from rastrum.corpus.tasks import TaskRunner, TaskWorkers
 from rastrum.errors import RastrumError
 from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
+from rastrum.layout.detector import SHIPPED as SHIPPED_DETECTOR
 from rastrum.notation.playback.orchestration import instrument_names
 from rastrum.outputs import OutputFolder
+from rastrum.params import or_shipped
+from rastrum.recognition.model.exported import SHIPPED as SHIPPED_RECOGNISER
 from rastrum.recognition.reading.decoding import DecodeParams
 from rastrum.subprocesses import usable_cores
 from rastrum.transcription.collection.plan import find_inputs, plan_jobs
@@ -24,6 +27,7 @@ from rastrum.transcription.collection.receipts import Receipt, Status, load_rece
 from rastrum.transcription.collection.table import TABLE, table_bytes
 from rastrum.transcription.collection.tasks import Batch, Job, Outcome, Request, run_job
 from rastrum.transcription.files import Options, check_request
+from rastrum.transcription.transcriber import MOST_WORKERS
 
 PAGE_SECONDS = 120
 
@@ -100,10 +104,20 @@ def transcribe_collection(
         raise RastrumError(
             "the timeout and the number of workers must be above 0, and the timeout under a million"
         )
-    files = [Path(file).absolute() if file else None for file in (model, detector, boxes)]
-    if missing := [file for file in (model, detector) if file and not Path(file).is_file()]:
+    weights = or_shipped(model, SHIPPED_RECOGNISER), or_shipped(detector, SHIPPED_DETECTOR)
+    if missing := [file for file in weights if not file.is_file()]:
         raise RastrumError(f"{missing[0]}: there is no such file")
-    request = Request(folder.absolute(), to, options, params or DecodeParams(), *files, overwrite, timeout)
+    request = Request(
+        folder.absolute(),
+        to,
+        options,
+        params or DecodeParams(),
+        weights[0].absolute(),
+        weights[1].absolute(),
+        Path(boxes).absolute() if boxes else None,
+        overwrite,
+        timeout,
+    )
     cluster = TaskRunner(workers, runner or {})
     with one_run_at_a_time(folder):
         earlier = _without_vanished(load_receipts(folder), folder)
@@ -169,18 +183,33 @@ class _Ledger:
 
 
 def _run_here(request: Request, jobs: Sequence[Job], cores: int, ledger: _Ledger) -> None:
-    request = replace(request, cores=max(1, cores // max(1, len(jobs))))
-    threads = ThreadPoolExecutor(cores)
-    try:
-        with TaskWorkers.started() as workers:
-            running = [threads.submit(run_job, request, job, workers) for job in jobs]
-            quiet = None if len(jobs) < _MANY else False  # None: only in a terminal
-            for done in tqdm(
-                as_completed(running), "Reading", len(jobs), False, unit=" scores", disable=quiet
-            ):
-                ledger.add(done.result())
-    finally:
-        threads.shutdown(cancel_futures=True)
+    """A file gets one core, or several if it is that much of what is left. No more than `cores` are ever given out."""
+    running: dict[Future[Outcome], Job] = {}
+    left = sum(job.size for job in jobs)
+
+    def share(job: Job) -> int:
+        return min(max(round(cores * job.size / (left or 1)), 1), MOST_WORKERS)
+
+    def finish_some() -> None:
+        nonlocal left
+        for done in wait(running, return_when=FIRST_COMPLETED).done:
+            left -= running.pop(done).size
+            ledger.add(done.result())
+            bar.update()
+
+    quiet = None if len(jobs) < _MANY else False  # None: only in a terminal
+    with (
+        tqdm(desc="Reading", total=len(jobs), unit=" scores", leave=False, disable=quiet) as bar,
+        ThreadPoolExecutor(cores) as threads,
+        TaskWorkers.started() as workers,  # they end first, or Ctrl-C would wait for their files
+    ):
+        for job in jobs:
+            while share(job) + sum(own.cores for own in running.values()) > cores:
+                finish_some()
+            job = job._replace(cores=share(job))
+            running[threads.submit(run_job, request, job, workers)] = job
+        while running:
+            finish_some()
 
 
 def _run_on_cluster(request: Request, jobs: Sequence[Job], cluster: TaskRunner, ledger: _Ledger) -> None:

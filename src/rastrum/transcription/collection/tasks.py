@@ -4,6 +4,7 @@ import errno
 import hashlib
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, count
@@ -38,12 +39,11 @@ class Request:
     to: str
     options: Options
     params: DecodeParams
-    model: Path | None
-    detector: Path | None
+    model: Path
+    detector: Path
     boxes: Path | None
     overwrite: bool
     seconds: float  # for a page
-    cores: int = 1  # for the pages of one file
 
 
 class Job(NamedTuple):
@@ -51,6 +51,8 @@ class Job(NamedTuple):
     stamp: str  # of the input as it is now
     settings: str
     taken: frozenset[str]  # other inputs' names, which its pieces must not get
+    size: int  # of its input, in bytes
+    cores: int = 1  # for its pages
 
     def is_done(self, request: Request) -> bool:
         """Whether its receipt still holds, as far as that shows without opening the input."""
@@ -98,7 +100,12 @@ def input_files(source: Path) -> list[Path]:
 
 
 def input_checksum(source: Path) -> str:
-    return digest([(file.name, file.is_dir() or file_checksum(file)) for file in input_files(source)])
+    """A file that cannot be opened has no say. The reading will tell its cause."""
+    checksums = []
+    for file in input_files(source):
+        with suppress(OSError):
+            checksums.append((file.name, file_checksum(file)))
+    return digest(checksums)
 
 
 def folded(name: str) -> str:
@@ -124,7 +131,7 @@ def _update(request: Request, job: Job) -> Outcome:
     except OSError as error:
         return Outcome(_failed(receipt, _cause(error, receipt)).store(folder))
     restart_clock(START_SECONDS)
-    transcriber = _transcriber(request)
+    transcriber = replace(_transcriber(request), workers=job.cores)
     restart_clock(request.seconds)
     try:
         return Outcome(_transcribe(request, job, checksum, transcriber))
@@ -136,7 +143,7 @@ def _update(request: Request, job: Job) -> Outcome:
 
 @cache
 def _transcriber(request: Request) -> Transcriber:
-    transcriber = load_transcriber(request.model, request.detector, request.params, request.cores)
+    transcriber = load_transcriber(request.model, request.detector, request.params)
     return replace(transcriber, corrections=load_corrections(request.boxes) if request.boxes else None)
 
 
