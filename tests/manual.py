@@ -10,7 +10,7 @@ from rastrum.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 # test_install, test_pipeline and test_release cover these, which install, or run a whole pipeline.
-OTHER_PROGRAMS = {"python3", "pip", "apt-get", "make", "dvc", "cd", "cp"}
+OTHER_PROGRAMS = {"python3", "pip", "apt-get", "make", "dvc", "git", "cd", "cp"}
 # Only their arguments are checked here. They need a server or many minutes, and have tests of their own.
 TOO_LONG = {"annotate", "lettering"}
 

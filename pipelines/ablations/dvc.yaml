@@ -74,7 +74,6 @@ stages:
       outs:
         - outputs/variants/${key}/model.pt
         - outputs/variants/${key}/tokenizer.json
-      metrics:
         - outputs/variants/${key}/result.json:
             cache: false
 
@@ -89,6 +88,8 @@ stages:
       - outputs/variants.json
       - outputs/variants.md
       - outputs/variants.png
+    metrics:
+      - outputs/metrics
 
 plots:
   - outputs/length/length.png

@@ -40,6 +40,6 @@ stages:
       - detector
     outs:
       - outputs/detector/trained.onnx
+      - outputs/detector/metrics.json
     metrics:
-      - outputs/detector/metrics.json:
-          cache: false
+      - outputs/detector/mAP.json

@@ -44,6 +44,7 @@ stages:
     outs:
       - outputs/table.md:
           cache: false
-    metrics:
       - outputs/metrics.json:
           cache: false
+    metrics:
+      - outputs/metrics

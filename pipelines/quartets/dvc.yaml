@@ -76,6 +76,7 @@ stages:
     outs:
       - outputs/table.md:
           cache: false
-    metrics:
       - outputs/metrics.json:
           cache: false
+    metrics:
+      - outputs/metrics

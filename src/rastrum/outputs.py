@@ -172,6 +172,10 @@ class OutputFolder:
         """As `write`, with one line of JSON for each of `values`."""
         return self.write(name, "".join(json.dumps(value) + "\n" for value in values))
 
+    def write_metrics(self, runs: Any) -> None:
+        """Write each of the named `runs` as metrics/NAME.json, since `dvc metrics show` gives each file a row."""
+        self.write_all((f"metrics/{name}.json", json.dumps(figures)) for name, figures in runs.items())
+
     def remove(self, *names: str) -> None:
         """Delete results of an earlier run. A file that is not one is set aside."""
         checksums = self._checksums()

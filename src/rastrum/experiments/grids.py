@@ -47,3 +47,4 @@ def write_results(folder: OutputFolder, table: str, metrics: object) -> None:
     """Write a grid's `table` and its `metrics` for DVC in `folder`."""
     folder.write("table.md", table)
     folder.write_json("metrics.json", metrics)
+    folder.write_metrics(metrics)

@@ -7,6 +7,8 @@ from typing import Any
 from rastrum.corpus.schema import Corpus
 from rastrum.corpus.storage import Folder
 from rastrum.digests import digest, file_checksum
+from rastrum.fingerprints import code_digest, content_digest
+from rastrum.imaging.recipe_files import find_recipe
 from rastrum.recognition.training.stage import CHECKPOINT, train_recogniser
 from rastrum.recognition.training.train_params import SPEED_KEYS, TrainParams
 from rastrum.tokenization.tokenizer import TokenizerParams
@@ -19,7 +21,9 @@ def training_key(corpora: Sequence[Path], train: TrainParams) -> str:
     """A digest of all that decides what a run learns, but for its tokenizer, which its folder's name tells."""
     settings = train.model_dump(mode="json", exclude=SPEED_KEYS)
     start = train.start_from and file_checksum(train.start_from)
-    return digest(settings, start, [Corpus(corpus).manifest["files"] for corpus in corpora])
+    recipe = train.degradation and content_digest(find_recipe("degradations", train.degradation))
+    shards = [Corpus(corpus).manifest["files"] for corpus in corpora]
+    return digest(settings, start, recipe, shards, code_digest(train_once))
 
 
 def train_once(

@@ -135,6 +135,8 @@ def compare_variants(output: Path, params: TrainingParams) -> Table:
     if not params.variants:
         raise RastrumError("training.variants names no variant")
     table = [json.loads((output / "variants" / name / RESULT).read_bytes()) for name in params.variants]
+    errors = {row["variant"]: {key: row[key] for key in ("omr_ned", "low", "high")} for row in table}
+    OutputFolder(output).write_metrics(errors)
     plot_bars(output, "variants", list(params.variants), table)
     return write_table(output, "variants", table)
 

@@ -10,6 +10,7 @@ from rastrum.experiments.grids import chosen_runs, markdown_table, write_results
 from rastrum.experiments.jazz.grid import JazzParams, JazzRun
 from rastrum.experiments.jazz.scoring import SequenceRates, score_lead_sheets
 from rastrum.experiments.training import RECORD, train_once
+from rastrum.fingerprints import code_digest
 from rastrum.outputs import OutputFolder
 from rastrum.recognition.reading.engines import load_recogniser
 from rastrum.recognition.training.stage import CHECKPOINT
@@ -60,9 +61,10 @@ def _train_and_score(
     corpora = [data / "handwritten", *[data / "synthetic"] * run.synthetic]
     train = params.training("train", start)
     record = train_once(corpora, output, TokenizerParams(scheme=f"jazz-{run.tokenizer}"), train)
-    if "rates" not in record or record["most_regions"] != params.most_regions:
+    scored = [params.most_regions, code_digest(_train_and_score)]
+    if record.get("scored") != scored:
         recogniser = load_recogniser(output / CHECKPOINT, train.device)
         rates = score_lead_sheets(recogniser, corpora[0], output, most=params.most_regions)
-        record |= {"most_regions": params.most_regions, "rates": rates._asdict()}
+        record |= {"scored": scored, "rates": rates._asdict()}
         Folder(output).write_json(RECORD, record, indent=1)
     return SequenceRates(**record["rates"])

@@ -17,6 +17,7 @@ from rastrum.experiments.grids import chosen_runs, markdown_table, write_results
 from rastrum.experiments.quartets.grid import KINDS, TOKENIZATIONS, Kind, QuartetParams, QuartetRun, spread
 from rastrum.experiments.quartets.pool import split_folder
 from rastrum.experiments.training import RECORD, train_once, training_key
+from rastrum.fingerprints import code_digest
 from rastrum.notation.encodings import read_label
 from rastrum.notation.joining import infer_metre
 from rastrum.notation.musicxml.writer import write_musicxml
@@ -77,7 +78,7 @@ class _Job:
         self._train = train_params(run, params)
         self._corpus = Corpus(split_folder(pool, run.split))
         trained = training_key([self._corpus.folder], self._train)
-        self._scored = digest(trained, params.max_systems, params.seconds)
+        self._scored = digest(trained, params.max_systems, params.seconds, code_digest(_Job))
         self._record = Folder(self._folder).read_json(RECORD) or {}
 
     def result(self) -> dict[str, float] | None:

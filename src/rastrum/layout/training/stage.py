@@ -89,6 +89,8 @@ def train_detector(
     report = Report(pages, comparisons, is_improvement(comparisons))
     results.write("detector.onnx", after if report.improved else before)
     results.write_json("metrics.json", asdict(report))
+    brief = {name: {when: own[when]["mAP50-95"] for when in own} for name, own in comparisons.items()}
+    results.write_json("mAP.json", brief)  # few enough columns for `dvc metrics show`
     return report
 
 
