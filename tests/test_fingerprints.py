@@ -29,6 +29,7 @@ def work(size, kind, neighbour):
     """Does the work."""
     from TOY.job import late
     page = template("page.html")  # a comment
+    print(f"TOY.job.{kind}")
     return import_module(f"TOY.job.{kind}_driver"), rounded(scale(size)), late.VALUE, page, neighbour
 
 def neighbour():

@@ -48,6 +48,7 @@ def test_every_stage_that_runs_our_code_has_its_own_fingerprint(name, tmp_path):
             assert f"data/fingerprints/{stage}" in [path.partition("@")[0] for path in definition["deps"]]
     for stage, text in written(folder).items():
         assert "  rastrum.cli." in text or "  choose.py\n" in text, stage
+        assert "rastrum.workspaces" not in text, stage
     assert (folder / "data/starter").exists() == ("data/starter" in (folder / "params.yaml").read_text())
 
 

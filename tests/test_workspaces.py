@@ -1,5 +1,3 @@
-import os
-
 from rastrum.corpus.ingest import ingest
 from rastrum.corpus.schema import Corpus
 from rastrum.corpus.sources.files import ARCHIVE_SUFFIXES, MUSESCORE_SUFFIXES
@@ -62,11 +60,21 @@ def test_without_git_dvc_still_runs_and_git_can_come_later(tmp_path, monkeypatch
         init_workspace(folder)
     assert "Git is not installed" in caplog.text
     assert "train" in run(folder, "dvc", "stage", "list")
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     init_workspace(folder)
-    assert "user.name" in caplog.text
     assert git(folder, "status", "--short") == []
     assert "no_scm" not in run(folder, "dvc", "config", "--list")
+
+
+def test_someone_whom_git_does_not_know_has_a_name_until_they_set_theirs(tmp_path, monkeypatch, caplog):
+    for name in "HOME", "XDG_CONFIG_HOME":
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.delenv("GIT_CONFIG_GLOBAL", raising=False)
+    init_workspace(folder := tmp_path / "workspace")
+    assert "no user.name" in caplog.text
+    assert git(folder, "config", "user.name") == ["Rastrum"]
+    (tmp_path / ".gitconfig").write_text("[user]\nname = Clara")
+    assert git(folder, "config", "user.name") == ["Clara"]
 
 
 def test_dvc_follows_the_named_folder_and_otherwise_does_nothing(tmp_path):

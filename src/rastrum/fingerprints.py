@@ -220,8 +220,11 @@ def _describe(statements: list[ast.stmt], module: str, package: str, defined: se
                 uses |= {f"{source}:{alias.name}" for alias in node.names}
             case ast.Constant(value=str(text)):
                 literals.add(text)
-            case ast.JoinedStr():
-                literals.add("".join(_text(part) or "*" for part in node.values))
+            case ast.Call(
+                func=ast.Name(id="import_module") | ast.Attribute(attr="import_module"),
+                args=[ast.JoinedStr(values=parts)],
+            ):
+                literals.add("".join(_text(part) or "*" for part in parts))
             case ast.AnnAssign(target=ast.Name(id=key)) | ast.keyword(arg=str(key)):
                 settings.add((key, _text(node.value)))
             case ast.Dict():

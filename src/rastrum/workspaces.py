@@ -43,6 +43,7 @@ PDMX.csv
 /annotation/labels/*/
 """
 _LOCAL_CONFIG, _WITHOUT_GIT = ".dvc/config.local", b"[core]\n    no_scm = true\n"
+_STAND_IN = {"user.name": "Rastrum", "user.email": "rastrum@localhost"}
 
 _log = logging.getLogger(__name__)
 
@@ -98,9 +99,12 @@ def _start_history(folder: Path, names: list[str]) -> None:
                 "%s: commit it, or `dvc exp run` and the diffs have nothing to compare with.", folder
             )
         return
-    author = []
-    if git("config", "user.name") or git("config", "user.email"):
-        _log.warning("Git does not know you. Before `dvc exp run`, set its user.name and user.email.")
-        author = ["-c", "user.name=Rastrum", "-c", "user.email=rastrum@localhost"]
+    if unknown := [key for key in _STAND_IN if git("config", key)]:  # DVC would refuse to run an experiment
+        _log.warning(
+            "Git has no %s, so commits here are Rastrum's until you set yours.", " or ".join(unknown)
+        )
+        for key in unknown:
+            git("config", key, _STAND_IN[key], check=True)
+        git("config", "--add", "include.path", "~/.gitconfig", check=True)  # read last, so that it wins
     git("add", "--force", "--", *names, check=True)
-    git(*author, "commit", "--quiet", "--message", "Lay out a Rastrum workspace", "--", *names, check=True)
+    git("commit", "--quiet", "--message", "Lay out a Rastrum workspace", "--", *names, check=True)
