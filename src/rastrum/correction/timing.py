@@ -7,6 +7,8 @@ that so. Costs are in nats.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
+from operator import attrgetter
 from typing import NamedTuple
 
 from rastrum.correction.costs import Costs
@@ -73,11 +75,21 @@ def time_bar(
     )
 
 
+class _Step(NamedTuple):
+    """A path with one more event. Most are dropped, so they are not spelt out."""
+
+    cost: float
+    path: _Path
+    onset: int
+    length: NoteLength | None  # of the event before it in its voice
+
+
 class _Search:
     def __init__(self, events: Sequence[Timed], voices: Sequence[Voice], beat: int, costs: Costs) -> None:
         self._events, self._voices, self._beat, self._costs = events, voices, beat, costs
         self._last: dict[int, int] = {}  # by voice, its latest event so far
         self._before: dict[int, int] = {}  # by event, the one before it in its voice
+        self._options: dict[tuple[object, ...], list[tuple[NoteLength, float]]] = {}
 
     def best(self, bar_lengths: dict[int, float], beam: int) -> Timing:
         paths = [_Path(0, (), {})]
@@ -86,51 +98,57 @@ class _Search:
                 self._before[index] = self._last.pop(event.voice)
             neighbours = list(self._last.values())[-_NEIGHBOURS:]
             self._last[event.voice] = index
-            longer = sorted(
-                (new for path in paths for new in self._extended(path, index, neighbours, max(bar_lengths))),
-                key=lambda path: path.cost,
-            )
+            steps = sorted(self._steps(paths, index, neighbours, max(bar_lengths)), key=attrgetter("cost"))
             # Of paths that agree on where each voice stands, the cheapest will stay so.
             kept: dict[tuple[int, ...], _Path] = {}
-            for path in longer:
-                if len(kept) < beam and path.cost < longer[0].cost + _HOPELESS:
-                    kept.setdefault(tuple(path.onsets[last] for last in self._last.values()), path)
+            for cost, path, onset, length in steps:
+                if len(kept) == beam or cost >= steps[0].cost + _HOPELESS:
+                    break
+                onsets = (*path.onsets, onset)
+                if (stands := tuple([onsets[last] for last in self._last.values()])) not in kept:
+                    lengths = path.lengths | {self._before[index]: length} if length else path.lengths
+                    kept[stands] = _Path(cost, onsets, lengths)
             paths = list(kept.values())
         endings = (self._ended(path, length, cost) for path in paths for length, cost in bar_lengths.items())
         return min(endings, key=lambda timing: timing.cost)
 
-    def _extended(self, path: _Path, index: int, neighbours: list[int], longest: int) -> Iterator[_Path]:
-        event, before = self._events[index], self._before.get(index)
+    def _steps(self, paths: list[_Path], index: int, neighbours: list[int], longest: int) -> Iterator[_Step]:
+        """Each onset that the event may have after each of the `paths`."""
+        event, before, costs = self._events[index], self._before.get(index), self._costs
+        gap, missing = event.gap, self._voices[event.voice].missing
         gap_cost = (
-            self._costs.gap_under_beam
-            if event.is_beamed and not event.gap
-            else self._gap_cost(event.voice, bool(event.gap))
+            costs.gap_under_beam if event.is_beamed and not gap else self._gap_cost(event.voice, bool(gap))
         )
-        start = 0 if before is None else path.onsets[before]
-        lengths = [(None, 0.0)] if before is None else self._lengths(path, before)
-        ends = [start + (length.duration if length else 0) for length, _ in lengths]
-        others = [path.onsets[other] for other in neighbours]
-        others += [
-            onset + self._events[other].lengths[0].duration
-            for onset, other in zip(others, neighbours, strict=True)
+        durations = [self._events[other].lengths[0].duration for other in neighbours]
+        placed = [
+            (other, *_misalignments(event.x - self._events[other].x))
+            for other in neighbours
+            if event.is_placed and self._events[other].is_placed
         ]
-        for onset in {*ends, ends[0] + event.gap, ends[0] + self._voices[event.voice].missing, *others}:
-            options = [
-                (
-                    cost + (0 if onset - end == event.gap else gap_cost),
-                    length,
-                )
-                for (length, cost), end in zip(lengths, ends, strict=True)
-                if end <= onset
-            ]
-            if options:
-                cost, length = min(options, key=lambda option: option[0])
-                cost += self._costs.overrun * (onset >= longest)
-                cost += self._costs.misaligned * _misaligned(
-                    [(self._events[other], path.onsets[other]) for other in neighbours], event, onset
-                )
-                chosen = path.lengths if before is None or not length else path.lengths | {before: length}
-                yield _Path(path.cost + cost, (*path.onsets, onset), chosen)
+        spread = max(1, len(placed)) ** 0.5
+        for path in paths:
+            onsets = path.onsets
+            ends: list[tuple[int, float, NoteLength | None]] = [(0, 0.0, None)]
+            if before is not None:
+                ends = [
+                    (onsets[before] + own.duration, cost, own) for own, cost in self._lengths(path, before)
+                ]
+            others = [onsets[other] for other in neighbours]
+            others += [onset + duration for onset, duration in zip(others, durations, strict=True)]
+            for onset in {*(end for end, _, _ in ends), ends[0][0] + gap, ends[0][0] + missing, *others}:
+                least, length = inf, None
+                for end, cost, own in ends:
+                    if end <= onset and (cost := cost + (0 if onset - end == gap else gap_cost)) < least:
+                        least, length = cost, own
+                if least < inf:
+                    misaligned = 0.0
+                    for other, together, later in placed:
+                        misaligned += (
+                            together if onset == onsets[other] else later if onset > onsets[other] else 1
+                        )
+                    least += costs.overrun * (onset >= longest)
+                    least += costs.misaligned * (misaligned / spread)
+                    yield _Step(path.cost + least, path, onset, length)
 
     def _ended(self, path: _Path, bar_length: int, cost: float) -> Timing:
         lengths = dict(path.lengths)
@@ -161,11 +179,26 @@ class _Search:
 
     def _lengths(self, path: _Path, index: int) -> list[tuple[NoteLength, float]]:
         """Those that an event can have at its onset, with their costs."""
-        event, is_on_grid = self._events[index], is_binary(path.onsets[index])
-        read, before = event.lengths[0], self._before.get(index)
+        before, first = self._before.get(index), index
+        while self._events[first].is_beamed and first in self._before:
+            first = self._before[first]
+        key = index, path.onsets[index], path.onsets[first], None if before is None else path.lengths[before]
+        if key not in self._options:
+            self._options[key] = self._priced_lengths(*key)
+        return self._options[key]
+
+    def _priced_lengths(
+        self, index: int, onset: int, beam_onset: int, previous: NoteLength | None
+    ) -> list[tuple[NoteLength, float]]:
+        """`previous` is the length that the event before it in its voice was given."""
+        event, is_on_grid = self._events[index], is_binary(onset)
+        read = event.lengths[0]
         shift = None  # by which the value of the note before it under its beam was changed
-        if event.is_beamed and before is not None:
-            shift = path.lengths[before].value / self._events[before].lengths[0].value
+        has_changed_tuplet = False
+        if previous:
+            as_read = self._events[self._before[index]].lengths[0]
+            shift = previous.value / as_read.value if event.is_beamed else None
+            has_changed_tuplet = previous.in_tuplet != as_read.in_tuplet
         options = []
         for length in event.lengths:
             cost = length.cost
@@ -174,17 +207,12 @@ class _Search:
             elif shift not in (None, 1):
                 cost *= self._costs.same_change
             if length.in_tuplet != read.in_tuplet:
-                goes_on = (
-                    before is not None
-                    and path.lengths[before].in_tuplet
-                    == length.in_tuplet
-                    != self._events[before].lengths[0].in_tuplet
-                )
+                goes_on = previous and has_changed_tuplet and previous.in_tuplet == length.in_tuplet
                 cost += self._costs.tuplet_going_on if goes_on else self._costs.tuplet
                 cost += self._costs.odd_tuplet * (length.in_tuplet and not event.in_threes)
             # Only a tuplet's note can begin inside a tuplet.
             if is_on_grid or length.in_tuplet:
-                options.append((length, cost + self._syncopation(path, index, length)))
+                options.append((length, cost + self._syncopation(onset, beam_onset, length)))
         return options or [(read, 2 * _HOPELESS)]
 
     def _gap_cost(self, voice: int, was_read: bool) -> float:
@@ -196,26 +224,17 @@ class _Search:
             else self._costs.gap_among_voices
         )
 
-    def _syncopation(self, path: _Path, index: int, length: NoteLength) -> float:
+    def _syncopation(self, onset: int, start: int, length: NoteLength) -> float:
         """Notes mostly begin on a multiple of their value, and no note or beam runs from off a beat over the next."""
-        onset, first = path.onsets[index], index
-        while self._events[first].is_beamed and first in self._before:
-            first = self._before[first]
-        start, stop, beat = path.onsets[first], onset + length.duration, self._beat
+        stop, beat = onset + length.duration, self._beat
         crosses = start % beat and max(start, onset - 1) // beat < (stop - 1) // beat
         off_grid = not length.in_tuplet and length.duration and onset % min(length.value, EIGHTH)
         return self._costs.off_grid * bool(off_grid) + self._costs.over_beat * bool(crosses)
 
 
-def _misaligned(neighbours: list[tuple[Timed, int]], event: Timed, onset: int) -> float:
-    """The mean cost of an onset, given those of other voices' notes at its left."""
-    costs = []
-    for other, own in neighbours if event.is_placed else ():
-        if other.is_placed:
-            apart = event.x - other.x
-            # A head gives way sideways to one in its way, by about its own width.
-            if onset == own:
-                costs.append(min(1, max(0.0, apart - 0.7) * 0.25 + max(0.0, apart - 1.7) * 0.6))
-            else:
-                costs.append(1 if onset < own else min(1, max(0.0, 1.1 - apart) * 1.6))
-    return float(sum(costs) / max(1, len(costs)) ** 0.5)
+def _misalignments(apart: float) -> tuple[float, float]:
+    """The costs of beginning with a note that is so far to the left, and after it. Before it costs 1."""
+    # A head gives way sideways to one in its way, by about its own width.
+    return min(1, max(0.0, apart - 0.7) * 0.25 + max(0.0, apart - 1.7) * 0.6), min(
+        1, max(0.0, 1.1 - apart) * 1.6
+    )
