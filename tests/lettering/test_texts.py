@@ -10,7 +10,7 @@ from rastrum.lettering.texts import Text
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_search_and_the_likelihood_agree_with_all_paths(seed):
+def test_the_search_agrees_with_all_paths(seed):
     chances = np.random.default_rng(seed).dirichlet([0.3] * 3, 5) + 1e-9
     sums = Counter()
     for path in itertools.product(range(3), repeat=5):
@@ -18,8 +18,6 @@ def test_the_search_and_the_likelihood_agree_with_all_paths(seed):
         sums[letters] += math.prod(chances[range(5), path])
     text = Text(TextLine(0, 0, 10, 10), np.log(chances).astype(np.float32), "\0ab")
     assert sums[text.text] > 0.9 * max(sums.values())
-    for letters, chance in sums.items():
-        assert text.likelihood(letters) == pytest.approx(math.log(chance), abs=1e-3)
 
 
 def test_a_letter_that_is_spread_over_frames_is_kept():

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from rastrum.imaging.blots import find_blots
 from rastrum.imaging.crops import Grey, cut
 from rastrum.imaging.frames import bounds
 from rastrum.layout.model import GAPS, Box
@@ -132,7 +133,7 @@ def _strokes(image: Grey, staff: Box) -> tuple[Columns, Columns, Columns]:
 
 def _beside_holes(solid: Grey, space: float) -> Columns:
     """The columns next to a small oval of enclosed paper, which is a minim's head."""
-    _, _, blots, _ = cv2.connectedComponentsWithStats(1 - solid, connectivity=4)
+    _, blots = find_blots(1 - solid, connectivity=4)
     beside = np.zeros(solid.shape[1], bool)
     for x, y, width, height, area in blots.tolist():
         is_oval = 0.08 * space**2 < area < 0.85 * width * height and max(width, height) < 1.3 * space

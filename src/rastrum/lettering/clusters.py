@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
+from rastrum.imaging.blots import find_blots
 from rastrum.imaging.crops import STAFF_SPACE, Grey
 from rastrum.lettering.text_lines import INK, TextLine
 
@@ -64,7 +64,7 @@ def find_clusters(image: Grey) -> list[Cluster]:
 
 def _blots(image: Grey) -> list[TextLine]:
     """Without slurs, beams, brackets and stems."""
-    blots = cv2.connectedComponentsWithStats((image < INK).astype(np.uint8))[2][1:]
+    blots = find_blots((image < INK).astype(np.uint8))[1]
     _, _, width, height, area = blots.T
     is_line = (width > 3 * STAFF_SPACE) & (area < 3 * width) | (width > 12 * STAFF_SPACE)
     kept = blots[(height <= _TALLEST) & ~is_line & (area > 2)].tolist()

@@ -1,12 +1,17 @@
 """Titles, authors and staff names, told apart by place and size."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import Literal
 
 from rastrum.imaging.crops import STAFF_SPACE, Edges
 from rastrum.lettering.phrases import Phrase, is_sign
+from rastrum.lettering.text_lines import TextLine
 from rastrum.notation.chords import parse_harmony
 from rastrum.notation.model import Score
 from rastrum.notation.playback.instruments import parse_part_name
+
+_Side = Literal["left", "centre", "right"]
 
 _SMALL = 0.55  # of the title's height
 _MOST_WORDS = 8  # of a subtitle in small type; more are a note to the player
@@ -16,45 +21,46 @@ _LEGIBLE_NAME = 0.7
 
 def write_heading(system: Score, phrases: Sequence[Phrase], staff: Edges, width: int) -> list[Phrase]:
     """`phrases` stand above the first `staff`, in a picture of this `width`. Gives those that it places."""
-    left, top, right, _ = staff
-    centred, at_right, at_left = blocks = [list[Phrase]() for _ in range(3)]
+    blocks: dict[_Side, list[Phrase]] = defaultdict(list)
     for phrase in sorted(phrases, key=lambda phrase: phrase.line.level):
-        line, middle = phrase.line, (phrase.line.x0 + phrase.line.x1) / 2
         is_direction = phrase.known > 0.3 or phrase.ends_bar or all(map(parse_harmony, phrase.text.split()))
         if (
             not phrase.has_letters
             or is_sign(phrase.text)
-            or (is_direction and top - line.y1 < 5 * STAFF_SPACE)
+            or (is_direction and staff[1] - phrase.line.y1 < 5 * STAFF_SPACE)
         ):
             continue
-        # A long credit reaches past the middle too.
-        is_off_centre = min(abs(middle - own) for own in (width / 2, (left + right) / 2)) > 1.5 * STAFF_SPACE
-        is_flush = (
-            is_off_centre and line.width > 0.4 * (right - left) and abs(line.x1 - right) < 1.5 * STAFF_SPACE
-        )
-        if (
-            width / 2 - 6 * STAFF_SPACE < middle < max(width, left + right) / 2 + 4 * STAFF_SPACE
-            and not is_flush
-        ):
-            centred.append(phrase)
-        elif line.x1 > right - 8 * STAFF_SPACE and middle > width / 2 - 6 * STAFF_SPACE:
-            at_right.append(phrase)
-        elif line.x0 < left + 2 * STAFF_SPACE and (not is_direction or parse_part_name(phrase.text, True)):
-            at_left.append(phrase)
-    system.titles = _sure(_titles(centred))
-    system.composers = _sure(_names(at_right))
-    system.lyricists = _sure(_names(at_left)) if len(at_left) <= _MOST_AUTHORS else []
-    return [phrase for block in blocks for phrase in block]
+        side = _side(phrase.line, staff, width)[0]
+        if side and (side != "left" or not is_direction or parse_part_name(phrase.text, True)):
+            blocks[side].append(phrase)
+    system.titles = _sure(_titles(blocks["centre"]))
+    system.composers = _sure(_names(blocks["right"]))
+    system.lyricists = _sure(_names(blocks["left"])) if len(blocks["left"]) <= _MOST_AUTHORS else []
+    return [phrase for block in blocks.values() for phrase in block]
 
 
 def is_heading(phrase: Phrase, staff: Edges, width: int) -> bool:
     """Whether its place alone makes it a credit or a subtitle, though the recogniser may have taken it for words."""
-    left, top, right, _ = staff
-    line, middle = phrase.line, (phrase.line.x0 + phrase.line.x1) / 2
-    is_credit = abs(line.x1 - right) < 4 * STAFF_SPACE and line.level < top and not phrase.text.islower()
-    is_centred = width / 2 - 2 * STAFF_SPACE < middle < (left + right) / 2 + 2 * STAFF_SPACE
-    is_subtitle = is_centred and top - line.y1 > 3.5 * STAFF_SPACE
+    line, top = phrase.line, staff[1]
+    side, miss = _side(line, staff, width)
+    is_credit = side == "right" and miss < 4 and line.level < top and not phrase.text.islower()
+    is_subtitle = side == "centre" and miss < 2 and top - line.y1 > 3.5 * STAFF_SPACE
     return (is_credit or is_subtitle) and phrase.known < 0.3 and not phrase.ends_bar
+
+
+def _side(line: TextLine, staff: Edges, width: int) -> tuple[_Side | None, float]:
+    """How a line is set, and by how many staff spaces it misses that. Lines are centred on the page or the staff."""
+    left, _, right, _ = (edge / STAFF_SPACE for edge in staff)
+    x0, x1, centre = line.x0 / STAFF_SPACE, line.x1 / STAFF_SPACE, width / STAFF_SPACE / 2
+    middle, centres = (x0 + x1) / 2, (centre, (left + right) / 2)
+    # A long credit reaches past the middle too.
+    is_off_centre = min(abs(middle - own) for own in centres) > 1.5
+    is_flush = is_off_centre and x1 - x0 > 0.4 * (right - left) and abs(x1 - right) < 1.5
+    if centre - 6 < middle < max(centres) + 4 and not is_flush:
+        return "centre", max(0, min(centres) - middle, middle - max(centres))
+    if x1 > right - 8 and middle > centre - 6:
+        return "right", abs(x1 - right)
+    return "left" if x0 < left + 2 else None, abs(x0 - left)
 
 
 def _titles(centred: list[Phrase]) -> list[Phrase]:

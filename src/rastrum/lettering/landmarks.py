@@ -130,16 +130,22 @@ def write_signs(system: Score, layer: TextLayer, ruler: Ruler, words: Sequence[W
         ):
             continue
         middle, name = (sign.box.x0 + sign.box.x1) / 2, _SIGNS[sign.text]
-        measures = system.staves[0].measures
-        for bar, measure in enumerate(measures):
+        for bar, measure in enumerate(system.staves[0].measures):
             seen = [own for own in measure.marks if own.kind is MarkKind.SIGN]
             near = [own for own in seen if abs(ruler.x(bar, own.onset) - middle) < 2 * _NEAR * STAFF_SPACE]
             measure.marks[:] = [mark for mark in measure.marks if mark not in near]
-        if (
-            abs(ruler.end(bar := ruler.bar_until(middle)) - middle) < 3 * STAFF_SPACE
-            and bar == ruler.bars[-1]
-        ):
-            onset = ruler.length(bar)
-        else:
-            bar, onset = ruler.moment_at(middle)
-        measures[bar].marks.append(Mark(onset, MarkKind.SIGN, name, above=True))
+        add_sign(system, ruler, name, middle, is_typeset=True)
+
+
+def add_sign(system: Score, ruler: Ruler, name: str, x: float, is_typeset: bool = False) -> None:
+    """A segno or coda closes the line, or opens the nearest bar, or stands at the nearest note if it is typeset.
+
+    One that only the ink shows gives way to one of its kind that was read beside it.
+    """
+    last = ruler.bars[-1]
+    bar, onset = ruler.moment_at(x) if is_typeset else (ruler.bar_from(x), 0)
+    if abs(ruler.end(last) - x) < (3 * STAFF_SPACE if is_typeset else abs(ruler.start(bar) - x)):
+        bar, onset = last, ruler.length(last)
+    beside = (measure for own in system.staves for measure in own.measures[max(bar - 1, 0) : bar + 1])
+    if is_typeset or not any((m.kind, m.text) == (MarkKind.SIGN, name) for own in beside for m in own.marks):
+        system.staves[0].measures[bar].marks.append(Mark(onset, MarkKind.SIGN, name, above=True))

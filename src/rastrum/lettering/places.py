@@ -68,10 +68,6 @@ class Ruler:
         """The bar that starts nearest. The first starts anywhere before its first note."""
         return 0 if x < self.x(0, 0) else min(self.bars, key=lambda bar: abs(self.start(bar) - x))
 
-    def bar_until(self, x: float) -> int:
-        """The bar that ends nearest."""
-        return min(self.bars, key=lambda bar: abs(self.end(bar) - x))
-
     def moment_at(self, x: float) -> Moment:
         """The note or rest at which a text that starts at `x` stands."""
         return min(self.moments(), key=lambda moment: abs(self.x(*moment) - x - STAFF_SPACE / 2))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from rastrum.imaging.blots import find_blots
 from rastrum.imaging.crops import STAFF_SPACE, Grey, cut
 
 HEIGHT = 24  # of a line's picture
@@ -61,7 +62,7 @@ def find_lines(image: Grey, tallest: int = _LETTER, gap: float = 0.9) -> list[Te
     """
     ink = (image < INK).astype(np.uint8)
     barlines = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((max(_BARLINE, tallest | 1), 1), np.uint8))
-    blots = cv2.connectedComponentsWithStats(cv2.subtract(ink, barlines))[2][1:]
+    blots = find_blots(cv2.subtract(ink, barlines))[1]
     _, _, width, height, area = blots.T
     is_stroke = (width > 2.5 * STAFF_SPACE) & (area < np.where(width > 7 * STAFF_SPACE, 3, 2.3) * width) | (
         height > 6 * np.maximum(width, 4)

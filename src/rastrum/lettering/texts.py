@@ -79,16 +79,3 @@ class Text:
         """Of these frames."""
         x0, x1 = (self.line.x0 + self.line.width * frame // len(self.log_probs) for frame in (start, stop))
         return replace(self, line=self.line._replace(x0=x0, x1=x1), log_probs=self.log_probs[start:stop])
-
-    def likelihood(self, text: str) -> float:
-        """In nats, of all the ways to lay `text` on the frames."""
-        if not set(text) <= set(self.alphabet):
-            return -math.inf
-        states = np.zeros(2 * len(text) + 1, int)
-        states[1::2] = [self.alphabet.index(letter) for letter in text]
-        may_skip = np.where(states != np.roll(states, 2), 0, -np.inf)
-        ways = np.full(len(states) + 2, -np.inf)
-        ways[2] = 0
-        for frame in self.log_probs[:, states]:
-            ways[2:] = np.logaddexp(np.logaddexp(ways[2:], ways[1:-1]), ways[:-2] + may_skip) + frame
-        return float(np.logaddexp(*ways[-2:]))

@@ -11,12 +11,13 @@ import numpy as np
 import pymupdf
 
 from rastrum.engraving.verovio.glyphs import find_glyph
+from rastrum.imaging.blots import find_blots
 from rastrum.imaging.crops import STAFF_SPACE, Edges, Grey, cut
-from rastrum.layout.straightening import SystemPicture
+from rastrum.lettering.landmarks import add_sign
 from rastrum.lettering.letterer import DraftSystem
 from rastrum.lettering.places import Ruler
 from rastrum.lettering.text_lines import INK
-from rastrum.notation.model import Mark, MarkKind, Score, Staff
+from rastrum.notation.model import MarkKind, Staff
 from rastrum.notation.spanners import HAIRPINS
 
 _FONTS = ("Bravura", "Leipzig", "Gootville", "Leland", "Petaluma")
@@ -44,7 +45,8 @@ def read_signs(draft: DraftSystem) -> None:
     system, picture = draft.score, draft.around.picture
     if not system.has_music or not (ruler := draft.ruler):
         return
-    _add_signs(system, picture, ruler)
+    for name, x in _signs_above(picture.image, picture.staves[0]):
+        add_sign(system, ruler, name, x)
     image = picture.image.copy()  # what one staff has taken is wiped out, so that the next cannot take it
     edges = [0, *(edge for box in picture.staves for edge in box[1::2]), len(image)]
     for number, staff in enumerate(system.staves):
@@ -109,11 +111,11 @@ def _hairpins(band: Grey, x: int, text: str) -> list[_Blot]:
     ink = (band < INK).astype(np.uint8)
     barlines = cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((2 * STAFF_SPACE + 1, 1), np.uint8))
     joined = cv2.morphologyEx(ink - barlines, cv2.MORPH_CLOSE, np.ones((1, STAFF_SPACE // 2), np.uint8))
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(joined)
+    labels, boxes = find_blots(joined)
     found = []
-    for label, blot in enumerate(_Blot(*box[:4]) for box in boxes.tolist()):
+    for label, blot in enumerate((_Blot(*box[:4]) for box in boxes.tolist()), 1):
         is_near = blot.x - 2 * _ASIDE * STAFF_SPACE < x < blot.x + max(blot.width // 2, _ASIDE * STAFF_SPACE)
-        if not (label and is_near and blot.width >= 2 * STAFF_SPACE):
+        if not (is_near and blot.width >= 2 * STAFF_SPACE):
             continue
         own = labels[blot.y : blot.y + blot.height, blot.x : blot.x + blot.width] == label
         own = own if text == "crescendo" else own[:, ::-1]
@@ -125,25 +127,12 @@ def _hairpins(band: Grey, x: int, text: str) -> list[_Blot]:
     return found
 
 
-def _add_signs(system: Score, picture: SystemPicture, ruler: Ruler) -> None:
-    """A sign above the system goes to the nearest barline, unless one of its kind was read beside that."""
-    staff = system.staves[0]
-    last = ruler.bars[-1]
-    for name, x in _signs_above(picture.image, picture.staves[0]):
-        bar = ruler.bar_from(x)
-        closes = abs(ruler.end(last) - x) < abs(ruler.start(bar) - x)
-        bar, onset = (last, ruler.length(last)) if closes else (bar, 0)
-        beside = (measure for own in system.staves for measure in own.measures[max(bar - 1, 0) : bar + 1])
-        if not any((m.kind, m.text) == (MarkKind.SIGN, name) for measure in beside for m in measure.marks):
-            staff.measures[bar].marks.append(Mark(onset, MarkKind.SIGN, name, above=True))
-
-
 def _signs_above(image: Grey, staff: Edges) -> list[tuple[str, float]]:
     """The name and the middle of each segno and coda sign."""
     top, right = staff[1] - _SIGN_REACH * STAFF_SPACE, staff[2] + _ASIDE * STAFF_SPACE
     band = cut(image, (0, top, right, staff[1] - 1))
-    _, _, boxes, centres = cv2.connectedComponentsWithStats((band < INK).astype(np.uint8))
-    dots = centres[boxes[:, 2:4].max(axis=1) < 0.8 * STAFF_SPACE]
+    _, boxes = find_blots((band < INK).astype(np.uint8))
+    dots = (boxes[:, :2] + (boxes[:, 2:4] - 1) / 2)[boxes[:, 2:4].max(axis=1) < 0.8 * STAFF_SPACE]
     signs = []
     for x, y, width, height, _ in boxes.tolist():
         if not (1.8 <= height / STAFF_SPACE <= 5 and 0.55 <= width / height <= 1.3):
