@@ -40,7 +40,7 @@ def test_a_page_is_read_saved_and_shown(air, tmp_path):
     (drawing,) = re.findall(r"svg\+xml;base64,([^\"]*)", result._repr_html_())
     assert base64.b64decode(drawing).count(b'class="measure"') == 16
     result.save(tmp_path / "air.html")
-    assert (tmp_path / "air.html").read_text().count("data:image/webp") == 3
+    assert (tmp_path / "air.html").read_text().count("data:image/png") == 3
 
 
 @pytest.mark.parametrize(

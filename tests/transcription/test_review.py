@@ -14,6 +14,7 @@ from rastrum.layout.detector import Detector
 from rastrum.notation.labels import draft_system, join_staves
 from rastrum.notation.model import Lyric, Place
 from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.notation.pagination import bar_labels
 from rastrum.recognition.reading.recogniser import SystemReading
 from rastrum.subprocesses import ChildError, Worker
 from rastrum.transcription.assembly import assemble
@@ -93,9 +94,9 @@ def page(show, done):
 def scanned(label, staves, bars, places=()):
     """One system with a picture, in which staves are 120 pixels apart and bars 200 wide."""
     width, height = 100 + 200 * bars, 120 * staves + 60
-    webp = cv2.imencode(".webp", np.full((height, width), 255, np.uint8))[1].tobytes()
+    png = cv2.imencode(".png", np.full((height, width), 255, np.uint8))[1].tobytes()
     boxes = [(50, 60 + 120 * staff, width - 50, 100 + 120 * staff) for staff in range(staves)]
-    scan, draft = SystemScan(webp, width, height, boxes), draft_system(label, places=places)
+    scan, draft = SystemScan(png, width, height, boxes), draft_system(label, places=places)
     ends = [] if places else [250 + 200 * bar for bar in range(bars)]
     return assemble([ReadSystem(Path("a.pdf"), 1, 1, draft, scan=scan, bar_ends=ends)])
 
@@ -194,9 +195,9 @@ def test_bars_have_the_numbers_of_the_written_file(show):
     result = assembled(solo("[M:3/4]c2 | c6 | c4 :|"), solo("d2 | d6 | Z3 | e6 |]"))
     written = re.findall(r'<measure number="(\w+)"', write_musicxml(result.score).decode())
     assert written == ["0", "1", "2", "2a", "3", "4", "5", "6", "7"]
-    assert score_remarks(result.score, result.systems, [Doubt(3, 0, 0.1, []), Doubt(0, 0, 0.5, [])]) == [
-        "check 2 of 9 bars against the page: 0, 2a"
-    ]
+    assert score_remarks(
+        bar_labels(result.score), result.systems, [Doubt(3, 0, 0.1, []), Doubt(0, 0, 0.5, [])]
+    ) == ["check 2 of 9 bars against the page: 0, 2a"]
     page = show(result)
     assert page.locator("h2 b").all_text_contents() == ["Bars 0–2", "Bars 2a–7"]
     assert page.locator(".number").all_text_contents() == ["0", "1", "2", "2a", "3", "4", "7"]

@@ -13,6 +13,7 @@ from rastrum.correction.steps import correct_bars, correct_joins
 from rastrum.errors import RastrumError
 from rastrum.notation.joining import System, join_systems
 from rastrum.notation.model import Mark, MarkKind, Measure, Score, Staff
+from rastrum.notation.pagination import bar_labels
 from rastrum.notation.playback.orchestration import assign_instruments
 from rastrum.notation.signatures import drawn_bars
 from rastrum.notation.slicing import copied
@@ -60,11 +61,12 @@ def assemble(
     correct_joins(score, pieces)
     remarks = [*remarks, *assign_instruments(score, instruments), *jump_remarks(score)]
     score.source = provenance(systems)
-    remarks = [*structure_remarks(score, doubt_structure(score, placed, findings)), *remarks]
+    labels = bar_labels(score)
+    remarks = [*structure_remarks(labels, doubt_structure(score, placed, findings)), *remarks]
     confidences = bar_confidences(score, placed, evidence, findings)
     doubts = find_doubts(confidences, findings, notes)
     return Transcription(
-        score, [*remarks, *score_remarks(score, placed, doubts)], placed, confidences, doubts, evidence
+        score, [*remarks, *score_remarks(labels, placed, doubts)], placed, confidences, doubts, evidence
     )
 
 

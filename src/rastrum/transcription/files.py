@@ -105,7 +105,7 @@ def transcribe_each(
                     review = names.claim(review_path(own)) if options.review else None
                     remarks = written.remarks + remove_review(review or review_path(own))
                     if review:
-                        write_review(result, review, own.stem)
+                        write_review(result, review, own.stem, transcriber.cores)
                     yield Transcribed(written.source, own, remarks, result, review)
 
 

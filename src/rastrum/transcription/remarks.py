@@ -5,8 +5,6 @@ from itertools import groupby
 from pathlib import Path
 
 from rastrum.layout.model import PageLayout
-from rastrum.notation.model import Score
-from rastrum.notation.pagination import bar_labels
 from rastrum.notation.printed import printable
 from rastrum.transcription.results import Doubt, MissingPage, PlacedSystem, ReadPage, ReadSystem
 from rastrum.transcription.structure import StructureDoubt
@@ -36,9 +34,8 @@ def page_remarks(pages: Iterable[ReadPage | MissingPage]) -> list[str]:
     ]
 
 
-def structure_remarks(score: Score, doubts: Sequence[StructureDoubt]) -> list[str]:
-    """A line for each of the first doubts, and one for all the others."""
-    labels = bar_labels(score)
+def structure_remarks(labels: Sequence[str], doubts: Sequence[StructureDoubt]) -> list[str]:
+    """A line for each of the first doubts, and one for all the others. `labels` name the score's bars."""
 
     def bars(system: PlacedSystem) -> str:
         first, last = labels[system.bars[0]], labels[system.bars[-1]]
@@ -70,8 +67,10 @@ def plain_text(name: str) -> str:
     return printable(name.encode(errors="replace").decode())
 
 
-def score_remarks(score: Score, systems: Sequence[PlacedSystem], doubts: Sequence[Doubt]) -> list[str]:
-    remarks, labels = [], bar_labels(score)
+def score_remarks(
+    labels: Sequence[str], systems: Sequence[PlacedSystem], doubts: Sequence[Doubt]
+) -> list[str]:
+    remarks = []
     failed = [system for system in systems if system.read.failure]
     for system in failed[:_MOST_LISTED]:
         remarks.append(

@@ -10,13 +10,14 @@ from rastrum.notation.abc.reader import Draft
 from rastrum.notation.convert import save
 from rastrum.notation.labels import draft_system
 from rastrum.notation.model import Score
+from rastrum.subprocesses import usable_cores
 from rastrum.transcription.evidence import BarEvidence, DoubtfulNote
 
 
 class SystemScan(NamedTuple):
     """A system's picture, kept for the review page."""
 
-    webp: bytes
+    png: bytes
     width: int
     height: int
     staves: list[tuple[float, float, float, float]]
@@ -120,7 +121,7 @@ class Transcription:
             return save(self.score, path, chords)
         from rastrum.transcription.review.page import write_review
 
-        write_review(self, path, path.stem.removesuffix(".review"))
+        write_review(self, path, path.stem.removesuffix(".review"), usable_cores())
         return []
 
     def __repr__(self) -> str:

@@ -8,6 +8,7 @@ from statistics import median
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
 from rastrum.cores import map_on_cores
 from rastrum.correction.bar_counts import closing_barlines, cut_surplus
@@ -48,7 +49,8 @@ from rastrum.transcription.results import (
 from rastrum.transcription.signs import read_signs
 from rastrum.transcription.systems import FoundSystem, find_systems
 
-_WEBP_QUALITY = 60
+# Eight greys make a PNG as small as a WebP of them all, in a fifteenth of the time.
+_FEW_GREYS = (np.arange(256) // 32 * 255 // 7).astype(np.uint8)
 MOST_WORKERS = 8  # this process opens and joins all pages, and could keep no more of them busy
 
 
@@ -78,6 +80,11 @@ class Transcriber:
         if self.workers is not None and self.workers < 1:
             raise RastrumError("the number of workers must be above 0")
 
+    @property
+    def cores(self) -> int:
+        """How many it may keep busy."""
+        return self.workers or min(usable_cores(), MOST_WORKERS)
+
     def read(self, pages: Iterable[Page], scans: bool = False) -> Transcription:
         """All the pages as one score. With `scans`, its systems keep their pictures for the review page."""
         read = list(self.read_pages(pages, scans))
@@ -89,7 +96,7 @@ class Transcriber:
         """The systems of each page of one score, as they were read and before they are joined."""
         memory = self.recogniser.new_memory(self.params)
         last, singers = None, Singers()
-        workers = (self.workers or min(usable_cores(), MOST_WORKERS)) if self._travels and not memory else 1
+        workers = self.cores if self._travels and not memory else 1
         # Pages that are drawn ahead cannot know whether music comes before them. Most have some.
         marked = ((page, not last and (workers == 1 or not number)) for number, page in enumerate(pages))
         with closing(map_on_cores(partial(self._read_alone, memory, scans), marked, workers)) as lone_pages:
@@ -192,6 +199,6 @@ def _bar_ends(reading: SystemReading, system: Score, barlines: list[float]) -> l
 def _scan(picture: SystemPicture) -> SystemScan:
     # A page's last system comes with all the paper below it.
     image = picture.image[: round(picture.staves[-1][3] + 8 * STAFF_SPACE)]
-    _, webp = cv2.imencode(".webp", image, [cv2.IMWRITE_WEBP_QUALITY, _WEBP_QUALITY])
+    _, png = cv2.imencode(".png", cv2.LUT(image, _FEW_GREYS))
     height, width = image.shape
-    return SystemScan(webp.tobytes(), width, height, picture.staves)
+    return SystemScan(png.tobytes(), width, height, picture.staves)

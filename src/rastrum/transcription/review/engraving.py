@@ -14,7 +14,7 @@ from rastrum.notation.model import Measure, Place, Score
 from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.notation.normalising import normalise
 from rastrum.notation.slicing import copied, excerpt
-from rastrum.subprocesses import ChildError, Worker
+from rastrum.subprocesses import ChildError, Worker, map_in_workers
 from rastrum.transcription.results import PlacedSystem
 
 _SVG = "{http://www.w3.org/2000/svg}"
@@ -95,14 +95,17 @@ def _musicxml(score: Score) -> str:
 
 
 def engrave_systems(
-    score: Score, systems: Sequence[PlacedSystem], doubted: Collection[tuple[int, Place]]
+    score: Score, systems: Sequence[PlacedSystem], doubted: Collection[tuple[int, Place]], cores: int = 1
 ) -> Iterator[Engraved | None]:
     """One for each system; None where Verovio fails. Notes in `doubted`, by bar and place, get that class."""
-    with Worker() as worker:
-        for _, alike in groupby(systems, lambda system: system.staves):
-            run = list(alike)
-            for start in range(0, len(run), _MOST_SYSTEMS):
-                yield from _engrave_run(worker, score, run[start : start + _MOST_SYSTEMS], doubted)
+    alike = (list(own) for _, own in groupby(systems, lambda system: system.staves))
+    runs = (
+        own[start : start + _MOST_SYSTEMS] for own in alike for start in range(0, len(own), _MOST_SYSTEMS)
+    )
+    for engraved in map_in_workers(
+        lambda worker, run: _engrave_run(worker, score, run, doubted), runs, cores
+    ):
+        yield from engraved
 
 
 def _engrave_run(

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _DOWNLOADS = ("musicxml", "midi", "abc")
 
 
-def review_page(result: Transcription, name: str) -> Iterator[str]:
+def review_page(result: Transcription, name: str, cores: int = 1) -> Iterator[str]:
     """The page, piece by piece. `name` is the stem of the downloads."""
     score = result.score
     doubted = {(doubt.bar, note.place) for doubt in result.doubts for note in doubt.notes}
@@ -34,7 +34,7 @@ def review_page(result: Transcription, name: str) -> Iterator[str]:
     fonts: dict[str, None] = {}
 
     def sheets() -> Iterator[Sheet]:
-        engravings = engrave_systems(score, result.systems, doubted)
+        engravings = engrave_systems(score, result.systems, doubted, cores)
         for system, engraved in zip(result.systems, engravings, strict=True):
             if engraved:
                 glyphs.update(engraved.glyphs)
@@ -119,8 +119,8 @@ def review_path(score_file: Path) -> Path:
     return score_file.with_suffix(".review.html")
 
 
-def write_review(result: Transcription, path: Path, title: str) -> None:
-    page = "".join(review_page(result, title)).encode()
+def write_review(result: Transcription, path: Path, title: str, cores: int = 1) -> None:
+    page = "".join(review_page(result, title, cores)).encode()
     write_output(path, sealed(page))
 
 
