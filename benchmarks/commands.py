@@ -143,7 +143,7 @@ def main() -> None:
         print(flush=True)
         folders = sorted({pdf.parent for pdf in options.scans.rglob("*.pdf")})
         subprocess.run(
-            [sys.executable, Path(__file__).with_name("reading_speed.py"), *folders, "--pages", "1"],
+            [sys.executable, Path(__file__).with_name("engine_speed.py"), *folders, "--pages", "1"],
             check=True,
         )
     sys.exit(any(runs.failed for runs in sizes))

@@ -1,125 +1,170 @@
-"""Whole pages from PDF to MusicXML, on ONNX Runtime and with the same weights in eager float32 PyTorch.
+"""`rastrum transcribe` against release 0.2.0, which is taken from git. Run it on two idle cores. Linux only.
 
-    python benchmarks/reading_speed.py FOLDER... [--pages N] [--model CHECKPOINT] [--beam-size N]
+    python benchmarks/reading_speed.py FOLDER... --orchestra SCORE --piano SCORE
 
-A folder holds NAME.pdf beside NAME.musicxml. All engines drive the same decoding loop, with its cache and its checks,
-and take turns page by page. A checkpoint is exported first, so its rounding to 16 bits is measured too.
+The folders hold pages as PDFs, from which a seeded sample is drawn. Every run starts cold, in a process of its own. The
+two scores are engraved here, and the orchestra's needs 22 staves. The whole takes about three minutes.
 """
 
 import argparse
+import compileall
+import io
+import os
+import subprocess
+import sys
+import tarfile
 import time
-from collections import Counter
-from dataclasses import dataclass, field, replace
+from itertools import cycle, islice
 from pathlib import Path
+from random import Random
+from statistics import median
 from tempfile import TemporaryDirectory
 
-import numpy as np
+import pymupdf
+from build_runs import Usage, measure
 
-from rastrum.evaluation.omr_ned import compare_pairs, pooled
-from rastrum.imaging.pages import read_inputs
-from rastrum.notation.musicxml.writer import write_musicxml
-from rastrum.params import load_params
-from rastrum.recognition.export.stage import export_recogniser
-from rastrum.recognition.model.exported import SHIPPED
-from rastrum.recognition.model.pictures import SystemInput
-from rastrum.recognition.reading import engines, torch_engine
-from rastrum.recognition.reading.decoding import DecodeParams
+from rastrum.engraving.drawing import Job
+from rastrum.engraving.engraver import engrave
+from rastrum.engraving.style import Style
+from rastrum.imaging.pages import Page
+from rastrum.notation.files import read_scores
+from rastrum.notation.printed import make_printed
+from rastrum.notation.slicing import excerpt
 from rastrum.transcription.files import load_transcriber
 
-CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
+ROOT = Path(__file__).resolve().parents[1]
+RELEASE = "1c1f79e"
+CORES = 2
+ORCHESTRA_STAVES = 22
+BARS = 48  # of each score, which fill a few pages
+ENGRAVED_PAGES = 3
 
 
-@dataclass
-class Timed:
-    """Stands for an engine, and adds up the time spent in it."""
-
-    inner: object
-    clock: object
-    seconds: Counter = field(default_factory=Counter)
-
-    def __getattr__(self, name):
-        if not callable(member := getattr(self.inner, name)):
-            return member
-
-        def call(*arguments):
-            start = self.clock()
-            result = member(*arguments)
-            self.seconds["network"] += self.clock() - start
-            return replace(self, inner=result) if name == "begin" else result
-
-        return call
+def released_source(folder: Path) -> Path:
+    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE, "src"], check=True, capture_output=True)
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    return folder / "src"
 
 
-@dataclass
-class StaffByStaff:
-    """The usual way: the network is called for each picture by itself."""
+def transcribe(source: Path, given: Path, output: Path, *options: str, watch_memory: bool = False) -> Usage:
+    """With the code under `source`, and with the threads that a user's libraries would take."""
+    program = [sys.executable, "-P", "-c", "from rastrum.cli.main import main; main()"]
+    environment = ["env", "-u", "OMP_NUM_THREADS", f"PYTHONPATH={source}"]
+    output.unlink(missing_ok=True)
+    return measure(
+        [[*environment, *program, "transcribe", given, "-o", output, *options]], CORES, watch_memory
+    )
 
-    engine: object
 
-    def begin(self, pictures):
-        self._steps = [self.engine.begin([picture]) for picture in pictures]
-        self._owners = np.arange(len(pictures))
-        self.first_voices = [voice for steps in self._steps for voice in steps.first_voices]
-        return self
+def as_book(pdfs: list[Path], book: Path) -> Path:
+    with pymupdf.open() as document:
+        for pdf in pdfs:
+            with pymupdf.open(pdf) as own:
+                document.insert_pdf(own, to_page=0)
+        document.save(book)
+    return book
 
-    def step(self, tokens, places):
-        rows = ((self._steps[owner], self._owners == owner) for owner in np.unique(self._owners))
-        return np.concatenate([steps.step(tokens[own], places[own]) for steps, own in rows])
 
-    def keep(self, rows):
-        owners = self._owners[rows]
-        for owner in np.unique(owners):
-            self._steps[owner].keep(rows[owners == owner] - np.searchsorted(self._owners, owner))
-        self._owners = owners
+def as_pictures(pdfs: list[Path], folder: Path) -> Path:
+    """A scanner's JPEGs of A4 at 300 dpi."""
+    folder.mkdir()
+    for number, pdf in enumerate(pdfs):
+        with pymupdf.open(pdf) as document:
+            zoom = 3508 / max(document[0].rect.width, document[0].rect.height)
+            document[0].get_pixmap(matrix=pymupdf.Matrix(zoom, zoom)).save(
+                folder / f"{number}.jpg", jpg_quality=85
+            )
+    return folder
+
+
+def engraved(path: Path, staves: int, style: Style) -> list[tuple[Page, int]]:
+    """Full pages of a score's top `staves`, each with the number of staves on it."""
+    score = read_scores(path)[0]
+    if len(score.staves) < staves:
+        sys.exit(f"{path}: has {len(score.staves)} staves, and {staves} are needed")
+    make_printed(score)
+    music = excerpt(score, range(min(BARS * (1 + (staves == 2)), score.bar_count)), list(range(staves)))
+    drawn = [page for pages in engrave([Job(music, style)]) for page in pages]
+    return [
+        (
+            Page(path, number, page.rasterise(12 / page.systems[0].staves[0].space)),
+            sum(len(system.staves) for system in page.systems),
+        )
+        for number, page in enumerate((drawn[:-1] or drawn)[:ENGRAVED_PAGES], 1)
+    ]
+
+
+def staff_costs(orchestra: Path, piano: Path) -> None:
+    """In CPU time, of a warm process. An orchestra's paper is larger, so that its staves are as long in spaces."""
+    tall = Style(page_height=600, hide_empty_staves=False)
+    kinds = {"orchestra": engraved(orchestra, ORCHESTRA_STAVES, tall), "piano": engraved(piano, 2, Style())}
+    transcriber, costs = load_transcriber(workers=1), {}
+    transcriber.read([kinds["piano"][0][0]])
+    for kind, pages in kinds.items():
+        start = time.process_time()
+        for page, _ in pages:
+            transcriber.read([page])
+        staves = [count for _, count in pages]
+        costs[kind] = (time.process_time() - start) / sum(staves)
+        print(f"{kind}, pages of {staves} staves: {1000 * costs[kind]:.0f} ms a staff")
+    print(
+        f"an orchestra's staff costs {costs['orchestra'] / costs['piano']:.2f} of a piano's (target: at most 1)"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--pages", type=int, default=2, help="the first so many of each folder")
-    parser.add_argument("--model", type=Path, default=SHIPPED)
-    parser.add_argument("--beam-size", type=int)
-    parser.add_argument("--clock", choices=CLOCKS, default="wall", help="cpu, on a busy machine")
+    parser.add_argument("--orchestra", type=Path, required=True)
+    parser.add_argument("--piano", type=Path, required=True)
+    parser.add_argument("--pages", type=int, default=24, help="of the PDF, and of the folder")
+    parser.add_argument("--cold", type=int, default=7, help="pages that are read each by itself")
+    parser.add_argument("--longest", type=int, default=100, help="pages whose memory is measured")
+    parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    clock = CLOCKS[options.clock]
-    pages = [page for folder in options.folders for page in sorted(folder.glob("*.pdf"))[: options.pages]]
-    transcriber = load_transcriber(params=load_params(DecodeParams, None, beam_size=options.beam_size))
-    with TemporaryDirectory() as scratch:
-        exported = export_recogniser(options.model, Path(scratch, "recogniser.npz"))
-        eager = torch_engine.load_recogniser(options.model, "cpu")
-        recognisers = {
-            "PyTorch, staff by staff": replace(eager, engine=StaffByStaff(eager.engine)),
-            "PyTorch, staves in a batch": eager,
-            "ONNX Runtime": engines.load_recogniser(exported, "cpu"),
+    pdfs = sorted(pdf for folder in options.folders for pdf in folder.rglob("*.pdf"))
+    if not pdfs:
+        parser.error("the folders hold no PDF")
+    drawn = cycle(Random(options.seed).sample(pdfs, len(pdfs)))
+    counts = options.pages, options.pages, options.cold, options.longest
+    book, folder, cold, longest = (sorted(islice(drawn, count)) for count in counts)
+    print(f"load average before the runs: {os.getloadavg()[0]:.1f}")
+
+    with TemporaryDirectory() as name:
+        scratch = Path(name)
+        sources, output = (released_source(scratch), ROOT / "src"), scratch / "read.musicxml"
+        for source in sources:  # an installed package is compiled, and its files have been opened before
+            compileall.compile_dir(source, quiet=1)
+            transcribe(source, cold[0], output)
+        cases = {
+            f"a PDF of {len(book)} pages": ([as_book(book, scratch / "book.pdf")], len(book), 2),
+            f"a folder of {len(folder)} JPEGs": ([as_pictures(folder, scratch / "pages")], len(folder), 2),
+            f"one page, cold, median of {len(cold)}": (cold, 1, 1),
         }
-    timed = {name: replace(own, engine=Timed(own.engine, clock)) for name, own in recognisers.items()}
-    for recogniser in recognisers.values():  # to warm up
-        blank = SystemInput(np.full((160, 400), 255, np.uint8), 10, [(0, 60, 400, 100)])
-        recogniser.read([blank])
-    transcriber.segment(next(read_inputs(pages[:1])).image, transcriber.detector)
-
-    pairs = {name: [] for name in timed}
-    for page in pages:
-        for name, recogniser in timed.items():
-            start = clock()
-            written = write_musicxml(
-                replace(transcriber, recogniser=recogniser).read(read_inputs([page])).score
+        print("input | 0.2.0: s a page | CPU s | now: s a page | CPU s | times as fast | target")
+        for case, (inputs, pages, target) in cases.items():
+            runs = [[transcribe(source, given, output) for source in sources] for given in inputs]
+            seconds = (
+                f"{median(getattr(run, clock) for run in own) / pages:.2f}"
+                for own in zip(*runs, strict=True)
+                for clock in ("wall", "cpu")
             )
-            recogniser.engine.seconds["page"] += clock() - start
-            pairs[name].append((written, page.with_suffix(".musicxml").read_bytes()))
-    unique = list(dict.fromkeys(pair for own in pairs.values() for pair in own))
-    distances = dict(zip(unique, compare_pairs(unique, seconds=300, workers=2), strict=True))
+            ratio = median(old.wall / new.wall for old, new in runs)
+            print(case, *seconds, f"{ratio:.2f}", target, sep=" | ", flush=True)
 
-    print(f"{len(pages)} pages, beams of {transcriber.params.beam_size}, {options.clock} time")
-    print("engine | s a page | ratio | of that, in the network | ratio | OMR-NED")
-    ours = timed["ONNX Runtime"].engine.seconds
-    for name, recogniser in timed.items():
-        seconds = recogniser.engine.seconds
-        cells = (
-            f"{seconds[part] / len(pages):.2f} | {seconds[part] / ours[part]:.1f}"
-            for part in ("page", "network")
+        short, scores = as_book(book[:6], scratch / "short.pdf"), set()
+        for workers in "1", "3":
+            transcribe(sources[1], short, output, "-j", workers)
+            scores.add(output.read_bytes())
+        print(f"1 and 3 workers give {'the same score' if len(scores) == 1 else 'DIFFERENT SCORES'}")
+        usage = transcribe(sources[1], as_book(longest, scratch / "long.pdf"), output, watch_memory=True)
+        print(
+            f"{len(longest)} pages: {usage.wall / len(longest):.2f} s a page, and at most "
+            f"{usage.total_bytes / 1e6:.0f} MB in all processes (target: 1000)",
+            flush=True,
         )
-        print(name, *cells, f"{pooled(map(distances.get, pairs[name])):.2f}", sep=" | ")
+    staff_costs(options.orchestra, options.piano)
 
 
 if __name__ == "__main__":
