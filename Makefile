@@ -20,7 +20,7 @@ lint: environment
 
 # Tests start hundreds of Python processes, and without bytecode each would compile Rastrum again.
 pytest: environment
-	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --no-loadscope-reorder
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2
 
 install: environment
 	@scripts/install-system-packages engraving

@@ -38,7 +38,9 @@ class _Scheduling(LoadScopeScheduling):
         return next(filter(nodeid.startswith, TOGETHER), nodeid.partition("::")[0])
 
 
+@pytest.hookimpl(optionalhook=True)
 def pytest_xdist_make_scheduler(config, log):
+    config.option.loadscopereorder = False  # it would put the files with the most tests first
     return _Scheduling(config, log)
 
 
@@ -47,6 +49,10 @@ def pytest_collection_modifyitems(config, items):
     if hasattr(config, "workerinput"):
         items.sort(key=lambda item: [*map(item.nodeid.startswith, SLOWEST), True].index(True))
     gc.freeze()  # all libraries are imported by now, and need never be scanned again
+
+
+def pytest_unconfigure():
+    gc.unfreeze()  # else Triton reports its objects as leaked
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from rastrum.errors import RastrumError, one_line
 from rastrum.fingerprints import fingerprint
 
 Kind = Literal["network", "encoding", "scheme"]
+_GROUPS = {"network": "rastrum.networks", "encoding": "rastrum.encodings", "scheme": "rastrum.schemes"}
 
 
 class PluginError(RastrumError, ValueError):
@@ -21,7 +22,7 @@ class PluginError(RastrumError, ValueError):
 
 def offered(kind: Kind) -> list[str]:
     """The names that installed packages offer. Nothing is imported."""
-    return sorted(entry_points(group=_group(kind)).names)
+    return sorted(entry_points(group=_GROUPS[kind]).names)
 
 
 def check_name(kind: Kind, name: str, own: Collection[str]) -> str:
@@ -29,7 +30,7 @@ def check_name(kind: Kind, name: str, own: Collection[str]) -> str:
     if name not in own and name not in (others := offered(kind)):
         raise PluginError(
             f"{one_line(name, 80)} is no {kind}; choose from {', '.join(dict.fromkeys([*own, *others]))}, "
-            f"or install a package that offers it under {_group(kind)} (docs/extending.md)"
+            f"or install a package that offers it under {_GROUPS[kind]} (docs/extending.md)"
         )
     return name
 
@@ -63,7 +64,7 @@ def plugin_versions(kind: Kind, names: Iterable[str]) -> dict[str, str]:
 
 def plugin_code(names: Collection[str]) -> list[str]:
     """As MODULE:NAME, whatever is offered under one of `names`."""
-    points = (point for kind in get_args(Kind) for point in entry_points(group=_group(kind)))
+    points = (point for kind in get_args(Kind) for point in entry_points(group=_GROUPS[kind]))
     return [_code_name(point) for point in points if point.name in names]
 
 
@@ -71,13 +72,9 @@ def _code_name(point: EntryPoint) -> str:
     return f"{point.module}:{point.attr or ''}"
 
 
-def _group(kind: Kind) -> str:
-    return f"rastrum.{kind}s"
-
-
 def _entry_point(kind: Kind, name: str) -> EntryPoint:
     points = {
-        point.value: point for point in entry_points(group=_group(kind), name=check_name(kind, name, ()))
+        point.value: point for point in entry_points(group=_GROUPS[kind], name=check_name(kind, name, ()))
     }
     if len(points) > 1:
         raise PluginError(f"the {kind} {name} is offered as {' and '.join(sorted(points))}; uninstall one")

@@ -3,8 +3,10 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from click.testing import CliRunner
 
 from rastrum.cli.main import main
 from rastrum.errors import RastrumError
+from rastrum.recognition.export import stage
 from rastrum.recognition.export.stage import export_recogniser
 from rastrum.recognition.model import exported
 from rastrum.recognition.model.checkpoint import Checkpoint
@@ -40,9 +43,9 @@ SHAPES = {
 }
 
 
-def saved_network(folder, shape="staff"):
+def saved_network(folder, shape="staff", seed=0):
     """Every weight and statistic matters to its output, and is exact in 16 bits."""
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     network = Network(NetworkParams(**MODEL | SHAPES[shape]), TOKENIZER.size).eval()
     for name, value in network.state_dict().items():
         if value.is_floating_point():
@@ -131,6 +134,25 @@ def test_an_exported_file_exports_to_the_same_bytes_without_our_paths(file):
     assert CliRunner().invoke(main, ["export", str(file), "-o", str(again)]).exit_code == 0
     assert again.read_bytes() == file.read_bytes()
     assert b"network.py" not in file.read_bytes()
+
+
+def test_a_fine_tuned_network_takes_the_shipped_graphs_while_the_code_is_the_same(file, monkeypatch):
+    monkeypatch.setattr(stage, "SHIPPED", file)
+    monkeypatch.setattr(stage, "export_module", Mock(side_effect=InterruptedError))
+    folder = file.parent
+    network = saved_network(folder, seed=1)
+    tuned = export_recogniser(folder / "model.pt", folder / "tuned.npz")
+    picture = np.random.default_rng(0).integers(0, 256, (32, 64), np.uint8)
+    three = load_recogniser(tuned, "cpu").engine, TorchEngine(network), load_recogniser(file, "cpu").engine
+    ours, theirs, before = (
+        engine.begin([picture]).step(np.full((1, 2), 9), np.zeros((1, 2), np.float32)) for engine in three
+    )
+    np.testing.assert_allclose(ours, theirs, atol=2e-3)
+    assert not np.allclose(ours, before, atol=0.1)
+
+    replace(Exported.load(file), traced_code="older").save(file)
+    with pytest.raises(InterruptedError):
+        export_recogniser(folder / "model.pt", tuned)
 
 
 def test_an_export_never_replaces_its_checkpoint(file):

@@ -1,5 +1,7 @@
 """A network with symbols, on real engravings: its targets, its learning, and both engines."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 import torch
@@ -46,13 +48,21 @@ G,,2 D,2 G,2 | D,F, [I:staff -1]DF [I:staff +1]D,2 | Z |]
 """
 
 
-@pytest.fixture(scope="module", params=["musescore", "verovio"])
+ENGRAVERS = "musescore", "verovio"
+
+
+@pytest.fixture(params=ENGRAVERS)
 def row(request):
+    return engraved_row(request.param)
+
+
+@cache
+def engraved_row(engraver):
     score = read_abc(PIANO).score
     make_printed(score)
-    [result] = engrave_rows([RowJob(score, Style(engraver=request.param))], RowParams())
+    [result] = engrave_rows([RowJob(score, Style(engraver=engraver))], RowParams())
     [row] = result.rows
-    return row | {"score_id": "piano", "variant": 0}
+    return row | {"score_id": engraver, "variant": 0}
 
 
 def examples(folder, rows, model, tokenizer):
@@ -100,25 +110,23 @@ def test_points_follow_the_ink_along_the_staff_and_keep_their_pitch(row, tmp_pat
     torch.testing.assert_close(worn.points, batch.points / torch.tensor([1.25, 1]), atol=0.6, rtol=0)
 
 
-def test_a_fresh_network_learns_where_the_symbols_are_and_exports(row, tmp_path):
+def test_a_fresh_network_learns_where_the_symbols_are_and_exports(tmp_path):
     (tmp_path / "tokenizer.json").write_text(HEIGHTS.to_json())
-    params = toy_params(TINY, steps=90, learning_rate=1e-2, symbol_rate=3, dvclive=False)
+    rows = [engraved_row(engraver) | {"heading_box": None} for engraver in ENGRAVERS]
+    params = toy_params(TINY, steps=120, batch_size=2, learning_rate=1e-2, symbol_rate=3, dvclive=False)
     model = train_recogniser(
-        write_corpus(tmp_path, train=[row | {"heading_box": None}]),
-        tmp_path,
-        params,
-        tmp_path / "tokenizer.json",
+        write_corpus(tmp_path, train=rows), tmp_path, params, tmp_path / "tokenizer.json"
     )
     curve = [values for _, values in Checkpoint.load(model).training["curves"]]
     assert curve[-1]["train/symbol_loss"] < curve[0]["train/symbol_loss"] / 10
     file = export_recogniser(model, tmp_path / "model.npz")
-    upper, lower = (own.picture for own in examples(tmp_path, [row], params.model, HEIGHTS))
-    pictures = [upper, lower, np.full((144, 64), 255, np.uint8)]
+    upper, lower, other, _ = (own.picture for own in examples(tmp_path, rows, params.model, HEIGHTS))
+    pictures = [upper, lower, np.full((144, 64), 255, np.uint8), other]
     ours, theirs = (
         load(file, "cpu").engine.begin(pictures) for load in (load_recogniser, torch_engine.load_recogniser)
     )
-    found = ours.symbols[0]
-    assert (found.table[found.table[:, 3] > 0.5, 0] == AnchorKind.NOTEHEAD).sum() in range(14, 18)
+    for found in ours.symbols[::3]:  # each engraver's upper staff
+        assert (found.table[found.table[:, 3] > 0.5, 0] == AnchorKind.NOTEHEAD).sum() in range(14, 18)
 
     # Each engine orders equally likely symbols its own way, so all are read and the pointers are sorted.
     most = max(len(own.table) for own in theirs.symbols)

@@ -15,6 +15,7 @@ from onnxscript import optimizer
 from torch import Tensor, nn
 
 from rastrum.errors import RastrumError
+from rastrum.fingerprints import code_digest
 from rastrum.onnx_export import export_module
 from rastrum.params import or_shipped
 from rastrum.recognition.model.checkpoint import Checkpoint
@@ -57,8 +58,17 @@ def exported_if_possible(checkpoint: Path) -> Exported | Checkpoint:
     # An unfinished run's optimisers are of no use without the run.
     training = {name: value for name, value in saved.training.items() if name != "optimisers"}
     training |= {"params": without_folders(training["params"])} if "params" in training else {}
-    graphs = _graph(_Encoder(network), weights), _graph(_Decoder(network), weights)
-    return Exported(network.model, saved.tokenizer, weights, training, *graphs)
+    code = code_digest(_graph, _Encoder, _Decoder)
+    return Exported(network.model, saved.tokenizer, weights, training, *_graphs(network, weights, code), code)
+
+
+def _graphs(network: Network, weights: Weights, code: str) -> tuple[StoredGraph, StoredGraph]:
+    """Graphs hold no weights, so a fine-tuned network takes the shipped ones, unless the `code` has changed since."""
+    shipped = Exported.load(SHIPPED)
+    alike = shipped.model == network.model and shipped.tokenizer.size == network.output.out_features
+    if alike and shipped.traced_code == code:
+        return shipped.encoder, shipped.decoder
+    return _graph(_Encoder(network), weights), _graph(_Decoder(network), weights)
 
 
 def _stored_weights(network: Network) -> Weights:

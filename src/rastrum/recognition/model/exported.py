@@ -52,6 +52,7 @@ class Exported:
     training: dict[str, Any]
     encoder: StoredGraph
     decoder: StoredGraph
+    traced_code: str = ""  # a digest of the code that the graphs were traced from
 
     def save(self, path: Path) -> None:
         graphs = dict(zip(_GRAPHS, (self.encoder, self.decoder), strict=True))
@@ -61,6 +62,7 @@ class Exported:
             "tokenizer": self.tokenizer.to_json(),
             "training": self.training,
             "graph_weights": {name: graph.weights for name, graph in graphs.items()},
+            "traced_code": self.traced_code,
         }
         files = {_ABOUT: json.dumps(about).encode()} | {name: graph.onnx for name, graph in graphs.items()}
         arrays: dict[str, Any] = {name: np.frombuffer(data, np.uint8) for name, data in files.items()}
@@ -79,15 +81,16 @@ class Exported:
                 version = about["format_version"]
                 if version in range(1, FORMAT_VERSION + 1):
                     names = (name for name in arrays if name.startswith(_WEIGHTS))
+                    graph_weights = about["graph_weights"]
+                    encoder, decoder = (StoredGraph(arrays[n].tobytes(), graph_weights[n]) for n in _GRAPHS)
                     return cls(
                         NetworkParams.model_validate(about["model"]),
                         Tokenizer.from_json(about["tokenizer"], str(path)),
                         {name.removeprefix(_WEIGHTS): arrays[name] for name in names},
                         about["training"],
-                        *(
-                            StoredGraph(arrays[name].tobytes(), about["graph_weights"][name])
-                            for name in _GRAPHS
-                        ),
+                        encoder,
+                        decoder,
+                        about.get("traced_code", ""),
                     )
             except RastrumError:
                 raise
