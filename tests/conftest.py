@@ -22,6 +22,7 @@ pytest_plugins = ["tests.transcription.air"]
 # The longest go first, and the many short ones fill the end, so that all workers finish together.
 SLOWEST = (
     "tests/test_pipeline.py",
+    "tests/test_pdmx.py",
     "tests/annotation",
     "tests/corpus",
     "tests/experiments/",

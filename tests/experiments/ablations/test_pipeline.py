@@ -99,3 +99,8 @@ def test_the_papers_variants_are_all_there():
         ("kept", "naive-bpe"),
         ("kept", "bpe"),
     }
+
+
+def test_the_metrics_fit_a_screen(outputs):
+    head, *rows = run(outputs.parent, "dvc", "metrics", "show").strip().splitlines()
+    assert (head.split(), len(rows)) == (["Path", "omr_ned"], 2)  # one page gives no interval

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import subprocess
 from itertools import product
 from random import Random
 
@@ -41,7 +42,8 @@ def write_scan(score, folder):
     """MuseScore's own PDF stands in for a scan."""
     folder.mkdir()
     convert([score], folder / "Air.musicxml")
-    run(folder, "env", "QT_QPA_PLATFORM=offscreen", "mscore3", "-s", "-m", "-o", "Air.pdf", "Air.musicxml")
+    command = "env QT_QPA_PLATFORM=offscreen mscore3 -s -m -o Air.pdf Air.musicxml"
+    subprocess.run(command.split(), cwd=folder, check=True)
 
 
 def test_from_scores_to_the_table(tmp_path, monkeypatch):
