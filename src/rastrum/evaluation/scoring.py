@@ -1,6 +1,5 @@
 """All the figures of a set of predictions, each against its truth."""
 
-import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -28,7 +27,7 @@ from rastrum.evaluation.omr_ned import (
 from rastrum.evaluation.samples import Source, scores_of
 from rastrum.notation.model import Score
 from rastrum.params import Params
-from rastrum.subprocesses import Worker, map_in_workers
+from rastrum.subprocesses import Worker, map_in_workers, usable_cores
 
 
 class ScoringParams(Params):
@@ -76,7 +75,7 @@ def summarise(scored: Sequence[Scored]) -> dict[str, Any]:
 
 def score_pairs(pairs: Iterable[Pair], count: int, params: ScoringParams) -> list[Scored]:
     """Score `count` `pairs`, in order, on all cores. No failure costs more than its own pair."""
-    workers = min(params.workers or os.cpu_count() or 1, count)
+    workers = min(params.workers or usable_cores(), count)
     scored = map_in_workers(partial(_score, params), pairs, max(1, workers))
     results = list(tqdm(scored, "Scoring", count, unit=" pairs", leave=False, delay=1))
     # Truths are often encoded without titles, say. The ones that were read are then no errors.

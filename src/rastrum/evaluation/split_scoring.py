@@ -1,6 +1,5 @@
 """Reading a corpus's rows with a recogniser, and scoring the readings against their labels."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.recognition.model.pictures import SystemInput
 from rastrum.recognition.reading.decoding import DecodeParams
 from rastrum.recognition.reading.recogniser import Recogniser, SystemReading
+from rastrum.subprocesses import usable_cores
 
 PREDICTIONS = "predictions.jsonl"
 SYSTEM_KEY = ("score_id", "variant", "system_index")  # the columns that name a system
@@ -62,5 +62,5 @@ def label_pair(predictions: Sequence[str], truths: Sequence[str]) -> Pair:
 
 def label_distances(pairs: Iterable[Pair], count: int, seconds: float) -> list[Distance]:
     """The distances of `count` short `pairs`, in order, on as many cores as pay. `seconds` limits each."""
-    workers = min(os.cpu_count() or 1, 1 + count // _PAIRS_FOR_A_WORKER)
+    workers = min(usable_cores(), 1 + count // _PAIRS_FOR_A_WORKER)
     return list(tqdm(compare_pairs(pairs, seconds, workers), "Scoring", count, unit=" labels"))

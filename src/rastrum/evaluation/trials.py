@@ -1,6 +1,5 @@
 """Several recognisers or decodings, tried on the same whole pages as `rastrum transcribe` would read them."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -24,7 +23,7 @@ from rastrum.params import Params
 from rastrum.recognition.model.network_params import Device
 from rastrum.recognition.reading.decoding import DecodeParams
 from rastrum.recognition.reading.engines import load_recogniser, needs_torch
-from rastrum.subprocesses import ChildError, Worker, map_in_workers
+from rastrum.subprocesses import ChildError, Worker, map_in_workers, usable_cores
 from rastrum.transcription.files import load_transcriber
 from rastrum.transcription.transcriber import Transcriber
 
@@ -73,7 +72,7 @@ def run_trials(
     """Read and score `pages` with each of `candidates`. A page that fails or hangs counts as wholly wrong."""
     params = params or TrialParams()
     in_torch = any(needs_torch(candidate.model, params.device) for candidate in candidates)
-    workers = min(params.workers or (1 if in_torch else os.cpu_count() or 1), max(1, len(pages)))
+    workers = min(params.workers or (1 if in_torch else usable_cores()), max(1, len(pages)))
     outcomes = map_in_workers(partial(_try_page, candidates, detector, params), pages, workers)
     by_page = list(tqdm(outcomes, "Reading whole pages", len(pages), unit="page", leave=False))
     return [Trial(own, [page[number] for page in by_page]) for number, own in enumerate(candidates)]

@@ -210,9 +210,7 @@ def _write(request: Request, job: Job, receipt: Receipt, results: Sequence[Trans
     for name, (data, _) in zip(names, books, strict=True):
         write_output(folder / name, data)
     for name, result in zip(receipt.reviews, results, strict=False):
-        write_review(
-            result, folder / name, PurePosixPath(name).name.removesuffix(".review.html"), request.cores
-        )
+        write_review(result, folder / name, PurePosixPath(name).name.removesuffix(".review.html"), job.cores)
     return receipt
 
 
