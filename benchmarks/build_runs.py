@@ -50,9 +50,12 @@ def build_command(source: Path, output: Path, workers: int, recipes: str = "plai
 
 
 def measure(
-    commands: Sequence[Sequence[object]], cores: int, watch_memory: bool = False, may_fail: bool = False
+    commands: Sequence[Sequence[object]], cores: int, watch_memory: bool = False, status: int | None = 0
 ) -> Usage:
-    """Run the commands in turn on that many cores. CPU time covers every descendant."""
+    """Run the commands in turn on that many cores. CPU time covers every descendant.
+
+    Each must exit with `status`, unless that is None.
+    """
     allowed = sorted(os.sched_getaffinity(0))[:cores]
     if len(allowed) < cores:
         sys.exit(f"{cores} cores are needed")
@@ -75,7 +78,7 @@ def measure(
             _, process.returncode, usage = os.wait4(process.pid, 0)
             ended.set()
             samples.append((0, 0, usage.ru_maxrss << 10))  # of the largest process, however brief
-            if process.returncode and not may_fail:
+            if status is not None and os.waitstatus_to_exitcode(process.returncode) != status:
                 output.seek(0)
                 sys.exit(f"{command[0]} failed: {output.read()[-1000:]}")
     wall = time.perf_counter() - start

@@ -29,7 +29,7 @@ def usual_recipe(musescore: str, source: Path, output: Path) -> list[list[object
 
 def against_usual(scores: list[Path], musescore: str, work: Path) -> None:
     source = link_scores(scores, work / "scores")
-    usual = measure(usual_recipe(musescore, source, work / "usual"), cores=1, may_fail=True)
+    usual = measure(usual_recipe(musescore, source, work / "usual"), cores=1, status=None)
     one, two = (measure([build_command(source, work / str(n), n)], cores=n) for n in (1, 2))
     manifest = Corpus(work / "1").manifest
     if "musescore" not in manifest["tools"] or manifest["files"] != Corpus(work / "2").manifest["files"]:

@@ -1,4 +1,4 @@
-"""What `commands.py` runs: a command line for each command, and the inputs of each size."""
+"""What `commands.py` runs: a line for each command and each function of the Python API, and the inputs of each size."""
 
 import itertools
 import json
@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 
 from build_runs import link_scores, sample_scores
@@ -21,31 +22,41 @@ class Size:
     steps: int = 2
     systems: int = 4
     questions: int = 2
+    bad_files: int = 100
 
 
-SIZES = {"small": Size(), "large": Size(100, 10, 40, 100, 20, 40, 20)}
+SIZES = {"small": Size(), "large": Size(50, 10, 40, 100, 10, 20, 20, 1000)}
 
 
 class Case(NamedTuple):
     input: str  # empty where it has only one size
-    line: str  # after `rastrum`, in the folder of `lay_out`
+    line: str  # what follows `rastrum`; or for a case named rastrum.NAME, what follows `import rastrum`
     after: tuple[str, ...] = ()  # the cases whose output it reads
+    inside: str = ""  # a subfolder of that of `lay_out`, to run in
+    status: int = 0  # that it is to exit with
 
 
 _PARAMS = "--params params.yaml"
 _MODEL = "--model instant --base-url {server}/v1"
 _CORPUS, _POOL, _VARIANT = ("build",), ("quartets pool",), ("ablate variant",)
+_EACH_SCORE = "from pathlib import Path\nfor path in Path('scores').iterdir()"
 CASES = {
     "--help": Case("", "--help"),
-    "transcribe": Case("{pages} pages", "transcribe book.pdf -o book.musicxml"),
+    "transcribe": Case("{pages} pages", "transcribe book.pdf --pages 1-{pages} -o book.musicxml"),
     "transcribe --review": Case("{files} pages", "transcribe scans --review -o reviewed.musicxml"),
-    "transcribe --to": Case("{files} pages", "transcribe {scans} --to musicxml -o read"),
-    "segment": Case("{pages} pages", "segment book.pdf --json"),
+    "transcribe --each": Case("{files} pages", "transcribe scans --each -o library"),
+    "transcribe --each, again": Case(
+        "{files} pages", "transcribe scans --each -o library", ("transcribe --each",)
+    ),
+    "transcribe --each, bad files": Case("{bad_files} files", "transcribe bad --each -o unread", status=1),
+    "segment": Case("{pages} pages", "segment book.pdf --pages 1-{pages} --json"),
     "convert": Case("{scores} scores", "convert scores --to abc -o abc"),
-    "evaluate": Case("{files} pages", "evaluate read scans -o evaluation", ("transcribe --to",)),
+    "evaluate": Case("{files} pages", "evaluate library scans -o evaluation", ("transcribe --each",)),
     "testset": Case("{files} pages", "testset scans -o unpacked"),
     "pair": Case("{files} pages", "pair scans -o paired"),
     "init": Case("", "init workspace"),
+    "prepare": Case("", "prepare", ("init",), "workspace"),
+    "check": Case("", "check", ("init",), "workspace"),
     "starter": Case("", "starter -o starter"),
     "fetch": Case("{megabytes} MB", "fetch {server}/{name}/download.bin -o fetched"),
     "ingest": Case("{scores} scores", f"ingest {_PARAMS} --cache ingested"),
@@ -55,15 +66,12 @@ CASES = {
     "tokenizer": Case("{scores} scores", "tokenizer corpus -o tokenizer", _CORPUS),
     "train": Case("{steps} steps", "train corpus --start-from shipped --steps {steps} -o trained", _CORPUS),
     "export": Case("", "export trained/model.pt -o ../recogniser.npz", ("train",)),
-    "assess": Case(
-        "{systems} systems",
-        "assess ../recogniser.npz corpus --max-systems {systems} -o assessed",
+    "assess": Case("{systems} systems", "assess shipped corpus --max-systems {systems} -o assessed", _CORPUS),
+    "tune": Case("{systems} systems", f"tune shipped encoded {_PARAMS} -o tuned", ("build, 4 encodings",)),
+    "choose": Case(
+        "{share} + {share} pages",
+        "choose ../recogniser.npz corpus --pages {share} --general {share} -o chosen",
         ("build", "export"),
-    ),
-    "tune": Case(
-        "{systems} systems",
-        f"tune ../recogniser.npz encoded {_PARAMS} -o tuned",
-        ("build, 4 encodings", "export"),
     ),
     "detector": Case("{steps} steps", f"detector corpus {_PARAMS} -o detector", _CORPUS),
     "lettering": Case("{steps} steps", "lettering corpus --steps {steps} -o reader.onnx", _CORPUS),
@@ -104,22 +112,42 @@ CASES = {
         "{steps} steps", f"jazz run jazz {_PARAMS} --only handwritten_word -o jazz-runs", ("jazz corpus",)
     ),
     "jazz assess": Case("{tunes} tunes", "jazz assess jazz/handwritten -o jazz-assessed", ("jazz corpus",)),
+    "import rastrum": Case("", ""),
+    "rastrum.load_transcriber": Case("", "rastrum.load_transcriber()"),
+    "rastrum.transcribe": Case("{files} pages", "rastrum.transcribe('scans').save('api.musicxml')"),
+    "rastrum.transcribe_collection": Case(
+        "{files} pages", "rastrum.transcribe_collection('scans', 'api-library')"
+    ),
+    "rastrum.load": Case("{scores} scores", f"{_EACH_SCORE}: rastrum.load(path)"),
+    "rastrum.save": Case(
+        "{scores} scores", f"{_EACH_SCORE}: rastrum.save(rastrum.load(path), path.name + '.mid')"
+    ),
+    "rastrum.convert": Case("{scores} scores", "rastrum.convert('scores', 'api-kern', 'kern')"),
+    "rastrum.build_corpus": Case("{scores} scores", "rastrum.build_corpus('scores', 'api-corpus')"),
+    "rastrum.open_corpus": Case(
+        "{scores} scores", "for row in rastrum.open_corpus('corpus').rows(): pass", _CORPUS
+    ),
+    "rastrum.evaluate": Case("{files} pages", "rastrum.evaluate('library', 'scans')", ("transcribe --each",)),
 }
 
 
-def lay_out(folder: Path, size: Size, scans: Path, scores: Path) -> dict[str, object]:
+def lay_out(folder: Path, size: Size, scans: Path, scores: Path, books: Path) -> dict[str, object]:
     """Write the inputs, and return what the cases' lines name in braces."""
     pdfs = sorted(scans.resolve().rglob("*.pdf"))
+    Random(0).shuffle(pdfs)
     (folder / "scans").mkdir(parents=True)
     for pdf in pdfs[: size.files]:
         for file in pdf, pdf.with_suffix(".musicxml"):
             (folder / "scans" / file.name).symlink_to(file)
     # In a process of its own: the memory of this one is the least that any command can be seen to take.
-    pages = itertools.islice(itertools.cycle(pdfs), size.pages)
+    pages = itertools.islice(itertools.cycle(sorted(books.rglob("*.pdf"))), size.pages)
     subprocess.run(
         [sys.executable, "-m", "pymupdf", "join", "-output", folder / "book.pdf", *pages], check=True
     )
     (folder / "download.bin").write_bytes(os.urandom(size.megabytes * 10**6))
+    for number in range(size.bad_files):
+        (shelf := folder / "bad" / str(number % 30)).mkdir(parents=True, exist_ok=True)
+        (shelf / f"{number}.pdf").write_bytes(b"%PDF-1.4")
     chosen = sample_scores(scores, size.scores, seed=0)
     link_scores(chosen, folder / "scores")
     link_scores(chosen[: size.scores // 4], folder / "held-out")

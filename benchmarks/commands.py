@@ -1,9 +1,9 @@
-"""The time and memory of every command on a small and a large input, and the speed of reading against PyTorch.
+"""The time and memory of every command and every function of the Python API, on a small and a large input.
 
-    python benchmarks/commands.py SCANS SCORES [--only PATTERN...] [--size small|large] [--keep DIR]
+    python benchmarks/commands.py SCANS SCORES [--books FOLDER] [--only PATTERN...] [--size small|large] [--keep DIR]
 
-SCANS holds NAME.pdf beside NAME.musicxml, in any folders; SCORES holds at least 40 MusicXML files. Each command starts
-cold, as a process of its own, on two cores. Memory is the peak of all its processes together. Downloads and
+SCANS holds at least ten one-page NAME.pdf beside NAME.musicxml, in any folders; SCORES holds at least 40 scores. Each
+case starts cold, as a process of its own, on two cores. Memory is the peak of all its processes together. Downloads and
 language models are served at once from this process, so only Rastrum's own work is timed. Linux only.
 """
 
@@ -26,10 +26,10 @@ import psutil
 from build_runs import RASTRUM, measure
 from command_cases import CASES, SIZES, lay_out
 
-from rastrum.cli.main import main as rastrum
+import rastrum
+from rastrum.cli.main import main as program
 from rastrum.subprocesses import child_process
 
-RATIOS = "ratios"
 _ANSWER = "X:1\nL:1/4\nK:C\nCDEF|"
 
 
@@ -67,11 +67,19 @@ class Runs:
             case = CASES[name]
             for earlier in case.after:
                 self.result(earlier)
-            command = [RASTRUM, *shlex.split(case.line.format(**self._values))]
+            line = case.line.format(**self._values)
+            in_python = name.startswith(("import ", "rastrum."))
+            command = (
+                [sys.executable, "-c", f"import rastrum\n{line}"]
+                if in_python
+                else [RASTRUM, *shlex.split(line)]
+            )
             try:
-                with chdir(self._folder):
-                    figures = self._serve(command) if name == "annotate serve" else _timed(command)
-            except SystemExit as failure:
+                with chdir(self._folder / case.inside):
+                    figures = (
+                        self._serve(command) if name == "annotate serve" else _timed(command, case.status)
+                    )
+            except (SystemExit, FileNotFoundError) as failure:
                 print(failure, file=sys.stderr)
                 figures, self.failed = "failed | | ", True
             self._results[name] = f"{case.input.format(**self._values)} | {figures}"
@@ -89,8 +97,8 @@ class Runs:
         return _figures(time.perf_counter() - start, cpu, memory)
 
 
-def _timed(command: list[object]) -> str:
-    usage = measure([command], min(2, len(os.sched_getaffinity(0))), watch_memory=True)
+def _timed(command: list[object], status: int) -> str:
+    usage = measure([command], min(2, len(os.sched_getaffinity(0))), watch_memory=True, status=status)
     return _figures(usage.wall, usage.cpu, usage.total_bytes)
 
 
@@ -98,12 +106,13 @@ def _figures(wall: float, cpu: float, memory: int) -> str:
     return f"{wall:.2f} | {cpu:.2f} | {memory / 1e6:.0f}"
 
 
-def _untimed_commands() -> set[str]:
+def _untimed() -> set[str]:
     groups = {
-        name: getattr(rastrum.get_command(None, name), "commands", [""])
-        for name in rastrum.list_commands(None)
+        name: getattr(program.get_command(None, name), "commands", [""])
+        for name in program.list_commands(None)
     }
-    return {f"{name} {word}".strip() for name, words in groups.items() for word in words} - set(CASES)
+    commands = {f"{name} {word}".strip() for name, words in groups.items() for word in words}
+    return commands.union(f"rastrum.{name}" for name in dir(rastrum) if name.islower()) - set(CASES)
 
 
 def main() -> None:
@@ -111,15 +120,18 @@ def main() -> None:
     parser.add_argument("scans", type=Path)
     parser.add_argument("scores", type=Path)
     parser.add_argument(
-        "--only", nargs="+", default=["*"], metavar="PATTERN", help=f"such as 'jazz*', or {RATIOS}"
+        "--only", nargs="+", default=["*"], metavar="PATTERN", help="such as 'jazz*' or 'rastrum.*'"
+    )
+    parser.add_argument(
+        "--books", type=Path, metavar="FOLDER", help="PDFs to join into the long one; by default SCANS"
     )
     parser.add_argument("--size", choices=SIZES)
     parser.add_argument(
         "--keep", type=Path, metavar="DIR", help="a new folder to work in, which is left there"
     )
     options = parser.parse_args()
-    picked = [name for name in [*CASES, RATIOS] if any(fnmatchcase(name, own) for own in options.only)]
-    if missing := _untimed_commands():
+    picked = [name for name in CASES if any(fnmatchcase(name, own) for own in options.only)]
+    if missing := _untimed():
         sys.exit(f"command_cases.py lacks {', '.join(sorted(missing))}")
     for name in ("LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY", "RASTRUM_API_KEY"):
         os.environ.pop(name, None)  # the user's own server is left alone
@@ -132,20 +144,15 @@ def main() -> None:
         Thread(target=server.serve_forever, daemon=True).start()
         sizes = []
         for name in [options.size] if options.size else SIZES:
-            values = lay_out(root / name, SIZES[name], options.scans, options.scores)
+            values = lay_out(
+                root / name, SIZES[name], options.scans, options.scores, options.books or options.scans
+            )
             values |= {"name": name, "server": f"http://127.0.0.1:{server.server_port}"}
             sizes.append(Runs(root / name, values, resources, next(iter(sizes), None)))
         print("command" + " | input | s | CPU s | MB" * len(sizes))
-        for name in (name for name in picked if name != RATIOS):
+        for name in picked:
             results = (runs.result(name) for runs in (sizes if CASES[name].input else sizes[:1]))
             print(name, *results, sep=" | ", flush=True)
-    if RATIOS in picked:
-        print(flush=True)
-        folders = sorted({pdf.parent for pdf in options.scans.rglob("*.pdf")})
-        subprocess.run(
-            [sys.executable, Path(__file__).with_name("engine_speed.py"), *folders, "--pages", "1"],
-            check=True,
-        )
     sys.exit(any(runs.failed for runs in sizes))
 
 
