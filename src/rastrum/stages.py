@@ -14,7 +14,7 @@ import click
 from dvc.dependency import Dependency
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
-from networkx import descendants
+from dvc.repo.reproduce import plan_repro
 
 from rastrum.digests import digest
 from rastrum.errors import RastrumError, one_line
@@ -52,7 +52,7 @@ def prepare(program: click.Command) -> int:
             for stage in stages:
                 for file in _paths([stage], "deps"):
                     if file.parent == FINGERPRINTS.resolve():
-                        files[file] |= _inputs(stage, [stage, *descendants(graph, stage)], program)
+                        files[file] |= _inputs(stage, plan_repro(graph, [stage]), program)
     except DvcException as error:
         raise RastrumError(f"dvc.yaml: {one_line(error)}") from error
     for file, digests in files.items():
