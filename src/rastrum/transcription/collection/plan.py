@@ -57,7 +57,7 @@ def plan_jobs(inputs: Iterable[Input], request: Request, earlier: Sequence[Recei
     jobs = []
     for source, receipt in zip(sources, receipts, strict=True):
         files = input_files(source)
-        taken = numbered.get(folded(receipt.name), frozenset()) - set(map(folded, receipt.scores))
+        taken = numbered.get(folded(receipt.name), set()) - set(map(folded, receipt.scores))
         stamp, size = _stamp(files)
         jobs.append(Job(receipt, stamp, settings(files), frozenset(taken), size))
         if (pdfs := sum(file.suffix.lower() == ".pdf" for file in files)) > 1:

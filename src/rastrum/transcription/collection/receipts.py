@@ -80,7 +80,7 @@ def _load(path: Path) -> Receipt | None:
         values = dict(json.loads(path.read_bytes()))
         if (found := values.pop("format")) != FORMAT:
             raise RastrumError(f"{path}: receipt format {found}, but this Rastrum reads {FORMAT}")
-        return Receipt(**values | {"status": Status(values["status"])})
+        return Receipt(status=Status(values.pop("status")), **values)
     except (FileNotFoundError, KeyError, TypeError, ValueError):
         return None
 
