@@ -3,6 +3,7 @@
 import sysconfig
 import tomllib
 import venv
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -16,11 +17,22 @@ def install(folder, *extras):
     venv.create(folder, symlinks=True)
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
     needed = {name for name, _ in _closure("rastrum", {"", *extras}, set())}
-    for found in map(distribution, needed):
-        for top in {file.parts[0] for file in found.files} - {"..", "__pycache__"}:
-            if not (packages / top).exists():
-                (packages / top).symlink_to(found.locate_file(top))
+    for top in {top for name in needed for top in _tops(name)}:
+        if not (packages / top.name).exists():
+            (packages / top.name).symlink_to(top)
     return folder / "bin/python"
+
+
+@cache
+def _tops(name):
+    found = distribution(name)
+    tops = {line.partition(",")[0].partition("/")[0] for line in found.read_text("RECORD").splitlines()}
+    return [Path(found.locate_file(top.strip('"'))) for top in tops - {"..", "__pycache__"}]
+
+
+@cache
+def _requirements(name):
+    return distribution(name).requires or []
 
 
 def _closure(name, extras, seen):
@@ -31,7 +43,7 @@ def _closure(name, extras, seen):
         if name == "rastrum":
             lines = PROJECT["optional-dependencies"][extra] if extra else PROJECT["dependencies"]
         else:
-            lines = distribution(name).requires or []
+            lines = _requirements(name)
         for needed in map(Requirement, lines):
             if not needed.marker or needed.marker.evaluate({"extra": extra}):
                 _closure(needed.name, {"", *needed.extras}, seen)

@@ -2,7 +2,8 @@
 
 import gc
 
-_ALLOCATIONS = 50_000  # between two collections; Python's default is 700
+# Between two collections; Python's default is 700. With many more, pages that a cycle holds would pile up.
+_ALLOCATIONS = 10_000
 
 
 def collect_seldom() -> None:

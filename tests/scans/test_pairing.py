@@ -47,6 +47,9 @@ def test_a_scan_becomes_a_corpus_that_training_and_inspection_open(tmp_path, edi
     rows = list(Corpus(out).rows("train"))
     assert [row["system_index"] for row in rows] == list(range(len(rows)))
     assert (rows[0]["page"], rows[0]["heading_box"]) == (1, None)
+    assert {(row["title"], tuple(row["variations"])) for row in rows} == {("Study A", ())}
+    assert [range(row["first_bar"] - 1, row["last_bar"]) for row in rows] == edition.score().systems()
+    assert "What is altered" not in (out / "README.md").read_text()
     assert rows[0]["lmxe"].startswith("measure")
     assert inspect_corpus(out, tmp_path / "gallery.html")["systems"] == {"accepted": len(rows), "failed": 0}
     tokenizer = Tokenizer(TokenizerParams(scheme="bytes"))
