@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from rastrum.experiments.jazz.grid import JazzParams
     from rastrum.experiments.quartets.grid import QuartetParams
 
-_size = click.option("--size", type=click.Choice(["small", "paper"]), help="[default: small]")
+_size = click.option("--size", type=click.Choice(["small", "cpu", "paper"]), help="[default: small]")
 _quartets_options = option_group(params_option("quartets"), _size)
 
 _corpus = click.argument("corpus", type=FOLDER)
@@ -53,7 +53,7 @@ def quartets() -> None:
 @folder_option("data/scores")
 @_quartets_options
 def quartets_scores(output: Path, **given: Any) -> None:
-    """Copy the starter quartets, or at the paper's size download OpenScore's."""
+    """Copy the starter quartets, or at the larger sizes download OpenScore's."""
     from rastrum.experiments.quartets.pool import gather_scores
 
     gather_scores(output, _quartets_params(**given))
@@ -96,7 +96,7 @@ def quartets_run(pool: Path, output: Path, only: tuple[str, ...], **given: Any) 
 @folder_option("outputs")
 @_quartets_options
 def quartets_table(pool: Path, runs: Path, output: Path, **given: Any) -> None:
-    """Write the mean and deviation of OMR-NED over the splits."""
+    """Write OMR-NED over the splits, and the rankings with their intervals beside the paper's."""
     from rastrum.experiments.quartets.runs import write_table
 
     click.echo(write_table(pool, runs, output, _quartets_params(**given)))
@@ -155,11 +155,10 @@ def jazz_corpus(
 )
 def jazz_run(corpora: Path, output: Path | None, only: tuple[str, ...], **settings: Any) -> None:
     """Pretrain, then train and score each run of the grid. Finished runs are kept."""
-    from rastrum.experiments.jazz.runs import results_table, run_grid
+    from rastrum.experiments.jazz.runs import all_tables, run_grid
 
-    click.echo(
-        results_table(run_grid(corpora, output or Path("outputs"), _jazz_params(**settings), only)), nl=False
-    )
+    output = output or Path("outputs")
+    click.echo(all_tables(run_grid(corpora, output, _jazz_params(**settings), only), output), nl=False)
 
 
 @jazz.command("assess")

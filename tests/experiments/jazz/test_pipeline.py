@@ -12,6 +12,7 @@ from rastrum.experiments.jazz.grid import JazzParams
 from rastrum.experiments.jazz.runs import run_grid
 from rastrum.params import load_params
 from rastrum.recognition.model.checkpoint import Checkpoint
+from rastrum.recognition.model.exported import SHIPPED
 from tests.experiments.jazz.sheets import tune_text
 from tests.pipelines import ROOT, run, set_params
 
@@ -41,10 +42,13 @@ def folder(tmp_path_factory):
 
 def test_all_twelve_runs_are_in_the_table(folder):
     metrics = json.loads((folder / "outputs" / "metrics.json").read_text())
-    table = (folder / "outputs" / "table.md").read_text().splitlines()
-    assert (len(metrics), len(table)) == (12, 14)
+    table, *rankings = map(str.splitlines, (folder / "outputs" / "table.md").read_text().split("\n\n"))
+    assert (len(metrics), len(table), len(rankings)) == (12, 14, 8)
     last = metrics["pretrained+handwritten+synthetic_character"]
     assert table[-1].startswith(f"| pretrained + handwritten + synthetic | character | {last['wer']:.2f} |")
+    [ranked] = [line for line in rankings[-1] if "| character |" in line]
+    assert f"| {last['wer']:.1f} (" in ranked
+    assert ranked.endswith("| 12.9 (rank 3) |")
 
 
 def test_no_piece_that_is_tested_is_trained_on(folder):
@@ -103,3 +107,11 @@ def test_the_papers_size_is_one_parameter_away():
     assert (len(params.runs()), params.most_scores, params.most_regions) == (12, None, None)
     assert (train.epochs, train.batch_size, train.learning_rate, train.warm_up_steps) == (100, 64, 5e-4, 150)
     assert (train.model.strip_height, train.model.decoder_layers, train.model.width) == (128, 8, 256)
+
+
+def test_the_size_for_a_cpu_compares_the_tokenizers_from_the_shipped_encoder():
+    values = YAML(typ="safe").load(ROOT / "pipelines" / "jazz" / "params.yaml")["jazz"]
+    params = JazzParams(**values | {"size": "cpu"})
+    assert [(run.pretrained, run.synthetic) for run in params.runs()] == [(True, True)] * 3
+    train = params.training("train", params.pretrained)
+    assert (train.start_from, train.new_vocabulary, train.freeze_convolutions) == (SHIPPED, True, True)

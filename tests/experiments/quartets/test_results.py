@@ -1,24 +1,30 @@
 import json
+import re
+from collections import Counter
 from types import SimpleNamespace
 
 import pytest
 
 from rastrum.corpus.schema import Corpus
 from rastrum.errors import RastrumError
-from rastrum.evaluation.omr_ned import pooled
+from rastrum.evaluation.omr_ned import Distance, pooled
 from rastrum.evaluation.split_scoring import PREDICTIONS
-from rastrum.experiments.quartets.grid import QuartetParams, QuartetRun
+from rastrum.experiments.quartets.grid import TOKENIZATIONS, QuartetParams, QuartetRun
 from rastrum.experiments.quartets.pool import make_pool, split_folder
 from rastrum.experiments.quartets.runs import (
-    results_table,
     run_grid,
     score_run,
     system_distances,
     train_params,
 )
+from rastrum.experiments.quartets.tables import all_tables, results_table
+from rastrum.experiments.training import train_once
 from rastrum.notation.encodings import encode_system
 from rastrum.params import load_params
+from rastrum.recognition.model.checkpoint import Checkpoint
+from rastrum.recognition.model.exported import SHIPPED
 from rastrum.recognition.model.pictures import SystemInput
+from rastrum.recognition.reading.engines import load_recogniser
 from tests.experiments.quartets.rows import row, settings, write_corpus
 from tests.notation.checks import tune
 
@@ -33,6 +39,33 @@ def test_the_grid_at_the_size_of_the_paper():
         assert (train.model.architecture, train.model.unit, train.steps) == (run.model, run.unit, 100_000)
         assert train.batch_size == {"system": 64, "staff": 256}[run.unit]
     assert train_params(QuartetRun("smt", "system", "bekern", 1), params).model.target_tokens == 1401
+
+
+def test_the_grid_for_a_cpu_gives_every_run_the_same_start_and_as_many_staves():
+    params = settings(size="cpu")
+    assert Counter(run.unit for run in params.runs()) == {"staff": 9, "system": 1}
+    budgets = {
+        (train.start_from, train.steps * train.batches_per_step * train.batch_size * staves)
+        for run in params.runs()
+        for train, staves in [(train_params(run, params), {"staff": 1, "system": 4}[run.unit])]
+    }
+    assert [start for start, _ in budgets] == [SHIPPED]
+
+
+@pytest.mark.parametrize("unit", ["staff", "system"])
+def test_a_run_from_the_shipped_encoder_keeps_its_convolutions_and_reads_its_unit(tmp_path, unit):
+    rows = [row("sq", index) for index in range(2)]
+    run = QuartetRun("shipped", unit, "lmxe-p", 1)
+    brief = {"steps": 1, "warm_up": 0, "learning_rate": 1e-3, "dvclive": False, "model": {"target_tokens": 8}}
+    train = train_params(run, settings(size="cpu", train=brief))
+    corpus = write_corpus(tmp_path / "corpus", train=rows)
+    train_once([corpus], tmp_path, TOKENIZATIONS["lmxe-p"].params, train)
+    ours, shipped = (Checkpoint.load(path).network.state_dict() for path in (tmp_path / "model.pt", SHIPPED))
+    for layers, bound in {"convolutions": 0, "projection": 0.01, "encoder": 0.01, "decoder": 0.01}.items():
+        moved = max((ours[name] - shipped[name]).abs().max() for name in ours if name.startswith(layers))
+        assert bound / 1000 <= moved <= bound
+    [reading] = load_recogniser(tmp_path / "model.pt").read([SystemInput.from_row(rows[0])])
+    assert len(reading.labels) == {"staff": 2, "system": 1}[unit]
 
 
 @pytest.mark.parametrize(
@@ -96,14 +129,38 @@ def test_parts_are_pooled_by_system_and_systems_by_kind(tmp_path):
     ]
 
 
+def errors(*percentages):
+    return [Distance(edits, 50, 50) for edits in percentages]
+
+
+def test_the_rankings_have_paired_intervals_and_the_papers_ranks():
+    """The systems differ far more than the runs do, so only a paired interval can tell the runs apart."""
+    base = range(0, 40, 5)
+    runs = {("staff", "cabc"): 2, ("staff", "lmxe-p"): 0, ("staff", "lmxe"): 5, ("system", "lmxe-p"): 10}
+    results = {
+        QuartetRun("shipped", *run, 1): {"synthetic": errors(*(edits + more for edits in base))}
+        for run, more in runs.items()
+    }
+    tables = [block.splitlines() for block in all_tables(results).split("\n\n") if block.startswith("|")]
+    ranking, units = ([line.strip("| ").split(" | ") for line in table[2:]] for table in tables[1:])
+    assert [row[:2] + row[3:] for row in ranking] == [
+        ["1", "LMXE-P", "", "—", "—"],
+        ["2", "CABC", "+2.0 (+2.0 to +2.0)", "3.8 (rank 2)", "4.8 (rank 2)"],
+        ["3", "LMXE", "+3.0 (+3.0 to +3.0)", "3.6 (rank 1)", "4.2 (rank 1)"],
+    ]
+    mean, low, high = map(float, re.findall(r"[\d.]+", ranking[0][2]))
+    assert low + 5 < mean == 17.5 < high - 5
+    assert [row[3:] for row in units] == [["+10.0 (+10.0 to +10.0)", "3.6; 7.8", "4.2; 5.2"]]
+
+
 def test_the_table_has_mean_and_deviation():
     figures = {"lmxe": (3, 5), "ekern": (9, 9), "bekern": (6, 8)}
     results = {
-        QuartetRun("zeus", "staff", name, split): {"synthetic": value}
+        QuartetRun("zeus", "staff", name, split): {"synthetic": errors(value)}
         for name, values in figures.items()
         for split, value in enumerate(values, 1)
     }
-    results[QuartetRun("zeus", "staff", "lmxe", 1)]["scanned"] = 12
+    results[QuartetRun("zeus", "staff", "lmxe", 1)]["scanned"] = errors(12)
     assert results_table(results).split("\n\n")[1].splitlines() == [
         "| Format | Tokenization | zeus, part, synthetic | zeus, part, scanned |",
         "| --- | --- | --- | --- |",

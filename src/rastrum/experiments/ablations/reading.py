@@ -1,7 +1,7 @@
 """The ablations that train nothing, and read engraved pages: of length, and of damaged boxes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby, islice, product
 from pathlib import Path
@@ -23,7 +23,7 @@ from rastrum.evaluation.rendering import (
     rendered,
     sampled_pages,
 )
-from rastrum.evaluation.scoring import ScoringParams, score_pairs
+from rastrum.evaluation.scoring import Scored, ScoringParams, score_pairs
 from rastrum.experiments.ablations.tables import Table, error_columns, plot_bars, plotting, write_table
 from rastrum.imaging.crops import Grey
 from rastrum.imaging.frames import bounds
@@ -55,6 +55,13 @@ def _read_document(
     except RastrumError:
         return None, truth
     return write_musicxml(read.score), truth
+
+
+def _score_settings(pairs: Mapping[T, Sequence[Pair]], params: ScoringParams) -> dict[T, list[Scored]]:
+    """The errors of each setting's pairs. Settings often read a document alike, and then it is scored once."""
+    unique = list(dict.fromkeys(pair for own in pairs.values() for pair in own))
+    scored = dict(zip(unique, score_pairs(unique, len(unique), params), strict=True))
+    return {setting: [scored[pair] for pair in own] for setting, own in pairs.items()}
 
 
 class LengthParams(ReadingParams):
@@ -91,9 +98,10 @@ def length_ablation(
                 ]
         if not pairs:
             raise RastrumError(f"{folder}: none of its test works takes {max(params.lengths)} pages")
+        scored = _score_settings(pairs, params)
         table += [
             {"works": folder.name, "context": context, "pages": length, "documents": len(own)}
-            | error_columns(score_pairs(own, len(own), params))
+            | error_columns(scored[context, length])
             for (context, length), own in pairs.items()
         ]
     _plot_lengths(output, table)
@@ -151,11 +159,10 @@ def boxes_ablation(
             for setting, reader in readers.items():
                 pairs[setting].append(_read_document(reader, work, score, [page]))
             pairs["layout", "either"].append(pairs["layout", random.choice(_DAMAGES)][-1])
-        unique = list(dict.fromkeys(pair for own in pairs.values() for pair in own))
-        scored = dict(zip(unique, score_pairs(unique, len(unique), params), strict=True))
+        scored = _score_settings(pairs, params)
         table += [
             {"works": folder.name, "boxes": boxes, "damage": damage, "pages": len(own)}
-            | error_columns([scored[pair] for pair in own])
+            | error_columns(scored[boxes, damage])
             for (boxes, damage), own in pairs.items()
         ]
     plot_bars(output, "boxes", [f"{row['works']}: {row['boxes']} {row['damage']}" for row in table], table)

@@ -1,14 +1,18 @@
 """Pretraining, and the grid of runs. Started again, the grid does only what is left."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from tqdm import tqdm
 
 from rastrum.corpus.storage import Folder
-from rastrum.experiments.grids import chosen_runs, markdown_table, write_results
+from rastrum.evaluation.omr_ned import Distance
+from rastrum.evaluation.split_scoring import PREDICTIONS
+from rastrum.experiments.grids import chosen_runs, markdown_table, ranking_table, write_results
 from rastrum.experiments.jazz.grid import JazzParams, JazzRun
-from rastrum.experiments.jazz.scoring import SequenceRates, score_lead_sheets
+from rastrum.experiments.jazz.scoring import SequenceRates, score_lead_sheets, word_errors
 from rastrum.experiments.training import RECORD, train_once
 from rastrum.fingerprints import code_digest
 from rastrum.outputs import OutputFolder
@@ -19,6 +23,14 @@ from rastrum.tokenization.tokenizer import TokenizerParams
 PRETRAINING = "pretraining"
 
 Results = dict[JazzRun, SequenceRates]
+
+# The WER of the paper's Table 1.
+_PAPER = {
+    "handwritten": {"word": 40.71, "medium": 44.15, "character": 40.96},
+    "handwritten+synthetic": {"word": 41.38, "medium": 35.15, "character": 27.59},
+    "pretrained+handwritten": {"word": 15.57, "medium": 12.42, "character": 15.91},
+    "pretrained+handwritten+synthetic": {"word": 12.55, "medium": 11.90, "character": 12.86},
+}
 
 
 def run_grid(data: Path, output: Path, params: JazzParams, only: Sequence[str] = ()) -> Results:
@@ -40,10 +52,30 @@ def run_grid(data: Path, output: Path, params: JazzParams, only: Sequence[str] =
         results[run] = _train_and_score(
             run, data, output / run.name, params, start if run.pretrained else None
         )
-    write_results(
-        folder, results_table(results), {run.name: rates._asdict() for run, rates in results.items()}
-    )
+    metrics = {run.name: rates._asdict() for run, rates in results.items()}
+    write_results(folder, all_tables(results, output), metrics)
     return results
+
+
+def all_tables(results: Results, output: Path) -> str:
+    """The paper's table, and for each setting the tokenizers in their order. `output` holds the runs' folders."""
+    return "\n".join([results_table(results), *_rankings(list(results), output)])
+
+
+def _rankings(runs: Sequence[JazzRun], output: Path) -> Iterator[str]:
+    for setting, group in groupby(runs, lambda run: run.setting):
+        errors = {str(run.tokenizer): list(_region_errors(output / run.name)) for run in group}
+        if len(errors) > 1:
+            table = ranking_table(["Tokenizer", "WER"], errors, {"Paper": _PAPER[setting]})
+            regions = len(next(iter(errors.values())))
+            yield f"Tokenizers: {setting.replace('+', ' + ')}, {regions} regions, with 95% intervals.\n\n{table}"
+
+
+def _region_errors(folder: Path) -> Iterator[Distance]:
+    """Words in place of symbols, and of the truth alone, so that these pool to the WER."""
+    for region in map(json.loads, (folder / PREDICTIONS).read_bytes().splitlines()):
+        edits, words = word_errors(region["prediction"], region["truth"])
+        yield Distance(edits, 0, words)
 
 
 def results_table(results: Results) -> str:

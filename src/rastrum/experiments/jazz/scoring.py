@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from rastrum.corpus.schema import Corpus, Row
 from rastrum.errors import RastrumError
-from rastrum.evaluation.error_rates import error_rate
+from rastrum.evaluation.error_rates import Errors, count_errors, error_rate
 from rastrum.evaluation.split_scoring import PREDICTIONS, SYSTEM_KEY, read_passages
 from rastrum.imaging.crops import STAFF_SPACE, rescale
 from rastrum.layout.barlines import find_barlines
@@ -49,6 +49,10 @@ def sequence_rates(pairs: Sequence[tuple[str, str]]) -> SequenceRates:
     return SequenceRates(
         *(error_rate((cut(prediction), cut(truth)) for prediction, truth in pairs) for cut in cuts)
     )
+
+
+def word_errors(prediction: str, truth: str) -> Errors:
+    return count_errors(_WORD.findall(prediction), _WORD.findall(truth))
 
 
 def score_lead_sheets(

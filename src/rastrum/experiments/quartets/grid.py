@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from rastrum.corpus.build_params import SourceName
-from rastrum.experiments.grids import GridParams
+from rastrum.experiments.grids import SHIPPED_MODEL, GridParams
 from rastrum.tokenization.schemes import SCHEMES
 from rastrum.tokenization.tokenizer import TokenizerParams
 
@@ -59,6 +59,14 @@ _SIZES: dict[str, dict[str, Any]] = {
         "train": {"steps": 40, "validations": 1},
         "max_systems": 6,
     },
+    "cpu": {
+        "models": (SHIPPED_MODEL,),
+        "units": ("staff", "system"),
+        "tokenizations": tuple(TOKENIZATIONS),
+        "splits": 1,
+        "train": {},
+        "max_systems": 120,
+    },
     "paper": {
         "models": ("zeus", "smt"),
         "units": ("system", "staff"),
@@ -80,6 +88,13 @@ class QuartetRun(NamedTuple):
     def name(self) -> str:
         return "_".join(map(str, self))
 
+    @property
+    def is_possible(self) -> bool:
+        """The shipped encoder sees a system's staves end to end, so their label must go part by part."""
+        if self.model == SHIPPED_MODEL:
+            return self.unit == "staff" or self.tokenization == "lmxe-p"
+        return self.unit in TOKENIZATIONS[self.tokenization].caps
+
 
 class QuartetParams(GridParams):
     sizes = _SIZES
@@ -93,7 +108,7 @@ class QuartetParams(GridParams):
     seed: int = 0
 
     # The runs.
-    models: tuple[SourceName, ...] = Field(min_length=1)  # presets of `rastrum train`
+    models: tuple[SourceName, ...] = Field(min_length=1)  # presets of `rastrum train`, or `shipped`
     units: tuple[Unit, ...] = Field(min_length=1)
     tokenizations: tuple[str, ...] = Field(min_length=1)
     train: dict[str, Any]  # keys of the `train` section, for every run
@@ -107,16 +122,18 @@ class QuartetParams(GridParams):
         if self.splits >= self.folds:
             raise ValueError("there must be more folds than splits")
         if not self.runs():
-            raise ValueError("lmxe-p is used only with the system unit")
+            raise ValueError(
+                "there is no run: a preset has lmxe-p only with the system unit, and `shipped` has no other there"
+            )
         return self
 
     def cap(self, tokenization: str, unit: Unit) -> int:
-        return round(self.cap_scale * TOKENIZATIONS[tokenization].caps[unit])
+        caps = TOKENIZATIONS["lmxe"].caps | TOKENIZATIONS[tokenization].caps
+        return round(self.cap_scale * caps[unit])
 
     def runs(self) -> list[QuartetRun]:
         grid = product(self.models, self.units, self.tokenizations, range(1, self.splits + 1))
-        runs = dict.fromkeys(QuartetRun(*values) for values in grid)
-        return [run for run in runs if run.unit in TOKENIZATIONS[run.tokenization].caps]
+        return [run for run in dict.fromkeys(QuartetRun(*values) for values in grid) if run.is_possible]
 
 
 class Spread(NamedTuple):

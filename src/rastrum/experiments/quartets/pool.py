@@ -55,10 +55,10 @@ class Candidate(NamedTuple):
 
 def gather_scores(folder: Path, params: QuartetParams) -> None:
     """Download OpenScore's quartets, or copy the starter movements."""
-    if params.size == "paper":
-        fetch_source("openscore-quartets", folder)
-    else:
+    if params.size == "small":
         copy_starter(folder, {"quartets": _STARTER})
+    else:
+        fetch_source("openscore-quartets", folder)
 
 
 def _lost_in(encoding: str) -> str:

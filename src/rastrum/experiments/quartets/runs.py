@@ -1,5 +1,6 @@
 """The grid of runs. Each learns a tokenizer, trains and is scored; started again, it does only what is left."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -13,9 +14,10 @@ from rastrum.digests import digest
 from rastrum.errors import RastrumError
 from rastrum.evaluation.omr_ned import Distance, Pair, pooled
 from rastrum.evaluation.split_scoring import PREDICTIONS, SYSTEM_KEY, label_distances, read_passages
-from rastrum.experiments.grids import chosen_runs, markdown_table, write_results
-from rastrum.experiments.quartets.grid import KINDS, TOKENIZATIONS, Kind, QuartetParams, QuartetRun, spread
+from rastrum.experiments.grids import SHIPPED_MODEL, chosen_runs, from_shipped, write_results
+from rastrum.experiments.quartets.grid import KINDS, TOKENIZATIONS, Kind, QuartetParams, QuartetRun
 from rastrum.experiments.quartets.pool import split_folder
+from rastrum.experiments.quartets.tables import Results, all_tables, spreads
 from rastrum.experiments.training import RECORD, train_once, training_key
 from rastrum.fingerprints import code_digest
 from rastrum.notation.encodings import read_label
@@ -29,12 +31,14 @@ from rastrum.recognition.reading.recogniser import Recogniser
 from rastrum.recognition.training.stage import CHECKPOINT
 from rastrum.recognition.training.train_params import TrainParams
 
-Results = dict[QuartetRun, dict[str, float]]  # OMR-NED by kind of picture
-Cell = tuple[str, str, str, str]  # model, unit, tokenization, kind
 
+def run_grid(
+    pool: Path, output: Path, params: QuartetParams, only: Sequence[str] = ()
+) -> dict[QuartetRun, dict[str, float]]:
+    """Do the runs, or those whose names match a pattern of `only`, and give OMR-NED by kind of picture.
 
-def run_grid(pool: Path, output: Path, params: QuartetParams, only: Sequence[str] = ()) -> Results:
-    """Do the runs, or those whose names match a pattern of `only`. Each has a folder in `output`."""
+    Each run has a folder in `output`.
+    """
     # All settings are checked before the first run, which may take hours.
     jobs = [_Job(run, pool, output, params) for run in chosen_runs(params.runs(), only)]
     results = {}
@@ -45,19 +49,18 @@ def run_grid(pool: Path, output: Path, params: QuartetParams, only: Sequence[str
 
 
 def write_table(pool: Path, runs: Path, output: Path, params: QuartetParams) -> str:
-    """Write the table of all runs and its figures in the folder `output`, and return the table."""
-    results = {}
+    """Write the tables of all runs and their figures in the folder `output`, and return the tables."""
+    results: Results = {}
     for run in params.runs():
-        if not (result := _Job(run, pool, runs, params).result()):
+        if not _Job(run, pool, runs, params).result():
             raise RastrumError(
                 f"{runs / run.name}: not done with this pool and these settings; `rastrum quartets run` does it"
             )
-        results[run] = result
-    metrics = {
-        f"{model}_{unit}_{tokenization}_{kind}": spread(values)._asdict()
-        for (model, unit, tokenization, kind), values in by_cell(results).items()
-    }
-    table = results_table(results)
+        results[run] = defaultdict(list)
+        for system in map(json.loads, (runs / run.name / PREDICTIONS).read_bytes().splitlines()):
+            results[run][system["kind"]].append(Distance(system["edits"], 0, system["symbols"]))
+    metrics = {"_".join(cell): own._asdict() for cell, own in spreads(results).items()}
+    table = all_tables(results)
     write_results(OutputFolder(output), table, metrics)
     return table
 
@@ -67,8 +70,10 @@ def train_params(run: QuartetRun, params: QuartetParams) -> TrainParams:
     limit = params.cap(run.tokenization, run.unit) + 1
     given = params.train.get("model") or {}
     limits = {"context_tokens": 0, "target_tokens": limit}
-    model = limits | given | {"unit": run.unit} if isinstance(given, dict) else given
-    values = params.train | {"preset": run.model, "model": model}
+    is_shipped = run.model == SHIPPED_MODEL
+    unit = {"unit": run.unit} | ({"unrolled": True} if is_shipped and run.unit == "system" else {})
+    values = params.train | {"model": limits | given | unit if isinstance(given, dict) else given}
+    values = from_shipped(values) if is_shipped else values | {"preset": run.model}
     return parse_params(TrainParams, values, f"quartets.train, with the preset {run.model}")
 
 
@@ -158,45 +163,3 @@ def _comparable(encoding: str, label: str) -> bytes | None:
             event.stem = ""
             event.tuplets = tuple(tuplet._replace(numbered=True, bracket=None) for tuplet in event.tuplets)
     return write_musicxml(score)
-
-
-def by_cell(results: Results) -> dict[Cell, list[float]]:
-    cells: dict[Cell, list[float]] = defaultdict(list)
-    for run, result in results.items():
-        for kind, value in result.items():
-            cells[run.model, run.unit, run.tokenization, kind].append(value)
-    return cells
-
-
-def results_table(results: Results) -> str:
-    """The paper's Table 4: OMR-NED for each tokenization, model, unit and kind of picture."""
-    cells = {cell: spread(values) for cell, values in by_cell(results).items()}
-    splits = len({run.split for run in results})
-    columns = [
-        (model, unit, kind)
-        for unit in ("system", "staff")
-        for model in dict.fromkeys(run.model for run in results)
-        for kind in KINDS
-        if any((model, unit, name, kind) in cells for name in TOKENIZATIONS)
-    ]
-
-    def entry(name: str, model: str, unit: str, kind: str) -> str:
-        if not (own := cells.get((model, unit, name, kind))):
-            return "—"
-        rivals = {other: cells.get((model, unit, other, kind)) for other in TOKENIZATIONS}
-        better = [TOKENIZATIONS[other] for other, rival in rivals.items() if rival and rival.mean < own.mean]
-        text = f"{own}" if own.splits == splits else f"{own}, {own.splits} of {splits} splits"
-        text = text if any(other.format == TOKENIZATIONS[name].format for other in better) else f"**{text}**"
-        return text if better else f"<u>{text}</u>"
-
-    heads = [f"{model}, {'part' if unit == 'staff' else unit}, {kind}" for model, unit, kind in columns]
-    rows = [
-        [tokenization.format, tokenization.title, *(entry(name, *column) for column in columns)]
-        for name, tokenization in TOKENIZATIONS.items()
-        if any(run.tokenization == name for run in results)
-    ]
-    return (
-        f"OMR-NED in per cent: mean (standard deviation) over {splits} splits. Lower is better. In each column, "
-        f"each format's best is bold and the best of all is underlined.\n\n"
-        f"{markdown_table(['Format', 'Tokenization', *heads], rows)}"
-    )

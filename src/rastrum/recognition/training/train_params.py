@@ -39,7 +39,7 @@ class TrainParams(Params):
     warm_up: float = Field(0.03, ge=0, lt=1)  # share of the run
     dropout: float = Field(0, ge=0, lt=1)
     freeze_norms: bool = False  # batch norm keeps its statistics, which a small batch would only make noisy
-    freeze_convolutions: bool = False  # they keep their weights, which about halves the cost of a step
+    freeze_convolutions: bool = False  # they keep their weights, and need no backward pass
     ctc_weight: NonNegativeFloat = 1
     symbol_weight: NonNegativeFloat = 0.4  # of the heat map and the symbols' attributes
     pointer_weight: NonNegativeFloat = 0.3
