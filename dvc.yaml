@@ -6,6 +6,7 @@ stages:
     always_changed: true
     outs:
       - data/fingerprints
+      - data/scans/corpora.txt # names the outputs of `pair`, of which there may be none
 
   ingest:
     foreach: ${build.sources}
@@ -33,6 +34,19 @@ stages:
       - data/corpus:
           persist: true
 
+  pair:
+    foreach: ${scans}
+    do:
+      desc: Label the systems of one folder of scans, from their scores or by reading them.
+      cmd: rastrum pair "${item}" --params params.yaml -o data/scans/${key}
+      deps:
+        - data/fingerprints/pair
+        - ${item}
+      params:
+        - pair
+      outs:
+        - data/scans/${key}
+
   detector:
     desc: Fine-tune the detector of systems and staves.
     cmd: rastrum detector data/corpus --labels annotation/labels -o outputs/detector --params params.yaml
@@ -48,10 +62,11 @@ stages:
 
   train:
     desc: Train or fine-tune the recogniser. What an interrupted run resumes from is not an output, so DVC leaves it alone.
-    cmd: rastrum train data/corpus --learn-tokenizer -o outputs/recogniser --params params.yaml
+    cmd: rastrum train data/corpus $(cat data/scans/corpora.txt) --learn-tokenizer -o outputs/recogniser --params params.yaml
     deps:
       - data/fingerprints/train
       - data/corpus/data
+      - data/scans
     params:
       - tokenizer
       - train
@@ -61,11 +76,12 @@ stages:
 
   tune:
     desc: Pick the decoding settings on the validation split.
-    cmd: rastrum tune outputs/recogniser/model.pt data/corpus -o outputs/tuning --params params.yaml
+    cmd: rastrum tune outputs/recogniser/model.pt data/corpus $(cat data/scans/corpora.txt) -o outputs/tuning --params params.yaml
     deps:
       - data/fingerprints/tune
       - outputs/recogniser/model.pt
       - data/corpus/data
+      - data/scans
     params:
       - tune
     outs:
@@ -91,7 +107,7 @@ stages:
 
   choose:
     desc: Read whole pages with the starting and the new model, and hand over the better.
-    cmd: rastrum choose outputs/tuning/tuned.model data/corpus -o outputs/chosen --params params.yaml --detector outputs/detector/detector.onnx --decoding outputs/tuning/decoding.yaml
+    cmd: rastrum choose outputs/tuning/tuned.model data/corpus $(cat data/scans/corpora.txt) -o outputs/chosen --params params.yaml --detector outputs/detector/detector.onnx --decoding outputs/tuning/decoding.yaml
     deps:
       - data/fingerprints/choose
       - outputs/tuning/tuned.model
@@ -99,6 +115,7 @@ stages:
       - outputs/tuning/decoding.yaml
       - data/corpus/data
       - data/corpus/pages
+      - data/scans
     params:
       - choose
       - train.start_from

@@ -16,6 +16,15 @@ build: # docs/corpus.md
   density_power: 0 # above 0, dense music is engraved more often
   error_budget: 0.25 # the share of scores or systems that may fail
 
+# Your own scans, by name, as in {mine: ../scans}: a folder of NAME.pdf, with NAME.musicxml beside it or not. docs/corpus.md
+scans: {}
+
+pair: # only for `scans`. `choose` needs six test pages to show a gain on them.
+  test: [] # names of scans, or patterns, that go to the test split in any case
+  test_share: 0.3 # of works
+  validation_share: 0
+  model_labels: shipped # it labels the scans that have no score; null makes them an error
+
 detector: # docs/layout.md
   preset: finetune # or scratch, or legato2
   degradation: transforms/degradations/pages.yaml

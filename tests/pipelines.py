@@ -5,7 +5,6 @@ import json
 import logging
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -36,7 +35,8 @@ def run(folder, program, *arguments, status=0):
         if not command.startswith("rastrum "):
             return in_shell(executable, command, **options)
         with chdir(options["cwd"]):
-            if rastrum(shlex.split(command)[1:]):
+            words = subprocess.check_output(f"printf '%s\\n' {command}", shell=True, text=True).splitlines()
+            if rastrum(words[1:]):
                 raise dvc.stage.run.StageCmdFailedError(command, 1)
         return None
 

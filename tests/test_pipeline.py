@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -9,9 +10,16 @@ import time
 from random import Random
 
 import pytest
+from PIL import Image
+from ruamel.yaml import YAML
 
+from rastrum.corpus.schema import Corpus
+from rastrum.engraving.drawing import Job
+from rastrum.engraving.engraver import engrave
+from rastrum.engraving.style import Style
 from rastrum.notation.abc.reader import read_abc
 from rastrum.notation.musicxml.writer import write_musicxml
+from rastrum.notation.printed import make_printed
 from rastrum.recognition.model.checkpoint import Checkpoint
 from tests.pipelines import ENVIRONMENT, ROOT, git, run, set_params, stages_run
 from tests.recognition.toy import MODEL
@@ -19,6 +27,7 @@ from tests.recognition.toy import MODEL
 # Tracing takes half a minute, and has its own tests. Here PyTorch reads, as with a network that cannot be exported.
 NO_EXPORT = "rastrum.recognition.export.stage.exported_if_possible", Checkpoint.load
 FROM_TRAINING = {"train", "tune", "assess", "choose"}
+TUNES = {"Ayre": "G A B c | d4 | e/d/c/B/ A/G/A/B/ | G4", "Brawl": "d4 | f/e/d/c/ B/A/B/c/ | A2 F2 | D E F D"}
 TINY = {
     "build": {
         "sources": {"mine": {"path": "scores"}},
@@ -136,6 +145,34 @@ def test_training_from_scratch_learns_a_tokenizer_and_outlasts_ctrl_c(folder):
     plots = (folder / "dvc_plots/index.html").read_text()
     assert "Edits by kind of error" in plots
     assert "validation/loss.tsv" in plots
+
+
+def test_named_scans_are_paired_and_learnt_from(folder):
+    (scans := folder / "my scans").mkdir()
+    for title, key in ("Ayre", "G"), ("Brawl", "D"):
+        score = read_abc(f"X:1\nT:{title}\nM:4/4\nL:1/4\nK:{key}\n{TUNES[title]} |]\n").score
+        (scans / f"{title}.musicxml").write_bytes(write_musicxml(score))
+        make_printed(score)
+        [[page]] = map(list, engrave([Job(score, Style(engraver="verovio", page_height=100))]))
+        Image.fromarray(page.rasterise(2.4)).save(scans / f"{title}.png")
+    set_params(folder, scans={"mine": "my scans"}, pair={"split": "train", "test": ["Brawl"]})
+    output = run(folder, "dvc", "repro", "train")
+    assert stages_run(output) == {"pair@mine", "train"}
+    engraved = Corpus(folder / "data/corpus").manifest["splits"]["train"]["systems"]
+    assert int(re.search(r"parameters, (\d+) systems", output)[1]) > engraved + 1
+    assert [row["source"] for row in Corpus(folder / "data/scans/mine").rows("test")] == [
+        "my scans/Brawl.png"
+    ]
+    stages = YAML(typ="safe").load(folder / "dvc.yaml")["stages"]
+    for name in "tune", "choose":
+        assert "data/scans" in stages[name]["deps"]
+        assert "$(cat data/scans/corpora.txt)" in stages[name]["cmd"]
+
+    # Its corpus stays on the disk, and is no longer used.
+    params = json.loads((folder / "params.yaml").read_text())
+    (folder / "params.yaml").write_text(json.dumps(params | {"scans": {}}))
+    run(folder, "dvc", "repro", "prepare")
+    assert not (folder / "data/scans/corpora.txt").read_text()
 
 
 def test_the_further_pipelines_are_no_part_of_the_main_project():

@@ -25,6 +25,7 @@ from rastrum.plugins import plugin_code
 
 FINGERPRINTS = Path("data/fingerprints")
 STARTER = Path("data/starter")
+SCANS = Path("data/scans/corpora.txt")
 
 # How the keys end that may name a shipped recipe, and its folder.
 _RECIPES = {
@@ -39,6 +40,7 @@ def prepare(program: click.Command) -> int:
     """Write the fingerprints of the pipeline in the working folder, and return their number.
 
     `program` is `rastrum`. The starter scores are copied here too, if they are used: a stage cannot be optional.
+    Nor can an argument, so the corpora of scans that the pipeline makes are listed in a file.
     """
     try:
         with Repo() as repo:
@@ -48,6 +50,9 @@ def prepare(program: click.Command) -> int:
                 from rastrum.corpus.sources.starter import copy_starter
 
                 copy_starter(STARTER)
+            if (listing := SCANS.resolve()) in made:
+                names = sorted(path.name for path in made - {listing} if path.parent == listing.parent)
+                write_atomically(SCANS, "".join(f"{SCANS.parent / name}\n" for name in names).encode())
             files: dict[Path, dict[str, str]] = defaultdict(dict)
             for stage in stages:
                 for file in _paths([stage], "deps"):

@@ -217,14 +217,16 @@ def test_several_corpora_are_mixed(corpus, tmp_path):
         train_recogniser([corpus, write_corpus(tmp_path / "empty", test=toy_rows(1))], tmp_path, toy_params())
 
 
-def test_a_few_scans_are_repeated_to_their_share(corpus, tmp_path):
-    scans = write_corpus(tmp_path / "scans", train=toy_rows(1, 2, seed=2))
+def test_a_few_scans_are_repeated_to_their_share(corpus, tmp_path, caplog):
+    tested = toy_rows(1, 1, seed=3)  # toy rows name no work, so all are of one
+    scans = write_corpus(tmp_path / "scans", train=toy_rows(1, 2, seed=2), test=tested)
     manifest = json.loads((scans / "manifest.json").read_text())
     (scans / "manifest.json").write_text(json.dumps(manifest | {"paired": True}))
     checkpoint = train_recogniser(
         [corpus, scans], tmp_path, toy_params(steps=None, epochs=1, scan_share=0.25)
     )
     assert Checkpoint.load(checkpoint).training["curves"][-1][1]["train/pictures"] == 2 * (24 + 8)
+    assert "3-0.musicxml is tested, and its work is trained on too" in caplog.text
 
 
 def test_a_mismatch_with_the_checkpoint_is_an_error(corpus, undisturbed, tmp_path):

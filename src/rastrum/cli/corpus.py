@@ -125,6 +125,9 @@ def build(
 @click.option("--split", type=SPLIT, help="Of all other scans.  [default: by work, as in `build`]")
 @pages_option
 @click.option("--encoding", "encodings", multiple=True, metavar="NAME", help="A further label, such as lmxe.")
+@click.option(
+    "--model-labels", metavar="MODEL", help="`shipped` or a recogniser, to label scans with no score."
+)
 @click.option("--licence", help="Of the pictures and labels.")
 @click.option("--credit")
 @detector_option

@@ -48,6 +48,7 @@ class Tally:
     )  # split, engraving and number of rows
     rejects: list[Rejected] = field(default_factory=list)
     lost: list[Row] = field(default_factory=list)  # the entries of all rows' `lost` lists
+    model_labelled: int = 0  # rows of scans that had no score
     changes: list[Row] = field(
         default_factory=list
     )  # each accepted engraving's `variations` and `simplified`
@@ -156,6 +157,8 @@ def summarise(manifest: dict[str, Any]) -> str:
         lines.append(
             f"Of the accepted scores, {changed['varied']:,} are varied and {changed['simplified']:,} simplified"
         )
+    if manifest.get("model_labelled"):
+        lines.append(f"Model-labelled: {manifest['model_labelled']:,} systems")
     if manifest["held_out_scores"]:
         lines.append(f"Held out of training: {manifest['held_out_scores']:,} scores")
     for name, source in manifest["sources"].items():

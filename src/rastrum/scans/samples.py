@@ -17,6 +17,7 @@ class ScannedSystem(NamedTuple):
     box: Box = (0.0, 0.0, 1.0, 1.0)  # in fractions of the page
     whole: Score | None = None  # the score that `music` is an excerpt of
     bars: range = range(0)  # of that score
+    model_labelled: bool = False  # `music` is what a recogniser read, and no score's
 
 
 class Piece(NamedTuple):

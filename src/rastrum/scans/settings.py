@@ -1,5 +1,7 @@
 """The `pair` section of params.yaml."""
 
+from pathlib import Path
+
 from rastrum.corpus.build_params import BuildParams, Share
 from rastrum.corpus.schema import Split
 from rastrum.params import Params
@@ -17,6 +19,9 @@ class PairParams(Params):
     validation_share: Share = _BUILD.validation_share
     test_share: Share = _BUILD.test_share
     split_seed: int = _BUILD.split_seed
+
+    # A recogniser, or `shipped`, that labels the scans with no score. They are only ever trained on.
+    model_labels: Path | None = None
 
     licence: str = ""
     credit: str = ""

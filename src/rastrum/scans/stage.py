@@ -1,9 +1,11 @@
 """From the scans and scores that a user names to a corpus."""
 
+import dataclasses
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -24,11 +26,16 @@ from rastrum.layout.detector import Detector
 from rastrum.notation.files import SUFFIXES, read_scores
 from rastrum.params import load_params
 from rastrum.scans.crops import cropped_system
-from rastrum.scans.ossq import Kind, OssqScore, read_release
+from rastrum.scans.model_labels import read_sure_systems
+from rastrum.scans.ossq import OssqScore, read_release
 from rastrum.scans.pairing import difference, pair_pages, read_edition, score_systems
 from rastrum.scans.samples import Piece, ScannedSystem
 from rastrum.scans.settings import PairParams
 from rastrum.scans.writing import write_corpus
+from rastrum.transcription.files import load_transcriber
+from rastrum.transcription.transcriber import Transcriber
+
+_log = logging.getLogger(__name__)
 
 
 class ScanSource(NamedTuple):
@@ -36,10 +43,14 @@ class ScanSource(NamedTuple):
     scores: list[Path]  # they tell which work it is
     terms: Terms
     samples: Callable[[Detector], Iterator[ScannedSystem | Reject]]
+    model_labelled: bool = False
 
 
-def _find_scans(inputs: Sequence[Path], pages: PageRange, kind: Kind) -> Iterator[ScanSource | RastrumError]:
+def _find_scans(
+    inputs: Sequence[Path], pages: PageRange, params: PairParams
+) -> Iterator[ScanSource | RastrumError]:
     """The scans in `inputs`: a scan with its scores after or beside it, a folder of such pairs, or a release."""
+    labeller = cache(lambda: load_transcriber(params.model_labels))
     groups: list[tuple[Path, list[Path]]] = []
     for path in inputs:
         if not _is_score(path):
@@ -54,7 +65,7 @@ def _find_scans(inputs: Sequence[Path], pages: PageRange, kind: Kind) -> Iterato
             yield RastrumError(f"{path}: no such file or folder")
         elif scores:
             yield _whole_pages(f"{folder}/{path.name}", path, scores, pages)
-        elif quartets := list(read_release(path, kind)):
+        elif quartets := list(read_release(path, params.ossq_pictures)):
             for quartet in quartets:
                 own = [quartet.score] if quartet.score else []
                 yield ScanSource(
@@ -73,9 +84,12 @@ def _find_scans(inputs: Sequence[Path], pages: PageRange, kind: Kind) -> Iterato
                 elif found := beside[file.with_suffix("")]:
                     best = min(found, key=lambda score: SUFFIXES.index(score.suffix.lower()))
                     yield _whole_pages(name, file, [best], pages)
+                elif params.model_labels:
+                    yield _whole_pages(name, file, [], pages, labeller())
                 else:
                     yield RastrumError(
-                        f"{file}: no score of the same name is beside it, and none is named after it"
+                        f"{file}: no score of the same name is beside it, and none is named after it; "
+                        "`--model-labels shipped` labels it by its reading"
                     )
 
 
@@ -83,12 +97,19 @@ def _is_score(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and not path.is_dir()
 
 
-def _whole_pages(name: str, path: Path, scores: list[Path], pages: PageRange) -> ScanSource:
+def _whole_pages(
+    name: str, path: Path, scores: list[Path], pages: PageRange, labeller: Transcriber | None = None
+) -> ScanSource:
     def samples(detector: Detector) -> Iterator[ScannedSystem | Reject]:
+        if labeller:
+            return read_sure_systems(
+                read_inputs([path], None, pages), dataclasses.replace(labeller, detector=detector)
+            )
         return pair_pages(read_inputs([path], None, pages), read_edition(scores), detector)
 
     # A name that is not valid UTF-8 could not be stored in Parquet.
-    return ScanSource(name.encode(errors="replace").decode(), scores, folder_terms(str(path.parent)), samples)
+    name = name.encode(errors="replace").decode()
+    return ScanSource(name, scores, folder_terms(str(path.parent)), samples, labeller is not None)
 
 
 def _quartet(quartet: OssqScore, detector: Detector) -> Iterator[ScannedSystem | Reject]:
@@ -126,6 +147,7 @@ def pair_scans(
 ) -> dict[str, Any]:
     """Write the systems of the pages that fit their scores as a corpus, and return its manifest.
 
+    With `params.model_labels`, a scan without a score gives the systems that are read without any doubt.
     `on_misfit` gets a line for each other page. With `on_error`, an unreadable file does not stop the rest.
     A corpus of other scans in `output` is refused, unless `replace`.
     """
@@ -134,9 +156,7 @@ def pair_scans(
     scans: dict[str, ScanSource] = {}
     entries: list[CatalogueEntry] = []
     notices: dict[str, str] = {}
-    for scan in tqdm(
-        list(_find_scans(inputs, pages, params.ossq_pictures)), "Reading scores", leave=False, delay=2
-    ):
+    for scan in tqdm(list(_find_scans(inputs, pages, params)), "Reading scores", leave=False, delay=2):
         with handing_errors(on_error):
             if isinstance(scan, RastrumError):
                 raise scan
@@ -145,7 +165,7 @@ def pair_scans(
             entries += (own := _entries(scan))
             notices[scan.name] = join_notices(entry.rights for entry in own)
             scans[scan.name] = scan
-    works = _assign(entries, params)
+    works = _assign(entries, params, {name for name, scan in scans.items() if scan.model_labelled})
 
     def samples(scan: ScanSource) -> Iterator[ScannedSystem | Reject]:
         told = set()
@@ -172,7 +192,13 @@ def pair_scans(
 
     pieces = list(map(piece, scans.values()))
     with tqdm(desc="Pairing", total=len(pieces), leave=False, unit="scan", delay=2) as progress:
-        return write_corpus(pieces, output, encodings, inputs, replace)
+        manifest = write_corpus(pieces, output, encodings, inputs, replace)
+    for split in ("train", "test") if len(pieces) > 1 and not params.split else ():
+        if not manifest["splits"][split]["systems"]:
+            _log.warning(
+                "The %s split is empty. Name scans with scores in `test`, and set `split: train`.", split
+            )
+    return manifest
 
 
 def _entries(scan: ScanSource) -> list[CatalogueEntry]:
@@ -187,13 +213,18 @@ def _entries(scan: ScanSource) -> list[CatalogueEntry]:
     return [entry._replace(keys=[*entry.keys, f"path:~{scan.name}"]) for entry in entries or [nameless]]
 
 
-def _assign(entries: Sequence[CatalogueEntry], params: PairParams) -> dict[str, tuple[str, str]]:
-    """The work and the split of each scan."""
+def _assign(
+    entries: Sequence[CatalogueEntry], params: PairParams, model_labelled: set[str]
+) -> dict[str, tuple[str, str]]:
+    """The work and the split of each scan. A model's own labels cannot judge it, so they are only trained on."""
     names = {entry.source for entry in entries}
     named = {
         split: {name for pattern in patterns for name in _matching(pattern, names)}
         for split, patterns in (("test", params.test), ("validation", params.validation))
     }
+    for split, wanted in named.items():
+        if unscored := model_labelled & wanted:
+            raise RastrumError(f"{min(unscored)}: it is named for the {split} split, but has no score")
     shares = params.model_dump(include={"validation_share", "test_share", "split_seed"})
     # Only the names of the sources matter here, and a folder's need not be one that `build` allows.
     sources = {entry.collection: Source(path="") for entry in entries}
@@ -202,6 +233,7 @@ def _assign(entries: Sequence[CatalogueEntry], params: PairParams) -> dict[str, 
     for work in find_works(entries, (), dealing):
         own = {entry.source for entry in work.entries}
         split = next((split for split, wanted in named.items() if own & wanted), params.split or work.split)
+        split = "train" if own & model_labelled else split
         works |= dict.fromkeys(own, (work.work_id, split))
     return works
 

@@ -20,7 +20,7 @@ from rastrum.notation.model import Score
 from rastrum.scans.samples import Piece, ScannedSystem
 
 _SHARD_ROWS = 2000
-_STYLE = json.dumps({"engraver": "scan", "music_font": "unknown", "text_font": "unknown"})
+_STYLE = {"engraver": "scan", "music_font": "unknown", "text_font": "unknown"}
 _NAME_WIDTH = 3  # staff spaces of ink before a staff that a brace or bracket does not explain
 
 
@@ -51,6 +51,7 @@ def write_corpus(
             first = "".join(f"; {reject.source}: {reject.detail}" for reject in tally.rejects[:1])
             raise RastrumError(f"{corpus}: not written, since no system fits its score{first}")
         manifest = {"paired": True, "tools": library_versions(encodings), "held_out_scores": 0}
+        manifest["model_labelled"] = tally.model_labelled
         return commit(corpus, manifest | tally.counts(encodings), reject_lines(tally.rejects))
 
 
@@ -74,6 +75,7 @@ def _rows(piece: Piece, encodings: Sequence[str], tally: Tally) -> Iterator[Row]
         elif isinstance(sample, ScannedSystem):
             notes += sum(len(event.notes) for event in sample.music.events())
             rows, bars = rows + 1, bars + sample.music.bar_count
+            tally.model_labelled += sample.model_labelled
             tally.lost += row.get("lost", ())
             yield piece._asdict() | row
     summary = Engraving(
@@ -105,7 +107,7 @@ def _row(sample: ScannedSystem, encodings: Sequence[str]) -> Row | Reject:
             {"box": box, "abc": abc} for box, abc in zip(sample.picture.staves, label.staves, strict=True)
         ],
         "symbols": [],
-        "style": _STYLE,
+        "style": json.dumps(_STYLE | ({"label": "model-labelled"} if sample.model_labelled else {})),
     }
     if encodings:
         encoding_columns(row, music, encodings)

@@ -64,6 +64,7 @@ def train_recogniser(
         each.require(vocabulary.encoding)
         if not list_slices(each.shards("train")):
             raise RastrumError(f"{each.folder}: the train split is empty")
+    _warn_of_tested_works(corpora)
     recipe = load_scan_recipe(params.degradation) if params.degradation else None
     device = devices.pick_device(params.device)
     on_host, on_device = (recipe, None) if device.type == "cpu" else (None, recipe)
@@ -139,6 +140,19 @@ def _gather_kept(folder: OutputFolder, resume: Path) -> None:
     folder.write_all((f"{KEPT}/{path.name.partition('.')[2]}", path.read_bytes()) for path in waiting)
     for path in waiting:
         path.unlink()
+
+
+def _warn_of_tested_works(corpora: Sequence[Corpus]) -> None:
+    """Scans are split by themselves, so a work may be tested in its scan and trained on in its engraving."""
+    for scans in (each for each in corpora if each.manifest.get("paired")):
+        tested = {row["work_id"]: row["source"] for row in scans.rows("test", ["work_id", "source"])}
+        trained = (row["work_id"] for each in corpora for row in each.rows("train", ["work_id"]))
+        if tested and (both := tested.keys() & trained):
+            _log.warning(
+                "%s is tested, and its work is trained on too, which flatters the new model. "
+                "Name the scores of the test scans in a source with `held_out: true`.",
+                min(tested[work] for work in both),
+            )
 
 
 def _mixed_shards(corpora: Sequence[Corpus], scan_share: float) -> list[Path]:
