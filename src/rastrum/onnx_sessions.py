@@ -13,13 +13,14 @@ from rastrum.errors import RastrumError
 class Session(onnxruntime.InferenceSession):  # type: ignore[misc]
     """An ONNX Runtime session on one CPU thread, which can be pickled for another process."""
 
-    def __init__(self, graph: bytes, weights: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, graph: bytes | Path, weights: Mapping[str, Any] | None = None) -> None:
         """`weights` are the arrays that `graph` only names."""
         self._source = graph, weights
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # networks this small lose more to idle threads than they gain
         options.log_severity_level = 4
         options.enable_mem_pattern = False  # it is planned anew for each shape, and shapes keep changing
+        options.enable_cpu_mem_arena = False  # or each network keeps the most memory that it ever took
         if weights:
             values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, weights.values()))
             options.add_external_initializers(list(weights), values)

@@ -48,4 +48,4 @@ class StaffInk:
     def log_probabilities(self, event: Event, attribute: str) -> list[float] | None:
         """Of each class of one of the `ATTRIBUTES`, as the mean over the event's symbols."""
         rows = [symbol.log_probabilities(attribute) for symbol in self.symbols_of(event)]
-        return list(np.mean(rows, 0).tolist()) if rows else None
+        return [sum(own) / len(rows) for own in zip(*rows, strict=True)] if rows else None

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -43,7 +44,7 @@ class _Network(NamedTuple):
 
 @cache
 def _network() -> _Network:
-    session = Session((files("rapidocr") / _NETWORK).read_bytes())
+    session = Session(Path(str(files("rapidocr") / _NETWORK)))
     known = ["", *session.get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
     # Or it reads notes as Chinese.
     codes = [code for code, sign in enumerate(known) if not code or sign in _SIGNS or _is_latin(sign)]

@@ -11,6 +11,7 @@ from rastrum.onnx_sessions import Session
 from rastrum.recognition.model.exported import Exported
 from rastrum.recognition.reading.decoding import Flags, Floats, Indices
 from rastrum.recognition.reading.tracking import FoundSymbols, padded
+from rastrum.subprocesses import usable_cores
 from rastrum.tokenization.tokenizer import PAD
 
 _Pixels = tuple[tuple[int, ...], bytes]
@@ -37,7 +38,7 @@ class OnnxEngine:
         given = [(picture.shape, picture.tobytes()) for picture in pictures]
         known = self._recent
         # Each by itself, so that no picture is padded to another's size and read differently for it.
-        with ThreadPoolExecutor(_ENCODING_THREADS) as threads:
+        with ThreadPoolExecutor(min(usable_cores(), _ENCODING_THREADS)) as threads:
             encoded = list(threads.map(lambda pixels: known.get(pixels) or self._encode(pixels), given))
         self._recent = dict(zip(given, encoded, strict=True))
         return _Steps(self._decoder, encoded)

@@ -14,6 +14,7 @@ from rastrum.tokenization.tokenizer import EOS, NEWLINE, PAD
 
 _TOKENS_IN_STAFF = 96
 _NEVER = -1e4
+_PASSED, _FRAMES_DROPPED = -120, 16  # nats, and frames at a time
 _WORST = 1e-7  # for one token: a staff too crowded for the head must still be read
 _REACH = 1.5  # staff spaces between a barline and its token
 # Nats for a barline where the ink shows one, and elsewhere. The ink misses more of them than it invents.
@@ -101,7 +102,18 @@ class CtcPrefixScorer:
             self._on_token[rows] = on_token = _staying(before, _running(head))
             self._on_blank[rows] = _staying(on_token, self._blanks[owners])
             self._last[rows] = tokens
+            self._drop_passed_frames()
         return True
+
+    def _drop_passed_frames(self) -> None:
+        """Those that every unfinished voice has left behind would only cost time."""
+        states = self._on_token, self._on_blank
+        first = [own[self._lines <= 1, : _FRAMES_DROPPED + 1] for own in states]
+        if self._heads.shape[2] > _FRAMES_DROPPED and max(own.max() for own in first) < _PASSED:
+            arrays = self._heads, self._probs, self._blanks, *states
+            self._heads, self._probs, self._blanks, self._on_token, self._on_blank = (
+                own[..., _FRAMES_DROPPED:] for own in arrays
+            )
 
 
 def _running(head: Floats) -> Floats:

@@ -241,6 +241,7 @@ class Recogniser:
                 ]
             are_staves, voice_lines = [strip.is_staff for strip in strips], has_voice_lines(self.tokenizer)
             processors = CtcPrefixScorer(heads, are_staves, params.ctc_weight, voice_lines), *processors
+            del heads  # a megabyte for each staff
         contexts = [strip.context for strip in strips]
         return decode(
             steps,
