@@ -90,7 +90,7 @@ stages:
       - outputs/tuning/tuned.model
 
   assess:
-    desc: Read the test split, score it with OMR-NED, and write the report.
+    desc: List the errors of the new model on the test split, system by system.
     cmd: rastrum assess outputs/recogniser/model.pt data/corpus -o outputs/evaluation --params params.yaml --decoding outputs/tuning/decoding.yaml
     deps:
       - data/fingerprints/assess

@@ -52,9 +52,8 @@ tune: # docs/recogniser.md
 
 assess:
   split: test
-  max_systems: 200 # a fixed sample; null reads them all
-  context: true # condition each system on what was read before it
-  examples: 24 # systems in the report
+  max_systems: 100 # a fixed sample; null reads them all
+  examples: 12 # systems in the report
 
 choose: # docs/evaluating.md. The model to beat is train.start_from, or from scratch the shipped one.
   pages: 32 # of the test split, at most

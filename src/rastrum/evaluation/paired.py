@@ -1,10 +1,12 @@
 """The paired test of two systems' OMR-NED on the same truths."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rastrum.evaluation.omr_ned import Distance, pooled
 
@@ -47,7 +49,7 @@ def paired_change(before: Sequence[Distance], after: Sequence[Distance], risk: f
     pairs = [(old, new) for old, new in zip(before, after, strict=True) if old.symbols and new.symbols]
     counts = np.array(sorted((old.edits, old.symbols, new.edits, new.symbols) for old, new in pairs), float)
     if len(pairs) <= _MOST_ENUMERATED:
-        subsets = map(np.array, islice(product((0, 1), repeat=len(pairs)), 1, None))
+        subsets: Iterator[NDArray[Any]] = map(np.array, islice(product((0, 1), repeat=len(pairs)), 1, None))
     else:
         random = np.random.default_rng(0)
         subsets = (random.random(len(pairs)) < 0.5 for _ in range(2**_MOST_ENUMERATED - 1))
