@@ -51,16 +51,21 @@ class Letterer:
         picture = SystemPicture(image, [(x0, y0, x1, y1) for x0, y0, x1, y1 in staves])
         self.reread_page([DraftSystem(system, Surroundings(picture), barlines, heading)], Singers())
 
-    def read_layers(self, systems: Sequence[DraftSystem]) -> list[TextLayer]:
-        """The words around each of a page's systems: the slow part of `reread_page`, which changes nothing."""
+    def read_layers(self, systems: Sequence[Surroundings], headings: Sequence[bool]) -> list[TextLayer]:
+        """The slow part of `reread_page`: the words around each system, given whether it has a heading."""
         fonts: dict[str, bool] = {}
-        return [read_layer(own.around, self.reader, own.has_heading, fonts) for own in systems]
+        return [
+            read_layer(around, self.reader, heading, fonts)
+            for around, heading in zip(systems, headings, strict=True)
+        ]
 
     def reread_page(
         self, systems: Sequence[DraftSystem], singers: Singers, layers: Sequence[TextLayer] = ()
     ) -> list[list[Number]]:
         """A page's systems, in place. `singers` goes from page to page. Gives the numbers around each system."""
-        layers = layers or self.read_layers(systems)
+        layers = layers or self.read_layers(
+            [own.around for own in systems], [own.has_heading for own in systems]
+        )
         rulers = [own.ruler for own in systems]
         # A row of one or two syllables is known by the rest of the page.
         verses = [

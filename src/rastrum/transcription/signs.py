@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import pymupdf
 
 from rastrum.engraving.verovio.glyphs import find_glyph
 from rastrum.imaging.blots import find_blots
@@ -173,6 +172,8 @@ def _blurred(picture: Grey) -> Grey:
 
 def _glyph(font: str, code: int, size: float) -> Grey:
     """A glyph of a music font, at `size` times its usual size."""
+    import pymupdf  # slow and large, and the processes that only help to read pages never come here
+
     glyph = find_glyph(font, code)
     assert glyph
     zoom = size * 4 * STAFF_SPACE / 1000

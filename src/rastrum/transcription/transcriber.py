@@ -1,6 +1,7 @@
 """Pages, read on all cores and finished in their order. Only the few in hand are kept as pictures."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -124,19 +125,39 @@ class Transcriber:
         corrected = self.corrections.layout(page, self.detector) if self.corrections else None
         layout = corrected or self.segment(page.image, self.detector)
         found = find_systems(page.image, layout)
+        arounds = [OnPage(own.picture, page, layout, own.region) for own in found]
         inputs = [own.for_recogniser(is_first and not self.letterer and own is found[0]) for own in found]
-        if self.letterer:
-            reader = self.letterer.reader
-            inputs = [replace(own, image=without_chords(own.image, own.staves[0], reader)) for own in inputs]
+        usual, early = [not position for position in range(len(found))], None
+        with ThreadPoolExecutor(1) as beside:
+            if letterer := self.letterer:
+                if is_first and self.cores > 1:  # the other cores have no page yet
+                    early = beside.submit(letterer.read_layers, arounds, usual)
+                inputs = [
+                    replace(own, image=without_chords(own.image, own.staves[0], letterer.reader))
+                    for own in inputs
+                ]
+            readings = self.recogniser.read(inputs, self.params, memory)
+        systems = self._systems(page, found, readings, is_first, scans)
+        drafts = [
+            DraftSystem(own.draft.score, around, own.bar_ends, own.opens_piece)
+            for own, around in zip(systems, arounds, strict=True)
+        ]
+        headings = [own.opens_piece for own in systems]
+        layers = early.result() if early and headings == usual else []
+        if letterer and not layers:
+            layers = letterer.read_layers(arounds, headings)
+        notices = page_notices(layout, lacks_boxes=bool(self.corrections and not corrected))
+        return _LonePage(ReadPage(page.file, page.number, systems, notices), layout, found, drafts, layers)
+
+    def _systems(
+        self, page: Page, found: list[FoundSystem], readings: list[SystemReading], is_first: bool, scans: bool
+    ) -> list[ReadSystem]:
         systems: list[ReadSystem] = []
-        drafts = []
-        for own, reading in zip(found, self.recogniser.read(inputs, self.params, memory), strict=True):
+        for own, reading in zip(found, readings, strict=True):
             before = systems[-1].draft if systems else None
             draft = self._draft(reading, own, before.unit if before else None)
             own.mark_drums(draft.score)
             opens = opens_piece(before.score if before else None, draft.score, own.is_indented)
-            opens |= is_first and not before
-            bar_ends = _bar_ends(reading, draft.score, own.barlines)
             failure = "" if draft.score.has_music else "nothing could be read"
             read = ReadSystem(
                 page.file,
@@ -145,19 +166,14 @@ class Transcriber:
                 draft,
                 reading.confidences,
                 failure if reading.complete else "its reading was cut off",
-                opens,
+                opens or (is_first and not before),
                 _scan(own.picture) if scans else None,
                 reading.staves,
-                bar_ends,
+                _bar_ends(reading, draft.score, own.barlines),
                 doubts=own.doubts(reading, draft.score),
             )
             systems.append(read)
-            drafts.append(
-                DraftSystem(draft.score, OnPage(own.picture, page, layout, own.region), bar_ends, opens)
-            )
-        notices = page_notices(layout, lacks_boxes=bool(self.corrections and not corrected))
-        layers = self.letterer.read_layers(drafts) if self.letterer else []
-        return _LonePage(ReadPage(page.file, page.number, systems, notices), layout, found, drafts, layers)
+        return systems
 
     def _finish(self, lone: _LonePage, last: ReadSystem | None, singers: Singers) -> ReadPage:
         """The page in its turn, after the `last` system so far."""

@@ -1,7 +1,6 @@
 """The decoding loop's step function, on ONNX Runtime. `export.stage` has the graphs and names their shapes."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from rastrum.onnx_sessions import Session
 from rastrum.recognition.model.exported import Exported
 from rastrum.recognition.reading.decoding import Flags, Floats, Indices
 from rastrum.recognition.reading.tracking import FoundSymbols, padded
-from rastrum.subprocesses import usable_cores
 from rastrum.tokenization.tokenizer import PAD
 
 _Pixels = tuple[tuple[int, ...], bytes]
@@ -19,7 +17,6 @@ _Encoded = dict[str, Floats]
 
 _UNMASKED, _MASKED = np.float32(0), np.float32(-1e9)
 _SLOTS_STEP = 32
-_ENCODING_THREADS = 4
 
 
 class OnnxEngine:
@@ -36,10 +33,9 @@ class OnnxEngine:
     def begin(self, pictures: Sequence[Grey]) -> "_Steps":
         """Encode the pictures, except those of the last call: a doubted staff comes straight back."""
         given = [(picture.shape, picture.tobytes()) for picture in pictures]
-        known = self._recent
+        self._recent = {pixels: self._recent[pixels] for pixels in given if pixels in self._recent}
         # Each by itself, so that no picture is padded to another's size and read differently for it.
-        with ThreadPoolExecutor(min(usable_cores(), _ENCODING_THREADS)) as threads:
-            encoded = list(threads.map(lambda pixels: known.get(pixels) or self._encode(pixels), given))
+        encoded = [self._recent.get(pixels) or self._encode(pixels) for pixels in given]
         self._recent = dict(zip(given, encoded, strict=True))
         return _Steps(self._decoder, encoded)
 
