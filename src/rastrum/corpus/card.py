@@ -4,11 +4,10 @@ import io
 import re
 from typing import Any
 
-import pyarrow.parquet as pq
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from ruamel.yaml import YAML
 
-from rastrum.corpus.schema import SPLITS, Row
+from rastrum.corpus.schema import SPLITS, Row, open_parquet
 from rastrum.corpus.storage import Folder
 from rastrum.outputs import sealed
 
@@ -51,7 +50,7 @@ def _example(corpus: Folder, files: dict[str, Any]) -> Row:
     """A row without its picture: if possible a training score's first system, and of a handy length."""
     shards = (name for name in files if name.startswith("data/"))
     shard = min(shards, key=lambda name: SPLITS.index(files[name]["split"]))
-    with corpus.open(shard) as file, pq.ParquetFile(file) as parquet:
+    with corpus.open(shard) as file, open_parquet(file) as parquet:
         columns = [name for name in parquet.schema_arrow.names if name != "image"]
         rows: list[Row] = parquet.read_row_group(0, columns, use_threads=False).to_pylist()
     return min(rows, key=lambda row: abs(len(row["abc"]) - _EXAMPLE_LENGTH) + 500 * (not row["heading"]))

@@ -29,6 +29,7 @@ from rastrum.corpus.works import describe_content, work_keys
 from rastrum.digests import digest
 from rastrum.errors import RastrumError, one_line
 from rastrum.fingerprints import code_digest
+from rastrum.garbage import collecting_afterwards
 from rastrum.notation import model
 from rastrum.notation.files import parse_readings
 from rastrum.notation.inventory import inventory
@@ -195,6 +196,7 @@ class BundleTask:
         self.cache.write_json(f"{self.key}.json", {"entries": entries, "rejects": rejects})
 
 
+@collecting_afterwards()
 def parse_file(origin: Origin, data: bytes) -> list[tuple[CatalogueEntry, bytes] | Rejected]:
     """For each score in a file's `data`, its catalogue entry and its bytes for the cache, or why it is left out."""
     name = PurePosixPath(origin.source).name

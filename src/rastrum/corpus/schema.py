@@ -191,7 +191,12 @@ def read_rows(paths: Sequence[Path], columns: Sequence[str] | None = None) -> It
             raise RastrumError(f"{path}: not a whole Parquet file: {error}") from error
 
 
+def open_parquet(file: IO[bytes]) -> Any:
+    """Without reading ahead: an Arrow thread that still holds a Python file at exit aborts the process."""
+    return pq.ParquetFile(file, pre_buffer=False)
+
+
 def read_columns(file: IO[bytes], columns: list[str]) -> Any:
     """Some columns of an open shard, as an Arrow table. The file is closed."""
-    with file, pq.ParquetFile(file) as shard:
+    with file, open_parquet(file) as shard:
         return shard.read(columns, use_threads=False)

@@ -23,6 +23,7 @@ from rastrum.digests import digest, uniform
 from rastrum.engraving.recipes import Recipes
 from rastrum.engraving.variants import Variant, draw_variant
 from rastrum.errors import RastrumError
+from rastrum.garbage import collecting_afterwards
 from rastrum.subprocesses import ChildError
 
 _USUAL_NOTES_PER_BAR = 16
@@ -201,6 +202,7 @@ class ShardTask:
     def _try(self, engraving: Engraving) -> None:
         list(self._engrave([engraving]))
 
+    @collecting_afterwards()
     def _write(self, failures: Mapping[str, Reject]) -> None:
         rejects = [
             failures[e.score_id].of(e.score_id, e.variant) for e in self.engravings if e.score_id in failures

@@ -12,13 +12,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 from tqdm import tqdm
 
 from rastrum.corpus.manifest import summarise, verified_manifest
-from rastrum.corpus.schema import REJECTS, Row, read_columns
+from rastrum.corpus.schema import REJECTS, Row, open_parquet, read_columns
 from rastrum.corpus.storage import Folder
 from rastrum.errors import RastrumError
 from rastrum.outputs import check_writable, is_sealed, sealed, write_atomically, write_output
@@ -183,7 +182,7 @@ def sample_rows(
     for name, file in files.items():
         end = start + file["rows"]
         if wanted and wanted[-1] < end:
-            with corpus.open(name) as stream, pq.ParquetFile(stream) as shard:
+            with corpus.open(name) as stream, open_parquet(stream) as shard:
                 for group in range(shard.num_row_groups):
                     size = shard.metadata.row_group(group).num_rows
                     while wanted and wanted[-1] < start + size:

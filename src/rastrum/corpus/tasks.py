@@ -1,7 +1,6 @@
 """Running the tasks of a build or a collection: their processes, the choice of runner, and the progress bar."""
 
 import errno
-import gc
 import logging
 import os
 import tempfile
@@ -134,10 +133,6 @@ def _prepare(scratch: str) -> None:
         TMPDIR=scratch, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1"
     )
     tempfile.tempdir = scratch
-    # Scores are very many small objects without cycles, which the collector would scan over and over.
-    # Between two calls few are left, so that is when it runs.
-    gc.set_threshold(1_000_000, 50, 50)
-    gc.collect(0)
 
 
 def _import(module: str) -> None:
