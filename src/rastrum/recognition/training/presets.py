@@ -44,7 +44,7 @@ _CPU: Preset = {
 _TRANSFER: Preset = {
     "freeze_convolutions": True,
     "freeze_norms": True,
-    "steps": 1500,
+    "steps": 800,
     "batch_size": 8,
     "batches_per_step": 2,
     "batch_megapixels": 4,
