@@ -21,11 +21,10 @@ from rastrum.notation.abc.reader import read_abc
 from rastrum.notation.musicxml.writer import write_musicxml
 from rastrum.notation.printed import make_printed
 from rastrum.recognition.model.checkpoint import Checkpoint
+from rastrum.recognition.model.exported import SHIPPED, Exported
 from tests.pipelines import ENVIRONMENT, ROOT, git, run, set_params, stages_run
 from tests.recognition.toy import MODEL
 
-# Tracing takes half a minute, and has its own tests. Here PyTorch reads, as with a network that cannot be exported.
-NO_EXPORT = "rastrum.recognition.export.stage.exported_if_possible", Checkpoint.load
 FROM_TRAINING = {"train", "tune", "assess", "choose"}
 TUNES = {"Ayre": "G A B c | d4 | e/d/c/B/ A/G/A/B/ | G4", "Brawl": "d4 | f/e/d/c/ B/A/B/c/ | A2 F2 | D E F D"}
 TINY = {
@@ -74,7 +73,11 @@ def finished(tmp_path_factory):
     write_scores(folder / "scores")
     set_params(folder, **TINY)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(*NO_EXPORT)
+        # Tracing is slow and has its own tests, so the shipped graphs serve even if the code has changed since.
+        shipped = Exported.load(SHIPPED)
+        patch.setattr(
+            "rastrum.recognition.export.stage._graphs", lambda *_: (shipped.encoder, shipped.decoder)
+        )
         assert stages_run(run(folder, "dvc", "repro")) == {"ingest@mine", "build", "detector", *FROM_TRAINING}
     git(folder, "add", "-A")
     git(folder, "commit", "-m", "Run")
@@ -102,8 +105,7 @@ def test_nothing_unused_is_made_and_no_data_is_committed(folder):
     assert stages_run(run(folder, "dvc", "repro")) == set()
 
 
-def test_an_experiment_is_compared_with_the_last_commit(folder, monkeypatch):
-    monkeypatch.setattr(*NO_EXPORT)
+def test_an_experiment_is_compared_with_the_last_commit(folder):
     output = run(folder, "dvc", "exp", "run", "--name", "alone", "--set-param", "+choose.before=none")
     assert stages_run(output) == {"choose"}
     assert json.loads(run(folder, "dvc", "params", "diff", "--json")) == {
