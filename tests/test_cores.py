@@ -39,6 +39,10 @@ def test_an_error_is_raised_in_its_turn(tmp_path):
         next(results)
 
 
+def test_a_function_that_cannot_be_pickled_runs_here():
+    assert list(map_on_cores(lambda number: -number, range(9), 3)) == [-number for number in range(9)]
+
+
 def test_few_items_start_no_child_and_many_are_not_all_drawn():
     before = psutil.Process().children()
     assert list(map_on_cores(lambda _: psutil.Process().children(), "ab", 8)) == [before, before]

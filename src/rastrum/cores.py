@@ -44,12 +44,14 @@ def map_on_cores(function: Callable[[T], R], items: Iterable[T], cores: int) -> 
     def jobs() -> Iterator[_Job[T, R]]:
         pickled = b""
         for number, item in enumerate(items):
-            if len(children) < min(cores - 1, number // _ITEMS_FOR_CHILD):
-                worker, pickled = Worker(), pickled or pickle.dumps(function)
-                children.append(
-                    (worker, Thread(target=_help, args=(worker, pickled, unclaimed), daemon=True))
-                )
-                children[-1][1].start()
+            if number == _ITEMS_FOR_CHILD:
+                with suppress(Exception):  # a function that cannot travel gets no help
+                    pickled = pickle.dumps(function)
+            if pickled and len(children) < min(cores - 1, number // _ITEMS_FOR_CHILD):
+                worker = Worker()
+                thread = Thread(target=_help, args=(worker, pickled, unclaimed), daemon=True)
+                children.append((worker, thread))
+                thread.start()
             unclaimed.put(job := _Job[T, R](item))
             yield job
 
