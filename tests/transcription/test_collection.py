@@ -168,7 +168,30 @@ def test_other_options_and_weights_are_read_again(script, add):
     Path("own.npz").write_text("two")
     assert script.collect(**options) == ["a.png"]
     assert script.collect(to="midi") == ["a.png"]
-    assert scores() == ["a.abc", "a.mid"]
+    assert scores() == ["a.abc", "a.mid", "a.review.html"]
+    assert script.collect(**options) == []  # another format has cost it no review page
+
+
+def test_a_review_page_goes_with_its_score_also_after_a_failure(script, add):
+    add("a.png")
+    script.collect(review=True)
+    Path("library/a.png").write_bytes(b"cut")
+    result = CliRunner().invoke(main, "transcribe library --each --to abc -o out --review")
+    assert ("proofread" in result.stderr, scores()) == (False, ["a.abc", "a.review.html"])
+    add("a.png")
+    script.collect()
+    assert scores() == ["a.abc"]
+
+
+@pytest.mark.parametrize("is_there", [False, True])
+def test_a_folder_that_was_absent_or_empty_leaves_no_failed_row(script, add, is_there):
+    if is_there:
+        Path("library").mkdir()
+    script.collect()
+    assert statuses() == {"library": "failed"}
+    add("library.png")
+    script.collect()
+    assert (statuses(), scores()) == ({"library.png": "done"}, ["library.abc"])
 
 
 def test_corrected_boxes_concern_their_own_file(script, add):
@@ -184,6 +207,7 @@ def test_a_persons_work_stays_until_it_is_to_be_overwritten(script, add):
     (OUT / "c.abc").write_text("typed in")
     assert script.collect() == ["a.png", "b.png"]
     (OUT / "a.abc").write_text("corrected")
+    assert (script.collect(), statuses()["a.png"]) == ([], "done")
     script.readings = [solo("e8 | f8 |")]
     assert script.collect(chords="german") == ["b.png"]
     assert statuses() == {"a.png": "kept", "b.png": "done", "c.png": "kept"}

@@ -87,6 +87,7 @@ def command(
     from rastrum.layout.corrections import load_corrections
     from rastrum.params import load_params
     from rastrum.recognition.reading.decoding import DecodeParams
+    from rastrum.transcription.collection.receipts import Status
     from rastrum.transcription.files import Options, load_transcriber, transcribe_each
 
     def say(score: Path, remarks: Sequence[str], reviews: Sequence[Path]) -> None:
@@ -96,7 +97,8 @@ def command(
     def tell(receipt: "Receipt") -> None:
         for failure in receipt.failures:
             report(RastrumError(failure))
-        say(output / receipt.name, receipt.remarks, [output / name for name in receipt.reviews])
+        reviews = receipt.reviews if receipt.status in (Status.DONE, Status.PARTLY_READ) else []
+        say(output / receipt.name, receipt.remarks, [output / name for name in reviews])
 
     params = load_params(DecodeParams, decoding, None, beam_size=beam_size)
     with failures_at_end() as report:

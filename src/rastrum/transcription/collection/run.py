@@ -22,7 +22,7 @@ from rastrum.params import or_shipped
 from rastrum.recognition.model.exported import SHIPPED as SHIPPED_RECOGNISER
 from rastrum.recognition.reading.decoding import DecodeParams
 from rastrum.subprocesses import usable_cores
-from rastrum.transcription.collection.plan import find_inputs, plan_jobs
+from rastrum.transcription.collection.plan import Input, find_inputs, plan_jobs
 from rastrum.transcription.collection.receipts import Receipt, Status, load_receipts, one_run_at_a_time
 from rastrum.transcription.collection.table import TABLE, table_bytes
 from rastrum.transcription.collection.tasks import Batch, Job, Outcome, Request, run_job
@@ -120,8 +120,9 @@ def transcribe_collection(
     )
     cluster = TaskRunner(workers, runner or {})
     with one_run_at_a_time(folder):
-        earlier = _without_vanished(load_receipts(folder), folder)
-        jobs = plan_jobs(find_inputs(paths, each), request, earlier)
+        found = list(find_inputs(paths, each))
+        earlier = _without_past_failures(load_receipts(folder), found, folder)
+        jobs = plan_jobs(found, request, earlier)
         ledger = _Ledger(folder, jobs, earlier, on_receipt)
         pending = []
         for job in jobs:
@@ -140,11 +141,17 @@ def transcribe_collection(
     return Collection([ledger.receipts[job.receipt.name] for job in jobs], ledger.skipped, folder / TABLE)
 
 
-def _without_vanished(receipts: Sequence[Receipt], folder: Path) -> list[Receipt]:
-    """Forget the inputs that failed, and have been taken away since."""
+def _without_past_failures(
+    receipts: Sequence[Receipt], inputs: Sequence[Input], folder: Path
+) -> list[Receipt]:
+    """Forget failed inputs that are gone, and folders that were absent, empty or locked but now give `inputs`."""
+    parents = map(Path.resolve, {own.path.parent for own in inputs})
+    opened = {str(above) for parent in parents for above in (parent, *parent.parents)}
     kept = []
     for receipt in receipts:
-        if receipt.scores or os.path.lexists(receipt.source):
+        if receipt.scores or (
+            os.path.lexists(receipt.source) and os.path.realpath(receipt.source) not in opened
+        ):
             kept.append(receipt)
         else:
             receipt.path(folder).unlink()

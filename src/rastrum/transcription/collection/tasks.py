@@ -190,7 +190,9 @@ def _write(request: Request, job: Job, receipt: Receipt, results: Sequence[Trans
     # The old files go, then the receipt is stored, then the new files come. Stopped between any two of these steps,
     # the next run finds a file missing, and none that it would take for someone else's.
     for name in dict.fromkeys([*receipt.scores, *names]):
-        remarks += remove_review(review_path(folder / name))
+        review = review_path(Path(name)).as_posix()
+        if options.review or name in edited or review in receipt.reviews:  # else it is another format's
+            remarks += remove_review(folder / review)
         if name not in edited:
             (folder / name).unlink(missing_ok=True)
         elif name in names:
@@ -222,8 +224,10 @@ def _piece_name(job: Job, number: int) -> str:
 
 
 def _failed(receipt: Receipt, *failures: str) -> Receipt:
-    """Scores of an earlier run stay, and stay known."""
-    blank = Receipt(receipt.file, receipt.source, receipt.name, Status.FAILED, receipt.scores)
+    """Scores and review pages of an earlier run stay, and stay known."""
+    blank = Receipt(
+        receipt.file, receipt.source, receipt.name, Status.FAILED, receipt.scores, receipt.reviews
+    )
     return replace(blank, failures=list(failures))
 
 
