@@ -1,3 +1,5 @@
+import pytest
+
 from rastrum.corpus.ingest import ingest
 from rastrum.corpus.schema import Corpus
 from rastrum.corpus.sources.files import ARCHIVE_SUFFIXES, MUSESCORE_SUFFIXES
@@ -51,6 +53,28 @@ def test_a_repository_around_the_workspace_is_left_alone(tmp_path, caplog):
     assert "commit it" in caplog.text
     init_workspace(tmp_path / "ignored")  # where DVC could not use that one
     assert git(tmp_path / "ignored", "log", "--format=%s") == ["Lay out a Rastrum workspace"]
+
+
+@pytest.mark.parametrize("place", ["inside", "orphan"])
+def test_nothing_is_committed_on_a_branch_of_the_users_that_is_still_empty(place, tmp_path):
+    git(tmp_path, "init")
+    if place == "orphan":
+        git(tmp_path, "commit", "--allow-empty", "-m", "Mine")
+        git(tmp_path, "checkout", "--orphan", "other")
+    settings = (tmp_path / ".git/config").read_text()
+    init_workspace(tmp_path / place if place == "inside" else tmp_path)
+    assert git(tmp_path, "log", "--all", "--format=%s") == ["Mine"] * (place == "orphan")
+    assert (tmp_path / ".git/config").read_text() == settings
+
+
+def test_the_users_own_exceptions_to_ignoring_hold(tmp_path, caplog):
+    (tmp_path / ".gitignore").write_text("!logo.png", "utf-8-sig")
+    git(tmp_path, "init")
+    init_workspace(tmp_path)
+    assert "now also leaves out" in caplog.text
+    for name in "logo.png", "scan.png":
+        (tmp_path / name).touch()
+    assert git(tmp_path, "status", "--short") == ["?? logo.png"]
 
 
 def test_without_git_dvc_still_runs_and_git_can_come_later(tmp_path, monkeypatch, caplog):

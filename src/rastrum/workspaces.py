@@ -1,5 +1,6 @@
 """Lays out a workspace: the DVC pipeline, its parameters and the recipes to edit, in a Git repository."""
 
+import codecs
 import logging
 import shutil
 import subprocess
@@ -51,7 +52,7 @@ _log = logging.getLogger(__name__)
 def init_workspace(folder: Path) -> list[Path]:
     """Lay out a workspace in `folder`, and return the files written. One that is there is never replaced.
 
-    Unless `folder` belongs to a Git repository, it becomes one, and its first commit holds the workspace.
+    Unless `folder` belongs to a Git repository, it becomes one. If it is a new one, its first commit is the workspace.
     """
     if folder.is_file():
         raise RastrumError(f"{folder}: a file, not a folder")
@@ -74,9 +75,10 @@ def init_workspace(folder: Path) -> list[Path]:
 
 
 def _ignore_data(path: Path) -> None:
-    """Add our patterns to a .gitignore that was there first."""
+    """Add our patterns to a .gitignore that was there first: above its own, since the last that matches wins."""
     if _IGNORED.partition("\n")[0].encode() not in (own := path.read_bytes()):
-        write_atomically(path, own + b"\n" + _IGNORED.encode())
+        write_atomically(path, _IGNORED.encode() + b"\n" + own.removeprefix(codecs.BOM_UTF8))
+        _log.warning("%s: it now also leaves out new scores, pictures, archives and weights.", path)
 
 
 def _start_history(folder: Path, names: list[str]) -> None:
@@ -93,7 +95,7 @@ def _start_history(folder: Path, names: list[str]) -> None:
     # 1 means that a repository lies around the folder and does not ignore it.
     if git("check-ignore", "--quiet", "dvc.yaml") != 1:
         git("init", "--quiet", check=True)
-    if git("rev-parse", "--verify", "--quiet", "HEAD") == 0:
+    if not (folder / ".git").exists() or git("show-ref", "--head", "--quiet") == 0:
         if git("cat-file", "-e", "HEAD:./dvc.yaml"):
             _log.warning(
                 "%s: commit it, or `dvc exp run` and the diffs have nothing to compare with.", folder
