@@ -81,6 +81,7 @@ stages:
       - data/fingerprints/tune
       - outputs/recogniser/model.pt
       - data/corpus/data
+      - data/corpus/pages
       - data/scans
     params:
       - tune

@@ -77,6 +77,24 @@ def test_a_starting_checkpoint_reaches_its_stage(workspace, tmp_path):
     assert changed(workspace) == {"detector"}
 
 
+def test_a_checkpoint_among_the_scores_reaches_its_stage(workspace):
+    (workspace / "scores").mkdir()
+    (workspace / "scores/start.pt").write_text("weights")
+    set_params(workspace, train={"start_from": "scores/start.pt"})
+    run(workspace, "rastrum", "prepare")
+    (workspace / "scores/start.pt").write_text("other weights")
+    assert changed(workspace) == {"train", "choose"}
+
+
+@pytest.mark.parametrize("name", ["outputs/recogniser/model.pt", "outputs/chosen/recogniser.model"])
+def test_a_start_that_dvc_would_delete_is_refused(name, workspace):
+    (workspace / name).parent.mkdir(parents=True)
+    (workspace / name).write_text("weights")
+    set_params(workspace, train={"start_from": name})
+    assert "name the copy" in run(workspace, "dvc", "repro", status=1)
+    assert (workspace / name).read_text() == "weights"
+
+
 def test_a_class_of_the_users_reaches_its_stage(workspace, tmp_path, monkeypatch):
     (tmp_path / "my_networks.py").write_text("class Wide: pass")
     (metadata := tmp_path / "my_networks-1.dist-info").mkdir()

@@ -27,6 +27,7 @@ FINGERPRINTS = Path("data/fingerprints")
 STARTER = Path("data/starter")
 SCANS = Path("data/scans/corpora.txt")
 
+_STARTS = ("start_from", "start", "before")  # keys that name an earlier network
 # How the keys end that may name a shipped recipe, and its folder.
 _RECIPES = {
     "styles": "styles",
@@ -74,19 +75,30 @@ def _inputs(stage: Any, upstream: list[Any], program: click.Command) -> dict[str
     sections = {key: value for file in stage.params for key, value in file.read_params().items()}
     given = set(_settings("", sections))
     code = fingerprint([*_commands(stage, program), *plugin_code({value for _, value in given})])
-    watched = _paths(upstream, "deps") | _paths(upstream, "outs")
+    needed, made = (_paths(upstream, side) for side in ("deps", "outs"))
     digests, recipes = code.digests, []
     for key, value in given:
+        if key in _STARTS:
+            _check_survives(stage, value)
         if recipe := _shipped_recipe(key, value):
             recipes.append(recipe)
         else:
-            digests |= _named_files(stage, value, watched)
+            digests |= _named_files(stage, value, needed, made)
     if code_name(find_recipe) in code.names:
         replaced = {key for own in sections.values() if isinstance(own, dict) for key in own}
         defaults = (_shipped_recipe(key, value) for key, value in code.settings if key not in replaced)
         for recipe in filter(None, [*recipes, *defaults]):
             digests[f"shipped {recipe.parent.name}/{recipe.name}"] = content_digest(recipe)
     return digests
+
+
+def _check_survives(stage: Any, start: str) -> None:
+    deleted = (Path(out.fs_path).resolve() for out in stage.outs if not out.persist)
+    if any(map(Path(stage.wdir, start).resolve().is_relative_to, deleted)):
+        raise RastrumError(
+            f"{start}: the stage {stage.addressing} needs it, but DVC deletes it before that stage runs; "
+            "copy it elsewhere, and name the copy"
+        )
 
 
 def _settings(key: str, value: object) -> Iterator[tuple[str, str]]:
@@ -123,8 +135,12 @@ def _shipped_recipe(key: str, value: str) -> Path | None:
     )
 
 
-def _named_files(stage: Any, value: str, watched: set[Path]) -> dict[str, str]:
-    """The digests of the files or folders that a parameter names, unless DVC watches them already."""
+def _named_files(stage: Any, value: str, needed: set[Path], made: set[Path]) -> dict[str, str]:
+    """The digests of the files or folders that a parameter names, unless DVC watches them already.
+
+    `needed` and `made` are the inputs and outputs up to `stage`. A file that only lies among some inputs is not
+    watched for it: their stage would run again, and write the same.
+    """
 
     def exists(name: str) -> bool:
         return os.path.exists(Path(stage.wdir, name))  # noqa: PTH110 - a text that is too long is no error
@@ -132,7 +148,7 @@ def _named_files(stage: Any, value: str, watched: set[Path]) -> dict[str, str]:
     digests = {}
     for name in [value] if exists(value) else filter(exists, value.split()):
         path = Path(stage.wdir, name).resolve()
-        if any(path.is_relative_to(other) or other.is_relative_to(path) for other in watched):
+        if any(map(path.is_relative_to, made)) or any(other.is_relative_to(path) for other in needed | made):
             continue
         if path.suffix in YAML_SUFFIXES:
             digests[name] = content_digest(path)
