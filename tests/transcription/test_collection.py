@@ -274,6 +274,16 @@ def test_a_broken_link_is_listed(script, add):
     assert rows()["b.pdf"]["failures"] == "library/b.pdf: No such file or directory"
 
 
+def test_a_file_that_cannot_be_looked_at_costs_only_itself(script, add):
+    """As in a folder that may be listed but not entered, which would not stop the superuser."""
+    add("a.png")
+    Path("library/b.pdf").symlink_to("x" * 300)
+    for inputs in ("library", ["library/a.png", "library/b.pdf"]):
+        script.collect(inputs)
+        assert statuses() == {"a.png": "done", "b.pdf": "failed"}
+        assert rows()["b.pdf"]["failures"] == "library/b.pdf: File name too long"
+
+
 @pytest.mark.parametrize(
     ("sizes", "first_shares"),
     [([1] * 9, [1, 1, 1, 1]), ([99, 1], [4, 4]), ([5, 5], [2]), ([1, 1, 97], [1, 1, 4])],

@@ -68,6 +68,11 @@ def list_files(inputs: Sequence[Path]) -> list[Path]:
     return [file for _, files in _grouped(inputs) for file in files]
 
 
+def is_folder(path: Path) -> bool:
+    """`Path.is_dir` raises where it may not look. Such an input is to fail in its turn."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
 def _grouped(inputs: Sequence[Path]) -> Iterator[tuple[Path, list[Path]]]:
     """Each input with those of its files that no earlier one had."""
     seen: set[Path] = set()
@@ -155,7 +160,7 @@ def _picture(document: Document, index: int) -> Grey:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Document]:
-    if path.is_dir():
+    if is_folder(path):
         cause = (
             "there is no PDF or picture in this folder" if os.access(path, os.R_OK) else "Permission denied"
         )

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from rastrum.errors import OnError, RastrumError, handing_errors, naming
 from rastrum.imaging.page_ranges import ALL_PAGES, PageRange
-from rastrum.imaging.pages import Page, count_pages, list_files, read_inputs
+from rastrum.imaging.pages import Page, count_pages, is_folder, list_files, read_inputs
 from rastrum.layout.detector import Detector
 from rastrum.lettering.letterer import Letterer
 from rastrum.notation.chords import spell_chords
@@ -162,4 +162,4 @@ def _opened(sources: Sequence[Path], pages: PageRange) -> Iterator[Page | Missin
 
 def score_stem(source: Path) -> str:
     """What the score of a file or folder is called."""
-    return source.resolve().name if source.is_dir() else source.stem
+    return source.resolve().name if is_folder(source) else source.stem

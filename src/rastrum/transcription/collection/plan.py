@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from rastrum.digests import digest, file_checksum
-from rastrum.imaging.pages import list_files
+from rastrum.imaging.pages import is_folder, list_files
 from rastrum.layout.corrections import load_corrections
 from rastrum.lettering import reader
 from rastrum.notation.formats import FORMATS
@@ -34,7 +34,7 @@ class Input(NamedTuple):
 def find_inputs(given: Sequence[Path], each: bool) -> Iterator[Input]:
     """A score for each of `given`; or with `each`, for each file under them, in the same subfolders."""
     for path in given:
-        if not (each and path.is_dir()) or (files := list_files([path])) == [path]:
+        if not (each and is_folder(path)) or (files := list_files([path])) == [path]:
             yield Input(path, PurePosixPath(score_stem(path)))
             continue
         top = [score_stem(path)] * (len(given) > 1)
@@ -47,7 +47,7 @@ def plan_jobs(inputs: Iterable[Input], request: Request, earlier: Sequence[Recei
     suffix, resolved = FORMATS[request.to].suffix, cache(Path.resolve)
     sources: dict[Path, Input] = {}
     for own in inputs:
-        source = own.path.resolve() if own.path.is_dir() else resolved(own.path.parent) / own.path.name
+        source = own.path.resolve() if is_folder(own.path) else resolved(own.path.parent) / own.path.name
         sources.setdefault(source, own)
     names = _Names([receipt for receipt in earlier if receipt.name.endswith(suffix)], sources, suffix)
     receipts = [names.receipt(source, own) for source, own in sources.items()]

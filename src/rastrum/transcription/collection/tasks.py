@@ -14,7 +14,7 @@ from typing import NamedTuple
 from rastrum.corpus.tasks import START_SECONDS, TaskWorkers
 from rastrum.digests import digest, file_checksum
 from rastrum.errors import RastrumError, one_line
-from rastrum.imaging.pages import list_files
+from rastrum.imaging.pages import is_folder, list_files
 from rastrum.layout.corrections import load_corrections
 from rastrum.notation.convert import book_bytes
 from rastrum.notation.formats import FORMATS
@@ -96,7 +96,7 @@ def run_job(request: Request, job: Job, workers: TaskWorkers) -> Outcome:
 
 
 def input_files(source: Path) -> list[Path]:
-    return list_files([source]) if source.is_dir() else [source]
+    return list_files([source]) if is_folder(source) else [source]
 
 
 def input_checksum(source: Path) -> str:
