@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from rastrum.errors import RastrumError
+from rastrum.outputs import OutputFolder
 from rastrum.params import load_params
 from rastrum.recognition.model.checkpoint import Checkpoint
 from rastrum.recognition.model.devices import cpu_for_training
@@ -306,12 +307,12 @@ def test_two_processes_train_one_model_under_torchrun(corpus, undisturbed, tmp_p
     assert not same_weights(tmp_path / "model.pt", undisturbed)
 
 
-def test_a_run_keeps_the_checkpoint_that_it_replaces(corpus, undisturbed, tmp_path):
-    start = tmp_path / "model.pt"
-    start.write_bytes(undisturbed.read_bytes())
-    train_recogniser(corpus, tmp_path, TrainParams(start_from=start, steps=2, validations=0))
+@pytest.mark.parametrize("name", ["model.pt", "checkpoints/1-of-2.pt"])
+def test_a_run_keeps_the_checkpoint_that_it_replaces(name, corpus, undisturbed, tmp_path):
+    start = OutputFolder(tmp_path).write(name, undisturbed.read_bytes())
+    end = train_recogniser(corpus, tmp_path, TrainParams(start_from=start, steps=2, validations=0))
     kept, first, new = (
-        Checkpoint.load(path).network.output.weight for path in (tmp_path / "previous.pt", undisturbed, start)
+        Checkpoint.load(path).network.output.weight for path in (tmp_path / "previous.pt", undisturbed, end)
     )
     assert torch.equal(kept, first)
     assert not torch.equal(new, first)

@@ -31,7 +31,7 @@ from rastrum.recognition.training.trainer import Trainer, TrainingRun, overlaps_
 from rastrum.tokenization.tokenizer import Tokenizer, TokenizerParams
 
 CHECKPOINT = "model.pt"
-PREVIOUS = "previous.pt"  # the checkpoint that a run started from, where its result takes that name
+PREVIOUS = "previous.pt"  # the checkpoint that a run started from, where its results replace that
 CURVES = "curves"
 KEPT = "checkpoints"
 
@@ -108,7 +108,8 @@ def train_recogniser(
             _keep(finished, resume, run, params)
             trainer.restore_best()
             part_bytes = math.ceil(params.part_mib * 2**20) if params.part_mib else None
-            if params.start_from and params.start_from.resolve() == (output / CHECKPOINT).resolve():
+            replaced = [(output / name).resolve() for name in (CHECKPOINT, KEPT)]
+            if params.start_from and any(map(params.start_from.resolve().is_relative_to, replaced)):
                 Checkpoint.load(params.start_from).save_in(folder, PREVIOUS)
             finished.save_in(folder, CHECKPOINT, params.saved_bits == 16, part_bytes)
             _gather_kept(folder, resume)
