@@ -78,7 +78,7 @@ def _inputs(stage: Any, upstream: list[Any], program: click.Command) -> dict[str
     needed, made = (_paths(upstream, side) for side in ("deps", "outs"))
     digests, recipes = code.digests, []
     for key, value in given:
-        if key in _STARTS:
+        if key.rpartition(".")[2] in _STARTS:
             _check_survives(stage, value)
         if recipe := _shipped_recipe(key, value):
             recipes.append(recipe)
