@@ -14,7 +14,7 @@ from tests.pipelines import ROOT, run
 from tests.recognition.toy import MODEL
 
 PIPELINE = ROOT / "pipelines/ablations"
-STYLES = "families: {small: {style: {page_width: 130, page_height: 90, margin: 10}}}"
+STYLES = "families: {small: {style: {page_width: 140, page_height: 80, margin: 15}}}"
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def outputs(tmp_path_factory):
     (folder / "airs").mkdir()
     for title in "Air", "Canon", "Dance", "Elegy":
         random = Random(title)
-        bars = " | ".join(" ".join(random.choices("EFGABcde", k=4)) for _ in range(230))
+        bars = " | ".join(" ".join(random.choices("EFGABcde", k=4)) for _ in range(170))
         (folder / f"airs/{title}.abc").write_text(f"X:1\nT:{title}\nM:4/4\nL:1/4\nK:C\n{bars} |]\n")
     params = YAML(typ="safe").load(folder / "params.yaml")
     reading = {"styles": "styles.yaml", "workers": 1}
