@@ -7,6 +7,7 @@ python choose.py weights PAGES_FOLDER OUTPUT_FOLDER MODEL...
 import sys
 from pathlib import Path
 
+from rastrum.corpus.schema import Corpus
 from rastrum.evaluation.paired import paired_change
 from rastrum.evaluation.rendering import RenderParams, held_out_works, render_pages
 from rastrum.evaluation.samples import file_samples
@@ -24,9 +25,12 @@ class ChooseParams(Params):
 
 
 def engrave_pages(params: ChooseParams, corpus: Path, sources: Path, output: Path) -> None:
+    """A leg samples its scores, and may draw no validation work of a source."""
+    drawn = {row["score_id"].split("/")[0] for row in Corpus(corpus).rows("validation", ["score_id"])}
     for source, count in params.pages.items():
-        works = held_out_works(corpus, sources / source, "validation")
-        render_pages(works, output, count, RenderParams(wear=params.wear))
+        if source in drawn:
+            works = held_out_works(corpus, sources / source, "validation")
+            render_pages(works, output, count, RenderParams(wear=params.wear))
 
 
 def choose_weights(params: ChooseParams, pages: Path, output: Path, *models: Path) -> None:

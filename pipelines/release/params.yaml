@@ -47,7 +47,7 @@ tokenizer:
 train:
   preset: cpu
   start_from: shipped
-  minutes: 102
+  minutes: 104
   freeze_norms: true
   warm_up: 0.003
   pool_size: 960
@@ -63,7 +63,7 @@ train_on_gpu:
   workers: 14
 
 choose:
-  pages: {openscore-lieder: 10, chopin-first-editions: 5, polish-scores: 9}
+  pages: {openscore-lieder: 10, chopin-first-editions: 5, polish-scores: 14}
   wear: ../../transforms/degradations/pages.yaml
   decodings: [{}, {check_beam: 0}]
   tolerance: 0.3
