@@ -47,3 +47,13 @@ def test_a_scan_without_a_score_is_not_tested_on_or_labelled_unasked(tmp_path, a
         pair_scans([scan], tmp_path / "out", PairParams(test=("page",), model_labels="shipped"))
     with pytest.raises(RastrumError, match="--model-labels"):
         pair_scans([scan], tmp_path / "out")
+
+
+def test_only_a_scans_first_page_opens_the_piece_and_a_read_title_is_not_the_real_one(tmp_path, air):
+    page = Image.open(air / "page 1.png")
+    page.save(scan := tmp_path / "scan.tif", save_all=True, append_images=[page])
+    pair_scans([scan], tmp_path / "out", PairParams(model_labels="shipped"))
+    rows = list(Corpus(tmp_path / "out").rows())
+    assert {row["page"] for row in rows} == {0, 1}
+    assert [row["system_index"] for row in rows if row["heading"]] == [0]
+    assert {row["title"] + row["composer"] for row in rows} == {""}

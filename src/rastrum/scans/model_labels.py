@@ -38,6 +38,7 @@ def _read_page(
     detail = f"{page.file.name}, page {page.number}: {sure.count(False)} of {len(sure)} systems are read with doubts"
     if any(sure):
         make_printed(result.score)
+    result.score.opens_piece = not first  # each page is read as if it were the first
     systems = zip(find_systems(page.image, layout), result.systems, layout.to_json()["systems"], strict=True)
     for place, (found, (_, bars, staves), region) in enumerate(systems):
         if sure[place]:

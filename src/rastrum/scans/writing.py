@@ -89,7 +89,7 @@ def _row(sample: ScannedSystem, encodings: Sequence[str]) -> Row | Reject:
     label = label_system(music)
     if repairs := read_systems([label.text]).repairs:
         return Reject("label", f"page {sample.page + 1}: {repairs[0]}", sample.system_index)
-    title, composer = real_names(sample.whole or sample.music)
+    title, composer = ("", "") if sample.model_labelled else real_names(sample.whole or sample.music)
     row = bar_columns(sample.bars) | {
         "title": title,
         "composer": composer,
