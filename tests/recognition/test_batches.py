@@ -59,11 +59,13 @@ def test_the_layout_is_legato_2s():
     picture = np.zeros((32, 64), np.uint8)
     examples = [Example(picture, [7, 8], [20, 21], []), Example(picture, [], [30, 31, 32, 33], [])]
     batch = collate(examples, 3, Places(toy_params().model, BYTES))
-    assert batch.tokens.tolist() == [
+    assert (batch.tokens[:, 8:] == PAD).all()
+    assert (batch.targets[:, 8:] == PAD).all()
+    assert batch.tokens[:, :8].tolist() == [
         [BOS, 7, 8, BOS, IMAGE, BOS, 20, 21],
         [BOS, BOS, IMAGE, BOS, 30, 31, PAD, PAD],
     ]
-    assert batch.targets.tolist() == [[PAD] * 5 + [20, 21, EOS], [PAD] * 3 + [30, 31, 32, PAD, PAD]]
+    assert batch.targets[:, :8].tolist() == [[PAD] * 5 + [20, 21, EOS], [PAD] * 3 + [30, 31, 32, PAD, PAD]]
 
 
 def make_pools(folder, rows, **values):

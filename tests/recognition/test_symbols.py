@@ -221,6 +221,6 @@ class Reluctant:
 def test_an_unread_notehead_costs_while_decoding(penalty, label, voices):
     system = SystemInput(np.full((144, 128), 255, np.uint8), 8, [(0, 56, 100, 88)])
     recogniser = Recogniser(Reluctant(), toy_params(TINY).model, HEIGHTS)
-    [reading] = recogniser.read([system], DecodeParams(unread_penalty=penalty, check_beam=0))
+    [reading] = recogniser.read([system], DecodeParams(unread_penalty=penalty, check_beam=0, context=False))
     assert reading.labels == [label]
     assert [[place.symbol for place in voice] for voice in reading.staves[0].voices] == voices

@@ -144,7 +144,9 @@ class Recogniser:
         return params.context and self.model.context_tokens > 0 and not self._has_ctc_context(params)
 
     def _has_ctc_context(self, params: DecodeParams) -> bool:
-        return params.context and params.ctc_context and self.model.uses_ctc and self._has_staves_in_abc
+        # A network without symbols leans on its context, and is misled by one that is not a true label.
+        is_able = self.model.uses_ctc and self.model.uses_symbols and self._has_staves_in_abc
+        return params.context and params.ctc_context and is_able
 
     def _look_ahead(self, batch: Sequence[_System], heads: Iterator[Floats]) -> None:
         """Give each staff as its context what the CTC head has read of those before, whose labels are yet to come."""
