@@ -1,6 +1,8 @@
 """The garbage collector's settings in Rastrum's own processes. A caller's process keeps its own."""
 
+import ctypes
 import gc
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +13,12 @@ _ALLOCATIONS = 10_000
 def collect_seldom() -> None:
     """Importing PyTorch or Beam makes a million objects. Scanning them over and over takes a quarter of its time."""
     gc.set_threshold(_ALLOCATIONS)
+
+
+def return_freed_memory() -> None:
+    """glibc keeps the holes between the few small things that each page leaves, so a long score would keep growing."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ import numpy as np
 from rastrum.cores import map_on_cores
 from rastrum.correction.bar_counts import closing_barlines, cut_surplus
 from rastrum.errors import RastrumError
+from rastrum.garbage import return_freed_memory
 from rastrum.imaging.crops import STAFF_SPACE, Grey
 from rastrum.imaging.pages import Page
 from rastrum.layout.corrections import Corrections
@@ -122,6 +123,7 @@ class Transcriber:
         page, is_first = marked
         if isinstance(page, MissingPage):
             return page
+        return_freed_memory()
         corrected = self.corrections.layout(page, self.detector) if self.corrections else None
         layout = corrected or self.segment(page.image, self.detector)
         found = find_systems(page.image, layout)
