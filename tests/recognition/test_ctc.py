@@ -36,7 +36,8 @@ class Silent:
 
 
 @pytest.mark.parametrize("batch_size", [64, 1])
-def test_a_staff_goes_on_from_what_the_head_read_before_it_in_its_piece(batch_size):
+def test_a_staff_goes_on_from_what_the_head_read_before_it_in_its_piece(monkeypatch, batch_size):
+    monkeypatch.setattr(Recogniser, "_has_ctc_context", lambda *_: True)  # the engine has no symbols
     engine = Silent(["ccd-|$", "e|]$", "f|$"])
     model = NetworkParams(**MODEL | {"unit": "staff", "ctc_frames": 3, "symbols": 0, "context_tokens": 40})
     system = SystemInput(np.full((160, 400), 255, np.uint8), 10, [(0, 60, 400, 100)])
@@ -45,6 +46,12 @@ def test_a_staff_goes_on_from_what_the_head_read_before_it_in_its_piece(batch_si
     assert len(engine.prompts) == (1 if batch_size > 1 else 3)
     expected = [prompt(TOKENIZER.encode(text)) for text in ("", "ccd-|$\n%%score 1\n", "")]
     assert [row for batch in engine.prompts for row in batch] == expected
+
+
+@pytest.mark.parametrize(("symbols", "in_turn"), [(0, True), (16, False)])
+def test_only_a_network_with_symbols_reads_ahead_of_its_labels(symbols, in_turn):
+    model = NetworkParams(**MODEL | {"unit": "staff", "staff_space": 8, "symbols": symbols})
+    assert bool(Recogniser(Silent([]), model, TOKENIZER).new_memory(DecodeParams())) == in_turn
 
 
 def test_dropping_passed_frames_changes_no_vote(monkeypatch):

@@ -373,7 +373,9 @@ def test_a_hang_a_crash_and_ctrl_c_cost_only_their_files(add):
         os.mkfifo(pipe)
     command = [Path(sys.executable).with_name("rastrum"), "transcribe", "--to", "abc", "-o", OUT, "-j", "1"]
     with child_process(
-        [*command, "crashes.pdf", "library/a.png", "hangs.pdf"], stderr=subprocess.DEVNULL
+        [*command, "crashes.pdf", "library/a.png", "hangs.pdf"],
+        stderr=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as run:
         for _ in range(2):  # a crash is tried once more
             end, worker = reader("crashes.pdf")

@@ -199,7 +199,8 @@ def _run_here(request: Request, jobs: Sequence[Job], cores: int, ledger: _Ledger
 
     def finish_some() -> None:
         nonlocal left
-        for done in wait(running, return_when=FIRST_COMPLETED).done:
+        # A wait without end would miss a Ctrl-C that came just before it, or to another thread.
+        for done in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
             left -= running.pop(done).size
             ledger.add(done.result())
             bar.update()
