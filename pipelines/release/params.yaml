@@ -1,7 +1,7 @@
 # How the shipped recogniser is made: docs/model-card.md. Keys are those of the main params.yaml.
 
 # Each leg goes on from the shipped weights, and draws other scores and styles. Count it up for the next.
-leg: 6
+leg: 7
 
 build:
   sources:
@@ -47,7 +47,7 @@ tokenizer:
 train:
   preset: cpu
   start_from: shipped
-  minutes: 104
+  minutes: 110
   freeze_norms: true
   warm_up: 0.003
   pool_size: 960

@@ -11,7 +11,7 @@ build:
       weight: 0.08
     chopin-first-editions:
       path: data/sources/chopin-first-editions
-      weight: 0
+      weight: 0.04
     polish-scores:
       path: data/sources/polish-scores
       weight: 0.05
@@ -23,7 +23,7 @@ build:
       weight: 0
     openewld:
       path: data/sources/openewld
-      weight: 0.8
+      weight: 0.6
     olimpic-lists:
       path: data/sources/olimpic-lists
       held_out: true

@@ -219,3 +219,17 @@ def test_musicxml_slash_notation_gives_its_notes_their_heads(stems, head):
 def test_heavy_barlines_and_tremolo_strokes_grow(engraver, bars, look):
     more_ink = Picture(bars, engraver, **look).dark.sum() - Picture(bars, engraver).dark.sum()
     assert 0.8 < more_ink / SPACE**2 < 6
+
+
+def test_a_late_clef_follows_the_usual_one_and_the_label_names_only_the_clef_of_the_notes():
+    both_in_treble = (
+        "X:1\nM:4/4\nL:1/4\n%%score {1 | 2}\nK:G\nV:1\ngabg | d4 |]\nV:2\nGABG | [K:clef=bass]D,4 |]\n"
+    )
+
+    def clefs(late):
+        picture = Picture("", score=printed(both_in_treble), late_clefs=late)
+        return [x < picture.bar_ends[0] for x, _ in picture.places("clef")]
+
+    assert (clefs(False), clefs(True)) == ([True] * 3, [True] * 3 + [False])
+    early, late = (labels(printed(both_in_treble), engraver="verovio", late_clefs=it) for it in (False, True))
+    assert early == late

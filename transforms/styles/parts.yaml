@@ -23,6 +23,7 @@ families:
       close_fingerings: 0.85
       left_fingerings: 0.85
       centred_signs: 0.7
+      late_clefs: 0.7
       mixed_glyphs: 0.3
       warped_glyphs: [0, 0.8]
       opening_gaps: [0.1, 1.3]

@@ -60,6 +60,7 @@ families:
       centred_signs: 0.6
       tuplet_arcs: 0.4
       centred_wholes: 0.2
+      late_clefs: 0.55
       mixed_glyphs: 0.4
       old_glyphs: 0.1
       warped_glyphs: [0.3, 1]
@@ -178,6 +179,7 @@ families:
       slur_height: [0.6, 1.2]
       close_fingerings: 0.3
       tuplet_arcs: 0.3
+      late_clefs: 0.3
       mixed_glyphs: 0.5
       old_glyphs: 0.12
       warped_glyphs: [0, 1]
@@ -214,7 +216,7 @@ families:
 
   # Written with a pen on printed staves.
   manuscript:
-    weight: 1.7
+    weight: 2
     pages: [[210, 297], [297, 210]]
     system_width: [85, 130]
     style:
@@ -241,6 +243,7 @@ families:
       opening_gaps: [0.5, 2]
       tuplet_arcs: 0.4
       centred_wholes: 0.3
+      late_clefs: 0.5
       hide_empty_staves: 0.3
       bar_numbers: false
       page_numbers: 0.2

@@ -9,6 +9,7 @@ chord_spelling: 0.85
 
 fingerings: {chance: 0.4, rate: [0.5, 1.0]}
 cautionary_accidentals: {chance: 0.3, rate: [0.03, 0.15]}
+clef_changes: {chance: 0.6, rate: [0.1, 0.35]}
 repeats: {chance: 0.5, rate: [0.04, 0.12]}
 rehearsal_marks: {chance: 0.6, rate: [0.08, 0.25]}
 jumps: {chance: 0.6, rate: [0.08, 0.25]}

@@ -50,7 +50,7 @@ grace_notes: {chance: 0.2, rate: [0.03, 0.15]}
 cautionary_accidentals: {chance: 0.2, rate: [0.01, 0.06]}
 double_dots: {chance: 0.35, rate: [0.2, 0.7]}
 tremolos: {chance: 0.18, rate: [0.04, 0.2]}
-clef_changes: {chance: 0.2, rate: [0.04, 0.2]}
+clef_changes: {chance: 0.3, rate: [0.04, 0.2]}
 octave_lines: {chance: 0.15, rate: [0.05, 0.25]}
 
 # Keyboard writing. Of the bars in `rate`, only those whose notes suit the change get it.

@@ -62,6 +62,7 @@ class Style(Params):
     beam_slant: float = Field(0.0, ge=0, le=1)  # 0 is the engraver's own; at 1 beams run with their notes
     flat_beams: bool = False
     shared_heads: bool = False  # two voices in unison have one head, even if only one has a dot
+    late_clefs: bool = False  # a bar's new clef follows its barline; on a new system, the old clef and key
     tuplet_arcs: bool = False  # a small slur over each tuplet's number that has no bracket
     centred_wholes: bool = False  # a whole note that fills its bar stands in the middle
     mixed_glyphs: float = Field(0.0, ge=0, le=1)  # share of the kinds of sign that come from another font

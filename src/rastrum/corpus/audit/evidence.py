@@ -66,6 +66,11 @@ class Evidence:
         """The y of a line or space, counted from the bottom line."""
         return self.system.staves[staff].box.y1 - position * self.space / 2
 
+    def opening_edge(self) -> float:
+        """The x of the first notehead or rest."""
+        kinds = SymbolKind.NOTEHEAD, SymbolKind.REST
+        return min((symbol.x for kind in kinds for symbol in self.symbols[kind][:1]), default=0)
+
     def courtesy_edge(self) -> float:
         """Signatures to the right of this announce the next system's. They are drawn, but not labelled."""
         left, right = [self.system.staves[0].box.x0, *self.system.bar_ends][-2:]

@@ -80,6 +80,8 @@ def _check_clefs(evidence: Evidence) -> None:
     )  # a clef may be tucked under another staff's last note
     for index, (staff, symbols) in enumerate(zip(evidence.label.staves, drawn, strict=True)):
         clefs = [clef for measure in staff.measures for _, clef in measure.clefs if clef.sign != "none"]
+        if len(symbols) > max(len(clefs), 1) and symbols[1].x < evidence.opening_edge():
+            symbols.pop(0)  # overruled before the first note, and so not labelled
         if len(symbols) > len(clefs) and symbols[-1].x > edge:
             symbols.pop()
         labelled = [_labelled_clef(clef) for clef in clefs]

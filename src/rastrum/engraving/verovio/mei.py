@@ -10,7 +10,7 @@ from rastrum.engraving.verovio.layers import ID, Beats, Element, LayerWriter, ad
 from rastrum.notation.chords import harmony_suffix
 from rastrum.notation.durations import WHOLE, beat_value
 from rastrum.notation.model import Clef, Event, Group, Mark, MarkKind, Measure, Score, Staff
-from rastrum.notation.signatures import drawn_bars
+from rastrum.notation.signatures import clef_at, clefs_by_bar, drawn_bars
 from rastrum.notation.spanners import Span, find_ties, line_spans
 
 _BARLINES = {
@@ -25,6 +25,7 @@ _BARLINES = {
     "none": "invis",
 }
 _BEATS = {WHOLE >> halvings: glyph for halvings, glyph in enumerate("\ueca2\ueca3\ueca5\ueca7\ueca9\uecab")}
+_KEYBOARD = Clef("G", 2), Clef("F", 4)
 _DOT = "\uecb7"
 _SPECIAL = re.compile("([\ue000-\uf8ff]+|\n)")
 _LINES = {
@@ -50,7 +51,8 @@ def write_mei(score: Score, style: Style) -> Element:
         {"optimize": "true", "ending.rend": "top", "mnum.visible": str(style.bar_numbers).lower()},
     )
     _heading(definition, score)
-    _staves(add(definition, "staffGrp"), score)
+    openings = _opening_clefs(score, style.late_clefs)
+    _staves(add(definition, "staffGrp"), score, openings)
     parent = section = add(body, "section")
     beats = Beats(score)
     writer = LayerWriter(score, beats)
@@ -72,7 +74,7 @@ def write_mei(score: Score, style: Style) -> Element:
         if first.repeat_start:
             bar.set("left", "rptstart")
         for index, staff in enumerate(score.staves):
-            _staff(bar, writer, staff, index, bars)
+            _staff(bar, writer, staff, index, bars, _clef_changes(staff, bars, openings[index], style))
         if last.ending_stop and parent is not section:
             parent.set("lendsym", "angledown" if last.ending_stop == "closed" else "none")
             parent = section
@@ -98,7 +100,26 @@ def _heading(definition: Element, score: Score) -> None:
                 )
 
 
-def _staves(outermost: Element, score: Score) -> None:
+def _opening_clefs(score: Score, late: bool) -> list[Clef]:
+    """The clef before each staff's first key. With `late` ones, a keyboard opens in treble and bass in any case."""
+    clefs = [clef_at(clefs_by_bar(staff)[0], 0) for staff in score.staves]
+    for staves in score.instruments():
+        if late and len(staves) == len(_KEYBOARD) and all(clefs[index] in _KEYBOARD for index in staves):
+            clefs[staves.start : staves.stop] = _KEYBOARD
+    return clefs
+
+
+def _clef_changes(staff: Staff, bars: range, opening: Clef, style: Style) -> list[tuple[int, Clef]]:
+    """The clefs that are drawn within a bar, by onset. One that opens a bar stands before the barline, or late."""
+    measure = staff.measures[bars.start]
+    if style.late_clefs:
+        return [(onset, clef) for onset, clef in measure.clefs if bars.start or onset or clef != opening]
+    following = staff.measures[bars.stop].clefs if bars.stop < len(staff.measures) else []
+    within = [(onset, clef) for onset, clef in measure.clefs if onset]
+    return within + [(measure.length, clef) for onset, clef in following if not onset]
+
+
+def _staves(outermost: Element, score: Score, clefs: list[Clef]) -> None:
     groups = {group: range(group.first, group.last + 1) for group in score.groups}
     # Verovio joins barlines by group, so each run of joined staves needs one.
     start = 0
@@ -128,7 +149,7 @@ def _staves(outermost: Element, score: Score) -> None:
         definition = add(stack[-1][0], "staffDef", n=str(index + 1), lines=str(staff.lines))
         if named is None:
             _names(definition, staff)
-        add_clef(definition, next((clef for onset, clef in staff.measures[0].clefs if not onset), Clef()))
+        add_clef(definition, clefs[index])
         _signatures(definition, staff.measures[0])
 
 
@@ -156,19 +177,17 @@ def _changes(parent: Element, measures: list[Measure]) -> None:
             _signatures(add(group, "staffDef", n=str(index + 1)), measure)
 
 
-def _staff(bar: Element, writer: LayerWriter, staff: Staff, index: int, bars: range) -> None:
+def _staff(
+    bar: Element, writer: LayerWriter, staff: Staff, index: int, bars: range, clefs: list[tuple[int, Clef]]
+) -> None:
     measure = staff.measures[bars.start]
     element = etree.Element("staff", n=str(index + 1))
     bar.insert(index, element)  # before the ornaments of the staves above
-    clefs = [(onset, clef) for onset, clef in measure.clefs if onset]
-    if bars.stop < len(staff.measures):
-        # A clef that opens a bar stands before the barline.
-        clefs += [(measure.length, clef) for onset, clef in staff.measures[bars.stop].clefs if not onset]
     if len(bars) > 1:
         layer = add(element, "layer", n="1")
-        add(layer, "multiRest", num=str(len(bars)))
         for _, clef in clefs:
             add_clef(layer, clef)
+        layer.insert(sum(not onset for onset, _ in clefs), add(layer, "multiRest", num=str(len(bars))))
         return
     voices = measure.voices or [[]]
     # Clefs go with a voice that has no note sounding across them.
