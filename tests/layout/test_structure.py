@@ -7,6 +7,7 @@ from rastrum.layout.levelling import level_page
 from rastrum.layout.model import Uncertainty
 from rastrum.layout.segmentation import assemble, segment_page
 from rastrum.layout.staff_lines import LineMaps
+from rastrum.layout.straightening import system_pictures
 from tests.layout.sheets import SPACE, drum_kit, engraved, engraved_abc, snare_line, with_tablature
 
 
@@ -123,3 +124,22 @@ def test_beams_along_a_staff_are_no_tablature(detector):
     image[round(bottom + SPACE) - 2 : round(bottom + SPACE) + 2, left + 300 : left + 520] = 0
     layout = segment_page(image, detector)
     assert (counts(layout), layout.tablature) == (list(map(len, sheet.staves)), [])
+
+
+@pytest.mark.parametrize("has_barline", [True, False])
+def test_lines_that_run_on_past_the_last_barline_are_left_out(detector, has_barline):
+    sheet = engraved("piano", engraver="verovio")
+    image = sheet.image.copy()
+    staves = np.round(sheet.staves[1]).astype(int)
+    left, top, right, bottom = *staves[0, :2], *staves[1, 2:]
+    end = (left + right) // 2
+    image[top - 30 : bottom + 30, end : right + 5] = 255
+    for first in staves[:, 1]:
+        image[first + int(SPACE) * np.arange(5), end:right] = 0
+    image[top:bottom, end : end + 2] &= 0 if has_barline else 255
+    pictures = list(system_pictures(image, segment_page(image, detector), SPACE))
+    widths = [x1 - x0 for picture in pictures[1:3] for x0, _, x1, _ in picture.staves]
+    expected = [(end if has_barline else right) - left] * 2 + [right - left] * 2
+    assert widths == pytest.approx(expected, abs=SPACE)
+    _, y0, x1, y1 = np.round(pictures[1].staves[0]).astype(int)
+    assert (pictures[1].image[y0:y1, x1 + 6 :] > 200).all()

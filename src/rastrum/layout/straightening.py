@@ -9,14 +9,17 @@ import numpy as np
 from rastrum.imaging.crops import Grey, rescale, system_crops
 from rastrum.imaging.frames import Points, bounds, corners, grid_line
 from rastrum.imaging.tones import whitened
-from rastrum.layout.model import Box, PageLayout, StaffRegion, SystemRegion, overlap
+from rastrum.layout.model import GAPS, Box, PageLayout, StaffRegion, SystemRegion, overlap
 
 _FAINT = 230  # darker than this is no paper
+_PALE_STROKE = 195
 
 # In staff spaces.
 _MARGIN = 7
 _LONGEST_NAME = 40
 _NARROWEST_PAGE = 100
+_UNUSED = 3
+_BARLINE_LEAN = 1.2
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ def system_pictures(image: Grey, layout: PageLayout, staff_space: float) -> Iter
         bent = np.stack(np.broadcast_arrays(x, y[:, None] + _bend(system.staves, x, y)), axis=-1)
         picture = layout.frame.sample(source, bent, cv2.INTER_CUBIC)[:height, :width]
         boxes = (np.array([_straight_box(staff) for staff in system.staves]) - (x0, y0, x0, y0)) * zoom
+        _wipe_unused_ends(picture, boxes, staff_space)
         start = _clear_margin(picture, bounds(boxes), staff_space)
         if system is column[0]:  # a heading starts at the page's margin, however far its system is indented
             start = min(start, max(0, round((_left(column) - x0) * zoom - _MARGIN * staff_space)))
@@ -113,6 +117,25 @@ def _clear_margin(picture: Grey, staves: Box, space: float) -> int:
     places = np.concatenate([[-np.inf], inked, [margin.shape[1]]])
     first = places[1:][np.diff(places) > _MARGIN * space][-1]
     return max(0, int(first - _MARGIN * space))
+
+
+def _wipe_unused_ends(picture: Grey, staves: Points, space: float) -> None:
+    """End the staves at their last barline. On music paper their lines run on, and bars would be invented there."""
+    ends = [_early_end(picture, staff, space) for staff in staves]
+    for staff, end in zip(staves, ends, strict=True) if all(ends) else ():
+        _, top, right, bottom = np.round(staff + np.array([0, -0.5, 1, 0.5]) * space).astype(int).clip(0)
+        picture[top:bottom, end:right] = 255
+        staff[2] = end
+
+
+def _early_end(picture: Grey, staff: Points, space: float) -> int | None:
+    """Where a staff has nothing between its lines after a stroke through all of them, well before its end."""
+    left, top, right, bottom = staff
+    rows = np.round((top + bottom) / 2 + GAPS * (bottom - top) / 4).astype(int).clip(0, len(picture) - 1)
+    gaps = picture[rows, : round(right + space)] < _PALE_STROKE
+    last = int(np.flatnonzero(gaps.any(axis=0)).max(initial=0))
+    is_barline = gaps[:, max(0, last - round(_BARLINE_LEAN * space)) :].any(axis=1).all()
+    return last + round(space / 3) if is_barline and left < last < right - _UNUSED * space else None
 
 
 def _written_rows(picture: Grey, staves: Box, space: float) -> tuple[int, int]:

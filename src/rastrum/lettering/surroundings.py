@@ -72,8 +72,8 @@ class OnPage(Surroundings):
 
     @property
     def _zoom(self) -> float:
-        left, _, right, _ = self.picture.staves[0]
-        return (right - left) / self.system.staves[0].width
+        _, top, _, bottom = self.picture.staves[0]
+        return (bottom - top) / 4 / self.system.staves[0].space
 
     @property
     def _origin(self) -> Points:
