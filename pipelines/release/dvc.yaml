@@ -61,6 +61,19 @@ stages:
           persist: true
           cache: false
 
+  plates:
+    desc: Plates with punches of their own. Its seed draws other scores than `build`'s.
+    cmd: rastrum build --params plates.yaml --cache data/corpus/.work/scores -o data/plates --seed 100${leg}
+    deps:
+      - data/fingerprints/plates
+      - data/corpus/manifest.json
+      - plates.yaml
+      - ../../transforms/styles/plates.yaml
+    outs:
+      - data/plates:
+          persist: true
+          cache: false
+
   tokenizer:
     cmd: rastrum tokenizer data/corpus -o outputs/tokenizer --params params.yaml
     deps:
@@ -72,11 +85,12 @@ stages:
       - outputs/tokenizer/tokenizer.json
 
   train:
-    cmd: rastrum train data/corpus data/signs --tokenizer outputs/tokenizer/tokenizer.json -o outputs/recogniser --params params.yaml --seed ${leg}
+    cmd: rastrum train data/corpus data/signs data/plates --tokenizer outputs/tokenizer/tokenizer.json -o outputs/recogniser --params params.yaml --seed ${leg}
     deps:
       - data/fingerprints/train
       - data/corpus/data
       - data/signs/data
+      - data/plates/data
       - outputs/tokenizer/tokenizer.json
       - ../../transforms/degradations/strips.yaml
       - ../../src/rastrum/recognition/recogniser.npz

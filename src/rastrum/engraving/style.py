@@ -68,6 +68,10 @@ class Style(Params):
     mixed_glyphs: float = Field(0.0, ge=0, le=1)  # share of the kinds of sign that come from another font
     old_glyphs: float = Field(0.0, ge=0, le=1)  # chance of each old form of a clef or rest
     warped_glyphs: float = Field(0.0, ge=0, le=1)  # how far each kind of sign may lean, widen or narrow
+    cut_glyphs: float = Field(0.0, ge=0, le=1)  # chance that each accidental, and the heads, get a new shape
+    stray_glyphs: float = Field(
+        0.0, ge=0, le=0.2
+    )  # staff spaces that each of those may stand too high or low
     handwritten: bool = False  # all but the staff lines and words is drawn with a pen as wide as a stem
 
     spacing: float = Field(1.0, ge=0.5, le=2)  # between notes: below 1 is tight

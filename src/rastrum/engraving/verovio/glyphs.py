@@ -4,14 +4,15 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
 
 from lxml import etree
 
 from rastrum.engraving.style import Style
+from rastrum.engraving.verovio.punches import OLD_BASS_CLEF, PUNCHES, SQUARE_C_CLEFS, GlyphOutline
 
 _DATA = Path(str(files("verovio") / "data"))
 
+_SPACE = 250
 _PRINTED_FONTS = ("Bravura", "Gootville", "Leipzig", "Leland")
 _TREBLE, _ALTO, _BASS = (0xE050, 0xE07A), (0xE05C, 0xE07B), (0xE062, 0xE07C)
 _CLEFS = range(0xE050, 0xE080)
@@ -35,15 +36,6 @@ _KINDS = (
 )
 
 
-class GlyphOutline(NamedTuple):
-    outline: str  # SVG path data
-    x: float
-    y: float
-    width: float
-    height: float
-    advance: float
-
-
 @cache
 def _metrics(font: str) -> dict[int, dict[str, str]]:
     root = etree.parse(_DATA / f"{font}.xml").getroot()
@@ -62,72 +54,42 @@ def find_glyph(font: str, code: int) -> GlyphOutline | None:
     return None
 
 
-def _bars(*boxes: tuple[int, int, int, int, int]) -> GlyphOutline:
-    """An outline of slanted bars, from each one's left, bottom, width, height and rise."""
-    outline = "".join(f"M{x} {y}l{w} {rise}l0 {h}l{-w} {-rise}z" for x, y, w, h, rise in boxes)
-    return GlyphOutline(outline, 0, -500, 640, 1000, 640)
-
-
-_POSTS = (0, -500, 90, 1000, 0), (140, -500, 35, 1000, 0)
-_SQUARE_C_CLEFS = (
-    _bars(
-        *_POSTS,
-        (175, 60, 400, 130, 40),
-        (175, -190, 400, 130, -40),
-        (545, 100, 35, 380, 0),
-        (545, -480, 35, 380, 0),
-    ),
-    _bars(
-        *_POSTS,
-        (175, 50, 330, 130, 50),
-        (175, -220, 330, 130, 50),
-        (490, -500, 35, 1000, 0),
-        (570, -500, 70, 1000, 0),
-    ),
-)
-# A spiral that opens to the right, and its two dots.
-_OLD_BASS_CLEF = GlyphOutline(
-    "M470 -330C330 -520 0 -400 0 -80C0 140 130 250 270 250C400 250 480 160 480 50C480 -50 410 -110 340 -110"
-    "C270 -110 230 -60 230 -10C230 80 350 100 390 20C450 90 390 215 270 215C160 215 115 90 115 -80"
-    "C115 -360 320 -450 450 -315z"
-    + "".join(f"M540 {y}c0 65 100 65 100 0c0 -65 -100 -65 -100 0z" for y in (125, -125)),
-    0,
-    -430,
-    640,
-    680,
-    640,
-)
-
-
 class GlyphSet:
     """One publisher's glyphs: which font each kind of sign comes from, in what form and size."""
 
     def __init__(self, style: Style, font: str, habit: Random) -> None:
-        self._style, self._font = style, font
+        self._style, self._font, self._habit = style, font, habit
         self._fonts: dict[int, str] = {}
         for codes in _KINDS:
             if habit.random() < style.mixed_glyphs:
                 self._fonts |= dict.fromkeys(codes, habit.choice(_PRINTED_FONTS))
         # Old editions mirror the eighth rest, or print a Z.
         rests = [find_glyph("Bravura", code) for code in (0xE4F2, 0xE4F2, 0xE4F6)]
-        forms = {_QUARTER_REST: habit.choice(rests), _ALTO[0]: habit.choice(_SQUARE_C_CLEFS)}
-        forms[_BASS[0]] = _OLD_BASS_CLEF
-        self._old = {code: form for code, form in forms.items() if habit.random() < style.old_glyphs}
+        forms = {_QUARTER_REST: habit.choice(rests), _ALTO[0]: habit.choice(SQUARE_C_CLEFS)}
+        forms[_BASS[0]] = OLD_BASS_CLEF
+        self._forms = {code: form for code, form in forms.items() if habit.random() < style.old_glyphs}
         self._warps: dict[int, tuple[float, float]] = {}  # a width and a lean
         for codes in (codes for codes in _KINDS if codes != _HEADS):
             # Old treble clefs lean far to the right. A flag that leant would leave its stem.
             leans = (-0.1, 0.35) if codes == _TREBLE else (0, 0) if codes == _FLAGS else (-0.08, 0.14)
             width, lean = (style.warped_glyphs * habit.uniform(*ends) for ends in ((-0.25, 0.12), leans))
             self._warps |= dict.fromkeys(codes, (1 + width, lean))
+        for cut in PUNCHES:
+            if habit.random() < style.cut_glyphs:
+                self._forms |= cut(habit)
 
     def draw(self, code: int, x: float, y: float, wide: float, tall: float, lean: float) -> str:
         """The SVG of a glyph, in the room that Verovio left for its own."""
         own = find_glyph(self._font, code)
-        glyph = self._old.get(code) or find_glyph(self._fonts.get(code, self._font), code)
+        glyph = self._forms.get(code) or find_glyph(self._fonts.get(code, self._font), code)
         if not own or not glyph:
             return ""
         if code in _HEADS:
             wide *= own.width / glyph.width  # to meet its stem
+        if code in _ACCIDENTALS:
+            x += (own.width - glyph.width) * wide  # to keep clear of its note
+        if code in _HEADS or code in _ACCIDENTALS:
+            y += self._habit.uniform(-1, 1) * self._style.stray_glyphs * _SPACE * tall
         if code in _TREMOLOS:  # drawn about their middle
             wide, tall = wide * self._style.tremolo_size, tall * self._style.tremolo_size
         width, slant = self._warps.get(code, (1, 0))
