@@ -3,6 +3,8 @@ import sqlite3
 from pathlib import Path
 from zipfile import ZipFile
 
+import pytest
+
 from rastrum.corpus.build_params import BuildParams
 from rastrum.corpus.sources.fetch import PUBLIC_SOURCES
 from rastrum.corpus.sources.listing import list_source
@@ -24,13 +26,14 @@ def test_the_release_pipeline_describes_the_shipped_model():
     assert "8623643" in list(list_source("ours", ours.model_copy(update={"path": str(RELEASE / ours.path)})))
 
 
-def test_both_corpora_of_a_leg_split_their_works_alike():
-    general, signs = (
-        load_params(BuildParams, RELEASE / f"{name}.yaml", "build") for name in ("params", "signs")
+@pytest.mark.parametrize("further", ["signs", "plates"])
+def test_the_corpora_of_a_leg_split_their_works_alike(further):
+    general, other = (
+        load_params(BuildParams, RELEASE / f"{name}.yaml", "build") for name in ("params", further)
     )
     deciding = {"sources": {"__all__": {"path", "held_out"}}, "validation_share": True, "test_share": True}
-    assert general.model_dump(include=deciding) == signs.model_dump(include=deciding)
-    assert general.split_seed == signs.split_seed
+    assert general.model_dump(include=deciding) == other.model_dump(include=deciding)
+    assert general.split_seed == other.split_seed
 
 
 def test_only_lead_sheets_out_of_copyright_are_selected(tmp_path):

@@ -1,4 +1,4 @@
-# The shipped detector, from no weights: `cd pipelines/detector && dvc repro`. It needs no GPU.
+# The shipped detector, going on from its own weights: `cd pipelines/detector && dvc repro`. It needs no GPU.
 stages:
   prepare:
     desc: Note the code, recipes and checkpoints that each stage uses. One that has changed reruns its stage.
@@ -12,7 +12,7 @@ stages:
     do:
       cmd: >-
         mkdir -p data/chosen/${key} &&
-        find data/sources/${key} -size -100k -regex '.*[.]\(mxl\|krn\)' -print0 | LC_ALL=C sort -z |
+        find data/sources/${key} -size -100k -regex '.*[.]\(mxl\|krn\|abc\)' -print0 | LC_ALL=C sort -z |
         sed -zn '0~${item}p' | xargs -0 cp -t data/chosen/${key}
       deps:
         - data/sources/${key}
@@ -24,6 +24,8 @@ stages:
     deps:
       - data/fingerprints/build
       - data/chosen
+      - close-systems.yaml
+      - variations.yaml
     params:
       - build
     outs:

@@ -233,3 +233,31 @@ def test_a_late_clef_follows_the_usual_one_and_the_label_names_only_the_clef_of_
     assert (clefs(False), clefs(True)) == ([True] * 3, [True] * 3 + [False])
     early, late = (labels(printed(both_in_treble), engraver="verovio", late_clefs=it) for it in (False, True))
     assert early == late
+
+
+def test_cut_glyphs_differ_from_one_style_to_the_next_and_keep_their_places():
+    bars = "=A ^A _A2 |]"
+    inks = set()
+    for spacing in (1.01, 1.02, 1.03):
+        usual, cut = (Picture(bars, spacing=spacing, cut_glyphs=share) for share in (0, 1))
+        for x, y in cut.places("accidental") + cut.places("notehead"):
+            before, after = (own.patch(x - 0.3, y - 0.4, x + 1.3, y + 0.4) for own in (usual, cut))
+            assert 0.25 < (before & after).sum() / (before | after).sum() < 1
+            inks.add(after.tobytes())
+    assert len(inks) == 18
+    assert labels(printed(SONG), engraver="verovio", cut_glyphs=1, stray_glyphs=0.2) == labels(
+        printed(SONG), engraver="verovio"
+    )
+
+
+def test_heads_stray_up_and_down_by_no_more_than_the_style_allows():
+    def heights(stray):
+        picture = Picture("gggg | gggg |]", stray_glyphs=stray)
+        rows = [
+            np.nonzero(picture.patch(x + 0.4, y - 1, x + 0.8, y + 0.4))[0]
+            for x, y in picture.places("notehead")
+        ]
+        return np.array([own.min() for own in rows]) / SPACE
+
+    assert np.ptp(heights(0)) < 0.06
+    assert 0.1 < np.ptp(heights(0.15)) < 0.36

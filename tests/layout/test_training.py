@@ -12,7 +12,9 @@ from rastrum.errors import RastrumError
 from rastrum.imaging.scan_recipe import load_scan_recipe
 from rastrum.layout.detector import SHIPPED, VERSION_KEY, BoxKind, Detection, Detector
 from rastrum.layout.labels import PICTURE, Annotation, SystemBoxes, add_annotation
-from rastrum.layout.training import yolo
+from rastrum.layout.segmentation import assemble
+from rastrum.layout.staff_lines import LineMaps
+from rastrum.layout.training import examples, yolo
 from rastrum.layout.training.examples import engraved_examples
 from rastrum.layout.training.scoring import Precision, Scorer
 from rastrum.layout.training.settings import DetectorParams
@@ -151,3 +153,14 @@ def test_a_folder_that_the_stage_did_not_make_is_left_alone(corpus, tmp_path):
     with pytest.raises(RastrumError, match="did not make"):
         train_detector(corpus, tmp_path, DetectorParams())
     assert (tmp_path / "dataset" / "mine.txt").exists()
+
+
+def test_tablature_in_training_pages_belongs_to_its_system_and_is_no_staff(tmp_path, monkeypatch):
+    monkeypatch.setattr(examples, "_WITH_TABLATURE", 1)
+    monkeypatch.setattr(examples, "_WITHOUT_MUSIC", 0)
+    sheet = engraved("song")
+    corpus = Corpus(write_corpus(tmp_path, train=[sheet]))
+    [example] = engraved_examples(corpus, "train", 1, load_scan_recipe("pages"), seed=0, varied=True)
+    assert [kind == BoxKind.STAFF for kind, _ in example.boxes] == [False, True, True] * len(sheet.systems)
+    layout = assemble(LineMaps(example.page), [])
+    assert len(layout.tablature) == len(sheet.systems)

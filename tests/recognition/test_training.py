@@ -279,15 +279,15 @@ def test_the_cpu_preset_is_the_shipped_model():
 
 
 @pytest.mark.parametrize(
-    ("threads", "workers", "overlapped", "left"),
-    [(4, 1, False, 3), (2, 1, False, 2), (4, 12, False, 1), (4, 0, True, 1)],
+    ("threads", "workers", "in_hand", "left"),
+    [(4, 1, 1, 3), (2, 1, 1, 2), (4, 12, 1, 1), (4, 0, 3, 1)],
 )
-def test_each_worker_and_batch_is_left_a_core(monkeypatch, threads, workers, overlapped, left):
+def test_each_worker_and_batch_is_left_a_core(monkeypatch, threads, workers, in_hand, left):
     settings = []
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4), raising=False)
+    monkeypatch.setattr("rastrum.recognition.model.devices.usable_cores", lambda: 4)
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     monkeypatch.setattr(torch, "set_num_threads", settings.append)
-    with cpu_for_training(workers, overlapped):
+    with cpu_for_training(workers, in_hand):
         assert settings == [left]
     assert settings == [left, threads]
 

@@ -64,6 +64,8 @@ families:
       mixed_glyphs: 0.4
       old_glyphs: 0.1
       warped_glyphs: [0.3, 1]
+      cut_glyphs: 0.5
+      stray_glyphs: [0, 0.14]
       opening_gaps: [0, 1]
 
   # Plates whose beams run with the notes, on short stems and close staves.
@@ -183,6 +185,8 @@ families:
       mixed_glyphs: 0.5
       old_glyphs: 0.12
       warped_glyphs: [0, 1]
+      cut_glyphs: 0.4
+      stray_glyphs: [0, 0.1]
       opening_gaps: [0.1, 1.4]
       bar_numbers: 0.2
       page_numbers: 0.8

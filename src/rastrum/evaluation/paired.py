@@ -56,10 +56,11 @@ def paired_change(before: Sequence[Distance], after: Sequence[Distance], risk: f
     sums = (subset @ counts for subset in subsets if subset.any())
     differences = sorted(float(100 * (own[2] / own[3] - own[0] / own[1])) for own in sums)
     outside = int((len(differences) + 1) * risk / 2)
+    first, second = pooled(before), pooled(after)
     return Change(
-        pooled(before),
-        pooled(after),
-        pooled(after) - pooled(before),
+        first,
+        second,
+        second - first,
         (differences[outside - 1], differences[-outside]) if outside else None,
         sum(new.edits < old.edits for old, new in pairs),
         sum(new.edits > old.edits for old, new in pairs),

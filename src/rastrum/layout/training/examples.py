@@ -28,6 +28,7 @@ _SPACES = 5.0, 8.0  # pixels a staff space at which pages are degraded
 _INVERTED = 0.2
 _WITHOUT_MUSIC = 0.03
 _SPREADS = 0.05
+_WITH_TABLATURE = 0.05
 _TRIMMED = 0.3
 _SIDE = np.linspace(0, 1, 7)
 
@@ -128,6 +129,8 @@ def _vary(sheet: _Sheet, previous: _Sheet | None, space: float, random: Random) 
         return _prose(sheet, space, random), sheet
     if chance < _WITHOUT_MUSIC + _SPREADS and previous:
         return _spread(sheet, previous), sheet
+    if chance < _WITHOUT_MUSIC + _SPREADS + _WITH_TABLATURE:
+        return _with_tablature(sheet, space, random), sheet
     if chance > 1 - _TRIMMED:
         return _trimmed(sheet, space, random), sheet
     return sheet, sheet
@@ -143,6 +146,31 @@ def _prose(sheet: _Sheet, space: float, random: Random) -> _Sheet:
             image, words, (width // 10, round(y)), cv2.FONT_HERSHEY_COMPLEX, size, (0,), 1, cv2.LINE_AA
         )
     return _Sheet(image, [], sheet.outlines[:0])
+
+
+def _with_tablature(sheet: _Sheet, space: float, random: Random) -> _Sheet:
+    """In each system of several staves, tablature takes the last one's place. It is in the system, and is no staff."""
+    image, kinds = sheet.image.copy(), [*sheet.kinds, BoxKind.SYSTEM]
+    lines, pitch = random.choice((4, 6, 6)), space * random.uniform(1.2, 1.5)
+    two_staves_end = [BoxKind.STAFF, BoxKind.STAFF, BoxKind.SYSTEM]
+    replaced = [
+        index for index in range(1, len(sheet.kinds)) if kinds[index - 1 : index + 2] == two_staves_end
+    ]
+    for index in replaced:
+        left, top, right, bottom = map(round, bounds(sheet.outlines[index]))
+        reach = round(2.5 * space)
+        image[top - reach : bottom + reach, left + 2 : right + reach] = 255
+        rows = np.round((top + bottom + pitch * np.arange(1 - lines, lines, 2)) / 2).astype(int).tolist()
+        for row in rows:
+            cv2.line(image, (left, row), (right, row), (0,))
+        for x in range(left + round(5 * space), right - reach, round(space * random.uniform(2.5, 5))):
+            for row in random.sample(rows, random.choice((1, 1, 2, 3))):
+                corner, fret = (x, row + round(pitch / 2.5)), str(random.randrange(10))
+                cv2.putText(image, fret, corner, cv2.FONT_HERSHEY_SIMPLEX, pitch / 26, (0,), 1, cv2.LINE_AA)
+        for x in np.linspace(left, right, random.randint(4, 6)).astype(int).tolist():
+            cv2.line(image, (x, rows[0]), (x, rows[-1]), (0,))
+    kept = [index for index in range(len(sheet.kinds)) if index not in replaced]
+    return _Sheet(image, [kinds[index] for index in kept], sheet.outlines[kept])
 
 
 def _spread(left: _Sheet, right: _Sheet) -> _Sheet:

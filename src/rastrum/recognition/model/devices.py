@@ -11,6 +11,7 @@ from torch import distributed as dist
 
 from rastrum.errors import RastrumError
 from rastrum.gpus import gpu_fault
+from rastrum.subprocesses import usable_cores
 
 
 def pick_device(name: str = "auto") -> torch.device:
@@ -45,8 +46,8 @@ def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
 
 
 @contextmanager
-def cpu_for_training(workers: int, overlapped: bool) -> Iterator[None]:
-    """Share the cores between the `workers` and the batches in hand, which are three if `overlapped`.
+def cpu_for_training(workers: int, in_hand: int) -> Iterator[None]:
+    """Share the cores between the `workers` and the batches that are `in_hand` at one time.
 
     An operation's threads would all wait for the one that another holds up.
     """
@@ -55,8 +56,7 @@ def cpu_for_training(workers: int, overlapped: bool) -> Iterator[None]:
     kernels = min(30_000, psutil.virtual_memory().total // 2**20)
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(kernels))
     threads = torch.get_num_threads()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    torch.set_num_threads(max(1, min(threads, (cores - workers) // (3 if overlapped else 1))))
+    torch.set_num_threads(max(1, min(threads, (usable_cores() - workers) // in_hand)))
     try:
         yield
     finally:

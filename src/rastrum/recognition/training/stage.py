@@ -27,7 +27,7 @@ from rastrum.recognition.training.batches import Batch, Pools, Position
 from rastrum.recognition.training.examples import list_slices
 from rastrum.recognition.training.monitoring import Curves
 from rastrum.recognition.training.train_params import SPEED_KEYS, TrainParams, without_folders
-from rastrum.recognition.training.trainer import Trainer, TrainingRun, overlaps_batches, train_to_end
+from rastrum.recognition.training.trainer import Trainer, TrainingRun, batches_in_hand, train_to_end
 from rastrum.tokenization.tokenizer import Tokenizer, TokenizerParams
 
 CHECKPOINT = "model.pt"
@@ -73,7 +73,7 @@ def train_recogniser(
 
     with (
         devices.process_group(device) as distributed,
-        devices.cpu_for_training(params.workers, overlaps_batches(params, device, distributed)),
+        devices.cpu_for_training(params.workers, batches_in_hand(params, device, distributed)),
     ):
         fingerprint = _fingerprint(corpora, vocabulary, recipe, params, distributed.world_size)
         resume = output / f"resume-{fingerprint}.pt"

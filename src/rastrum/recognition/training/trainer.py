@@ -22,7 +22,7 @@ from rastrum.imaging.scan_recipe import ScanRecipe
 from rastrum.recognition.model import devices
 from rastrum.recognition.model.base import BaseNetwork, Outputs
 from rastrum.recognition.model.devices import Distributed
-from rastrum.recognition.training.backward import Backward
+from rastrum.recognition.training.backward import BACKWARD_THREADS, Backward
 from rastrum.recognition.training.batches import Batch, Pools, Position
 from rastrum.recognition.training.losses import batch_losses, force_aligned, token_loss
 from rastrum.recognition.training.monitoring import Curves, Point, Utilisation
@@ -36,10 +36,10 @@ _POINTS_IN_CURVE = 100
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
-def overlaps_batches(params: TrainParams, device: torch.device, distributed: Distributed) -> bool:
-    """Whether the batches of a step are worked on at the same time, each by its own threads."""
+def batches_in_hand(params: TrainParams, device: torch.device, distributed: Distributed) -> int:
+    """How many batches of a step are worked on at the same time, each by its own threads."""
     alone = device.type == "cpu" and distributed.world_size == 1
-    return alone and params.batches_per_step > 1 and not params.compile
+    return BACKWARD_THREADS + 1 if alone and params.batches_per_step > 1 and not params.compile else 1
 
 
 class Trainer:
@@ -64,7 +64,7 @@ class Trainer:
         self._optimisers = make_optimisers(network, params, self.dtype)
         self._best: dict[str, Any] = {"accuracy": -1.0}
         self._forward: Any = DistributedDataParallel(network) if distributed.world_size > 1 else network
-        self._backward = Backward(network, overlaps_batches(params, device, distributed))
+        self._backward = Backward(network, batches_in_hand(params, device, distributed) > 1)
         if params.compile:
             self._forward = torch.compile(self._forward)
 
