@@ -3,7 +3,5 @@ part: 0.15
 drums: 0.25
 rare_clefs: 0.1
 transposition: {chance: 0.6}
-heading: 0.7
-names: 0.5
 long_rests: {chance: 0.4, rate: [0.03, 0.12]}
 slashes: {chance: 0.3, rate: [0.08, 0.3]}

@@ -1,7 +1,7 @@
 """Settings read from YAML: sections of params.yaml, and recipes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -41,10 +41,13 @@ def parse_params(kind: type[P], values: Mapping[str, object], name: str, section
         return kind.model_validate(values)
     except ValidationError as error:
         prefix = [section] if section else []
-        causes = (
-            f"{'.'.join(map(str, [*prefix, *cause['loc']]))}: {cause['msg']}" for cause in error.errors()
-        )
+        causes = (describe_fault(cause["msg"], [*prefix, *cause["loc"]]) for cause in error.errors())
         raise RastrumError(f"{name}: {'; '.join(causes)}") from error
+
+
+def describe_fault(message: str, keys: Sequence[str | int]) -> str:
+    """One of pydantic's messages, after the `keys` that lead to the value, if there are any."""
+    return f"{'.'.join(map(str, keys))}: {message.removeprefix('Value error, ')}".removeprefix(": ")
 
 
 def or_shipped(named: str | Path | None, shipped: Path) -> Path:

@@ -18,6 +18,7 @@ from rastrum.errors import RastrumError
 from rastrum.imaging.crops import Grey
 from rastrum.layout.model import Box
 from rastrum.outputs import write_atomically
+from rastrum.params import describe_fault
 from rastrum.text import read_text
 
 FORMAT_VERSION: Literal[1] = 1
@@ -109,8 +110,7 @@ def _read_annotation(path: Path) -> Annotation:
 def first_fault(error: ValidationError) -> str:
     """The key of a JSON value that is wrong, and why."""
     cause = error.errors()[0]
-    why = cause["msg"].removeprefix("Value error, ").partition(" or instance of ")[0]
-    return f"{'.'.join(map(str, cause['loc']))}: {why}".removeprefix(": ")
+    return describe_fault(cause["msg"].partition(" or instance of ")[0], cause["loc"])
 
 
 def add_annotation(folder: Path, annotation: Annotation) -> bool:
