@@ -52,27 +52,15 @@ def test_a_true_change_of_key_stays(systems):
     assert stated(assembled(*(solo(*system) for system in systems)), "key") == {0: Key(1), 2: Key(-1)}
 
 
-def test_a_clef_of_one_system_alone_is_overruled_with_its_notes():
+def test_a_clef_of_one_system_alone_stands():
     treble, bass = solo("B8 |"), solo("D,8 |", clef="bass")
-    result = assembled(treble, treble, bass, treble)
-    assert (pitches(result.score), list(stated(result, "clefs")), list(reasons(result))) == (
-        "B4 B4 B4 B4",
-        [0],
-        [(2, 0)],
-    )
-    assert pitches(assembled(treble, bass, treble, treble, bass).score) == "B4 D3 B4 B4 D3"
+    assert pitches(assembled(treble, treble, bass, treble).score) == "B4 B4 D3 B4"
 
 
 def test_a_line_without_a_clef_keeps_the_one_before_it():
     bare = "V:1\nB4 f4 | B4 [K:clef=treble]B4 |$\n%%score 1\n"
     result = assembled(solo("[M:C]D,8 |", "D", clef="bass"), bare, bare)
     assert pitches(result.score) == "D3 D3 A3 D3 B4 B4 F#5 B4 B4"
-
-
-def test_at_either_end_only_a_c_clef_is_overruled():
-    treble = [solo("B8 |")] * 3
-    assert pitches(assembled(solo("C8 |", clef="alto"), *treble).score) == "B4 B4 B4 B4"
-    assert pitches(assembled(*treble, solo("D,8 |", clef="bass")).score) == "B4 B4 B4 D3"
 
 
 def test_a_slur_to_the_same_note_is_a_tie_unless_it_is_played_again():
@@ -259,11 +247,11 @@ def test_a_voice_that_enters_later_is_a_part_of_its_own(shares):
     ("systems", "expected"),
     [
         (["c4 (d4 |", "e4) f4 |"], [(1, 2)]),
-        (["c4 (d4 |", "e4 f4 |"], [(1, 2)]),
-        (["c4 d4 |", "e4 f4) |"], [(1, 3)]),
+        (["c4 (d4 |", "e4 f4 |"], []),
+        (["c4 d4 |", "e4 f4) |"], []),
         (["c4 d4- |", "e4 f4 |"], [(1, 2)]),
         (["c4 (d4 |", "e8 |", "f8) |"], [(1, 3)]),
-        (["(c2 d2 (e2 f2) | c8 |", "(c8 | d8) |", "c8 | d8) |"], [(0, 1), (2, 3), (5, 6)]),
+        (["(c2 d2 (e2 f2) | c8 |", "(c8 | d8) |", "c8 | d8) |"], [(2, 3), (5, 6)]),
         (["[M:C]c4 (d4 |]", "[M:C]e4) f4 |"], []),
     ],
 )

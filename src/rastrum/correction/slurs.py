@@ -1,4 +1,4 @@
-"""Slurs of which one end was missed. Left alone, such an end would pair with a stray one bars away."""
+"""Slurs over line breaks. An end whose partner was missed is left out, or it would pair with a stray one bars away."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -31,16 +31,12 @@ def mend_slurs(piece: Piece) -> None:
                 start = max(reversed(waiting), key=lambda start: start.slot == stop.slot, default=None)
                 if start:
                     waiting = [other for other in waiting if other is not start]
-                _link(start.event if start else _likely_start(staff, stop, bars, piece), stop.event, numbers)
+                    _link(start.event, stop.event, numbers)
             through = [w for w in waiting if passing and not starts and w.bar >= bars.start - len(bars)]
-            for start in waiting[: len(waiting) - len(through)]:
-                _link(start.event, _likely_stop(staff, start, piece), numbers)
             waiting = through + starts
         for start in waiting:
             if start.bar == piece.score.bar_count - 1:
                 start.event.slur_starts += (PARENTHESIS,)  # it may go on to a page that was not given
-            else:
-                _link(start.event, _likely_stop(staff, start, piece), numbers)
 
 
 def _take_loose_ends(staff: Staff, bars: range) -> tuple[list[_End], list[_End]]:
@@ -75,28 +71,8 @@ def _voice(staff: Staff, slot: int, bars: range) -> Iterator[_End]:
             yield from (_End(event, bar, slot) for event in voice)
 
 
-def _link(start: Event | None, stop: Event | None, numbers: Iterator[int]) -> None:
-    if start and stop and start.notes and stop.notes:
+def _link(start: Event, stop: Event, numbers: Iterator[int]) -> None:
+    if start.notes and stop.notes:
         number = next(numbers)
         start.slur_starts += (number,)
         stop.slur_stops += (number,)
-
-
-def _likely_start(staff: Staff, stop: _End, bars: range, piece: Piece) -> Event | None:
-    """A stop in a system's first bar is taken to come from the last note before the break."""
-    if stop.bar != bars.start or stop.bar == piece.bars.start:
-        return None
-    before = list(_voice(staff, stop.slot, range(stop.bar - 1, stop.bar)))
-    return before[-1].event if before else None
-
-
-def _likely_stop(staff: Staff, start: _End, piece: Piece) -> Event | None:
-    """The last note before a rest, the next slur or the barline. From a bar's last note, the next one."""
-    ends = _voice(staff, start.slot, range(start.bar, min(start.bar + 2, piece.bars.stop)))
-    next(end for end in ends if end.event is start.event)
-    stop = None
-    for event, bar, _ in ends:
-        if not event.notes or (stop and (event.slur_starts or bar > start.bar or start.event.grace)):
-            break
-        stop = event
-    return stop

@@ -6,7 +6,7 @@ from rastrum.correction.bars import agree_on_barlines, fit_bars
 from rastrum.correction.chords import agree_on_chords
 from rastrum.correction.metres import steady_metres
 from rastrum.correction.piece import Piece
-from rastrum.correction.signatures import carry_clefs, steady_clefs, steady_keys
+from rastrum.correction.signatures import carry_clefs, steady_keys
 from rastrum.correction.slurs import mend_slurs
 from rastrum.correction.spanners import mend_lines
 from rastrum.correction.ties import mend_ties, untie_other_pitches
@@ -19,7 +19,6 @@ from rastrum.notation.normalising import normalise
 def correct_bars(piece: Piece) -> None:
     """Barlines, signatures, rhythm and chord symbols. Every note stays on the staff that it was read on."""
     agree_on_barlines(piece)
-    steady_clefs(piece)
     carry_clefs(piece)
     steady_keys(piece)
     steady_metres(piece)
