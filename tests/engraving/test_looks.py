@@ -261,3 +261,22 @@ def test_heads_stray_up_and_down_by_no_more_than_the_style_allows():
 
     assert np.ptp(heights(0)) < 0.06
     assert 0.1 < np.ptp(heights(0.15)) < 0.36
+
+
+@pytest.mark.parametrize("treble_bars", ["cdef", "Z4"])
+def test_a_late_clef_that_opens_a_later_system_is_labelled_without_the_old_one(treble_bars):
+    score = tune(f"[K:clef=treble]{treble_bars} | [K:clef=bass]D,E,F,G, |" * 8, key="D")
+    style = Style(engraver="verovio", late_clefs=True, page_width=80)
+    (result,) = engrave_rows([RowJob(score, style)], RowParams())
+    assert result.rejects == []
+    unlabelled = [
+        sum(symbol["kind"] == "clef" for symbol in row["symbols"]) - (1 + row["abc"].count("clef="))
+        for row in result.rows
+    ]
+    assert (unlabelled[0], set(unlabelled[1:])) == (0, {1})
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_clef_after_an_opening_long_rest_is_not_taken_for_a_late_one(late):
+    score = tune("[K:clef=treble]Z4 | [K:clef=bass]D,E,F,G, | [K:clef=alto]DEFG |" * 6, key="D")
+    assert labels(score, engraver="verovio", late_clefs=late, page_width=80).count("Z4") == 6

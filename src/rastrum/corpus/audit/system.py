@@ -80,12 +80,14 @@ def _check_clefs(evidence: Evidence) -> None:
     )  # a clef may be tucked under another staff's last note
     for index, (staff, symbols) in enumerate(zip(evidence.label.staves, drawn, strict=True)):
         clefs = [clef for measure in staff.measures for _, clef in measure.clefs if clef.sign != "none"]
-        if len(symbols) > max(len(clefs), 1) and symbols[1].x < evidence.opening_edge():
-            symbols.pop(0)  # overruled before the first note, and so not labelled
-        if len(symbols) > len(clefs) and symbols[-1].x > edge:
-            symbols.pop()
         labelled = [_labelled_clef(clef) for clef in clefs]
         found = [_drawn_clef(symbol, evidence, index) for symbol in symbols]
+        # Its place alone does not tell a late clef from one that follows an opening multi-bar rest.
+        is_late = len(found) > 1 and found[1:2] == labelled[:1] and symbols[1].x < evidence.opening_edge()
+        if len(found) > len(labelled) and is_late:
+            found.pop(0)  # overruled before the first note, and so not labelled
+        if len(found) > len(labelled) and symbols[-1].x > edge:
+            found.pop()
         if labelled != found:
             raise MismatchError("clefs", f"staff {index + 1}: {labelled} labelled, {found} drawn")
 
