@@ -1,5 +1,6 @@
 import json
 from datetime import UTC, datetime
+from random import Random
 
 import numpy as np
 import onnx
@@ -9,6 +10,7 @@ from PIL import Image
 
 from rastrum.corpus.schema import Corpus
 from rastrum.errors import RastrumError
+from rastrum.imaging.frames import bounds
 from rastrum.imaging.scan_recipe import load_scan_recipe
 from rastrum.layout.detector import SHIPPED, VERSION_KEY, BoxKind, Detection, Detector
 from rastrum.layout.labels import PICTURE, Annotation, SystemBoxes, add_annotation
@@ -164,3 +166,15 @@ def test_tablature_in_training_pages_belongs_to_its_system_and_is_no_staff(tmp_p
     assert [kind == BoxKind.STAFF for kind, _ in example.boxes] == [False, True, True] * len(sheet.systems)
     layout = assemble(LineMaps(example.page), [])
     assert len(layout.tablature) == len(sheet.systems)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_systems_box_grows_to_hold_its_tablature(seed):
+    staves = [(0.1, 0.2, 0.9, 0.28), (0.1, 0.44, 0.9, 0.52)]
+    system = SystemBoxes(box=(0.1, 0.19, 0.9, 0.53), staves=staves)
+    blank = examples._sheet(np.full((400, 800), 255, np.uint8), [system], space=8)
+    sheet = examples._with_tablature(blank, 8, Random(seed))
+    lowest_ink = np.flatnonzero((sheet.image < 128).any(axis=1))[-1]
+    _, top, _, bottom = bounds(sheet.outlines[0])
+    assert bounds(blank.outlines[0])[1::2] == pytest.approx((top, 212))
+    assert lowest_ink <= bottom <= max(212, lowest_ink + 6)

@@ -150,7 +150,7 @@ def _prose(sheet: _Sheet, space: float, random: Random) -> _Sheet:
 
 def _with_tablature(sheet: _Sheet, space: float, random: Random) -> _Sheet:
     """In each system of several staves, tablature takes the last one's place. It is in the system, and is no staff."""
-    image, kinds = sheet.image.copy(), [*sheet.kinds, BoxKind.SYSTEM]
+    image, outlines, kinds = sheet.image.copy(), sheet.outlines.copy(), [*sheet.kinds, BoxKind.SYSTEM]
     lines, pitch = random.choice((4, 6, 6)), space * random.uniform(1.2, 1.5)
     two_staves_end = [BoxKind.STAFF, BoxKind.STAFF, BoxKind.SYSTEM]
     replaced = [
@@ -169,8 +169,12 @@ def _with_tablature(sheet: _Sheet, space: float, random: Random) -> _Sheet:
                 cv2.putText(image, fret, corner, cv2.FONT_HERSHEY_SIMPLEX, pitch / 26, (0,), 1, cv2.LINE_AA)
         for x in np.linspace(left, right, random.randint(4, 6)).astype(int).tolist():
             cv2.line(image, (x, rows[0]), (x, rows[-1]), (0,))
+        # Six lines reach lower than the five did.
+        system = max(earlier for earlier in range(index) if kinds[earlier] == BoxKind.SYSTEM)
+        system_bottom = outlines[system, len(_SIDE) :, 1]
+        system_bottom[:] = system_bottom.clip(min=rows[-1] + pitch / 2)
     kept = [index for index in range(len(sheet.kinds)) if index not in replaced]
-    return _Sheet(image, [kinds[index] for index in kept], sheet.outlines[kept])
+    return _Sheet(image, [kinds[index] for index in kept], outlines[kept])
 
 
 def _spread(left: _Sheet, right: _Sheet) -> _Sheet:
