@@ -230,6 +230,18 @@ def test_a_few_scans_are_repeated_to_their_share(corpus, tmp_path, caplog):
     assert "3-0.musicxml is tested, and its work is trained on too" in caplog.text
 
 
+def test_scans_may_be_for_testing_alone(corpus, tmp_path, caplog):
+    scans = write_corpus(tmp_path / "scans", test=toy_rows(1, 1, seed=3))
+    manifest = json.loads((scans / "manifest.json").read_text())
+    (scans / "manifest.json").write_text(json.dumps(manifest | {"paired": True}))
+    assert train_tokenizer([corpus, scans], tmp_path).to_json() == train_tokenizer(corpus, tmp_path).to_json()
+    checkpoint = train_recogniser([corpus, scans], tmp_path, toy_params(steps=None, epochs=1, scan_share=0.3))
+    assert Checkpoint.load(checkpoint).training["curves"][-1][1]["train/pictures"] == 2 * 24
+    assert "3-0.musicxml is tested, and its work is trained on too" in caplog.text
+    with pytest.raises(RastrumError, match="scans: the train split is empty"):
+        train_recogniser(scans, tmp_path, toy_params())
+
+
 def test_a_mismatch_with_the_checkpoint_is_an_error(corpus, undisturbed, tmp_path):
     with pytest.raises(RastrumError, match=r"model\.staff_space is 4"):
         train_recogniser(corpus, tmp_path, TrainParams(start_from=undisturbed, model={"staff_space": 10}))

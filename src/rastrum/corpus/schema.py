@@ -172,6 +172,20 @@ def open_corpus(folder: str | Path) -> Corpus:
     return Corpus(folder)
 
 
+def training_corpora(folders: Path | Sequence[Path], encoding: str) -> list[Corpus]:
+    """Open one corpus or several to learn from, and raise if one has no train rows or no labels in `encoding`.
+
+    Scans after the first corpus need no train rows, as they may be kept for testing alone.
+    """
+    corpora = [Corpus(folder) for folder in ([folders] if isinstance(folders, Path) else folders)]
+    for corpus in corpora:
+        if any(corpus.rows("train", ["score_id"])):
+            corpus.require(encoding)
+        elif corpus is corpora[0] or not corpus.manifest.get("paired"):
+            raise RastrumError(f"{corpus.folder}: the train split is empty")
+    return corpora
+
+
 def read_rows(paths: Sequence[Path], columns: Sequence[str] | None = None) -> Iterator[Row]:
     """Yield the rows of these shards as dictionaries, with all `columns` by default.
 

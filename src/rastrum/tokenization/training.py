@@ -5,8 +5,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from rastrum.corpus.schema import Corpus, row_labels
-from rastrum.errors import RastrumError
+from rastrum.corpus.schema import row_labels, training_corpora
 from rastrum.outputs import OutputFolder
 from rastrum.tokenization.schemes import find_scheme
 from rastrum.tokenization.tokenizer import Tokenizer, TokenizerParams
@@ -22,11 +21,7 @@ def train_tokenizer(
     folder = OutputFolder(output)
     scheme = find_scheme(params.scheme)
     encoding = scheme.encoding
-    corpora = [Corpus(folder) for folder in ([corpus] if isinstance(corpus, Path) else corpus)]
-    for each in corpora:
-        if not each.shards("train"):
-            raise RastrumError(f"{each.folder}: the train split is empty")
-        each.require(encoding)
+    corpora = training_corpora(corpus, encoding)
     # A staff's label has words that its system's lacks, such as LMXE's `single`.
     units = ["system", "staff"] if scheme.split else [scheme.unit]
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from rastrum.corpus.schema import Corpus
+from rastrum.corpus.schema import Corpus, training_corpora
 from rastrum.digests import digest, file_checksum
 from rastrum.errors import RastrumError
 from rastrum.imaging.scan_recipe import ScanRecipe, load_scan_recipe
@@ -55,15 +55,11 @@ def train_recogniser(
     is started again with the same data and parameters; any other run starts afresh.
     """
     params = params or TrainParams()
-    corpora = [Corpus(folder) for folder in ([corpus] if isinstance(corpus, Path) else corpus)]
     network, vocabulary = starting_point(params, tokenizer)
+    corpora = training_corpora(corpus, vocabulary.encoding)
     for name, weight in network.named_parameters():
         if params.freeze_convolutions and name.startswith("convolutions."):
             weight.requires_grad_(False)
-    for each in corpora:
-        each.require(vocabulary.encoding)
-        if not list_slices(each.shards("train")):
-            raise RastrumError(f"{each.folder}: the train split is empty")
     _warn_of_tested_works(corpora)
     recipe = load_scan_recipe(params.degradation) if params.degradation else None
     device = devices.pick_device(params.device)
