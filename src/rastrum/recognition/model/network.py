@@ -188,6 +188,6 @@ def _token_counts(ctc: Tensor, frames: int) -> Tensor:
     """The expected number of tokens [B, N] before the middle of each column."""
     probs = ctc[..., CTC_BLANK + 1 :].exp()
     # CTC writes a token where a frame has it and the frame before does not.
-    written = (probs * (1 - functional.pad(probs, (0, 0, 1, -1)))).sum(-1)
+    written = probs.sum(-1) - functional.pad((probs[:, 1:] * probs[:, :-1]).sum(-1), (1, 0))
     in_column = torch.unflatten(written, 1, (-1, frames)).sum(-1)
     return in_column.cumsum(1) - in_column / 2

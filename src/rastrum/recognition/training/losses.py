@@ -45,15 +45,19 @@ def token_loss(logits: Tensor, batch: Batch) -> Tensor:
 def ctc_loss(ctc: Tensor, batch: Batch) -> Tensor:
     lengths = batch.first_voice_lengths
     frames = torch.full((len(lengths),), ctc.shape[1])
-    voices = batch.first_voices
-    if ctc.is_cpu:  # there the loss is slow for each class, so the tokens that the batch lacks count as one
+    voices, kept = batch.first_voices, ctc.new_zeros(*ctc.shape[:2], 1)
+    if ctc.is_cpu:  # there the loss is slow for each class, so it gets only the tokens that the batch has
         used, voices = torch.unique(functional.pad(voices, (0, 1), value=CTC_BLANK), return_inverse=True)
-        others = ctc.index_fill(2, used, -torch.inf).logsumexp(2, keepdim=True)
-        ctc, voices = torch.cat([ctc.index_select(2, used), others], 2), voices[:, :-1]
-    # A voice with more tokens than there are frames cannot be aligned, and is left to the decoder.
-    return functional.ctc_loss(
-        ctc.transpose(0, 1), voices, frames, torch.tensor(lengths), CTC_BLANK, "sum", zero_infinity=True
+        ctc, voices = ctc.gather(2, used.expand(*ctc.shape[:2], -1)), voices[:, :-1]
+        kept = ctc.logsumexp(2, keepdim=True)  # PyTorch's gradient is right only for a whole distribution
+        ctc = ctc - kept
+    losses = functional.ctc_loss(
+        ctc.transpose(0, 1), voices, frames, torch.tensor(lengths), CTC_BLANK, "none", zero_infinity=True
     )
+    # A voice that needs more frames than there are is left to the decoder. A repeated token needs a blank between.
+    written = voices != CTC_BLANK
+    needed = written.sum(1) + (written[:, 1:] & (voices[:, 1:] == voices[:, :-1])).sum(1)
+    return torch.sum((losses - kept.sum((1, 2))) * (needed <= ctc.shape[1]))
 
 
 def symbol_loss(outputs: Outputs, batch: Batch) -> Tensor:
