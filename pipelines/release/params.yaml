@@ -47,7 +47,7 @@ tokenizer:
 train:
   preset: cpu
   start_from: shipped
-  minutes: 106
+  minutes: 104
   freeze_norms: true
   warm_up: 0.003
   pool_size: 960
