@@ -11,7 +11,7 @@ from rastrum.notation.abc.lexer import AnchorKind
 from rastrum.notation.durations import EIGHTH
 from rastrum.notation.labels import draft_system, label_system
 from rastrum.notation.model import Place
-from rastrum.tokenization.attributes import ATTRIBUTES, CLASSES
+from rastrum.tokenization.attributes import ATTRIBUTES, CLASSES, CUE_SIZE, FULL_SIZE
 from rastrum.transcription.assembly import assemble
 from rastrum.transcription.evidence import NoteReason
 from rastrum.transcription.results import ReadSystem
@@ -73,6 +73,15 @@ def test_a_gap_of_any_misread_length_gets_the_one_that_the_page_shows(seed):
     entry, misread = random.sample(range(1, 7), 2)
     result = read(f"x{misread} c x", "CDEF GABc", [[[entry + random.uniform(-0.1, 0.1)]], [range(8)]], "4/4")
     assert [event.onset for event in result.score.staves[0].measures[1].events()] == [entry * EIGHTH]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "is_small"),
+    [(certain(size=FULL_SIZE), False), (certain(size=CUE_SIZE), True), (UNSURE, True)],
+)
+def test_notes_stay_cues_unless_their_heads_look_full_sized(attributes, is_small):
+    result = read("!cue!c2 !cue!d2", "C2 D2", [[[0, 2]], [[0, 2]]], attributes=attributes)
+    assert [event.cue for event in result.score.staves[0].measures[1].events()] == [is_small] * 2
 
 
 def test_a_bar_is_doubted_for_what_was_left_unread_and_not_for_being_full():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rastrum.correction.bars import agree_on_barlines, fit_bars
 from rastrum.correction.chords import agree_on_chords
+from rastrum.correction.cues import confirm_cues
 from rastrum.correction.metres import steady_metres
 from rastrum.correction.piece import Piece
 from rastrum.correction.signatures import carry_clefs, steady_keys
@@ -17,11 +18,12 @@ from rastrum.notation.normalising import normalise
 
 
 def correct_bars(piece: Piece) -> None:
-    """Barlines, signatures, rhythm and chord symbols. Every note stays on the staff that it was read on."""
+    """Barlines, signatures, cues, rhythm and chord symbols. Every note stays on the staff that it was read on."""
     agree_on_barlines(piece)
     carry_clefs(piece)
     steady_keys(piece)
     steady_metres(piece)
+    confirm_cues(piece)
     fit_bars(piece)
     agree_on_chords(piece)
 

@@ -5,6 +5,7 @@ from rastrum.notation.durations import WHOLE
 
 ATTRIBUTES = ("value", "dots", "accidental", "size", "voice", "beams", "tuplet", "tie", "slur", "ornament")
 CLASSES = 10  # of each; the last also stands for all beyond it
+FULL_SIZE, GRACE_SIZE, CUE_SIZE = range(3)
 _ACCIDENTALS = ("", "sharp", "flat", "natural", "double-sharp", "flat-flat")
 _ORNAMENTS = ("", "staccato", "accent", "tenuto", "wedge", "trill", "arpeggio", "/", "//")
 
@@ -27,7 +28,7 @@ def attribute_classes(sign: Sign) -> list[int]:
         "value": value_class(event.value),
         "dots": event.dots,
         "accidental": accidental_class(note.accidental if note else ""),
-        "size": 1 if event.grace else 2 * event.cue,
+        "size": GRACE_SIZE if event.grace else CUE_SIZE if event.cue else FULL_SIZE,
         "voice": 0 if sign.is_alone else sign.voice + 1,
         "beams": event.beams,
         "tuplet": int(
