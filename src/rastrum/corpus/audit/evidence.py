@@ -66,10 +66,10 @@ class Evidence:
         """The y of a line or space, counted from the bottom line."""
         return self.system.staves[staff].box.y1 - position * self.space / 2
 
-    def opening_edge(self) -> float:
-        """The x of the first notehead or rest."""
-        kinds = SymbolKind.NOTEHEAD, SymbolKind.REST
-        return min((symbol.x for kind in kinds for symbol in self.symbols[kind][:1]), default=0)
+    def opening_edge(self, staff: int) -> float:
+        """The x of a staff's first notehead or rest. Another staff's grace notes may come long before it."""
+        symbols = self.symbols[SymbolKind.NOTEHEAD] + self.symbols[SymbolKind.REST]
+        return min((symbol.x for symbol in symbols if self.nearest_staff(symbol) == staff), default=0)
 
     def courtesy_edge(self) -> float:
         """Signatures to the right of this announce the next system's. They are drawn, but not labelled."""

@@ -83,8 +83,8 @@ def _check_clefs(evidence: Evidence) -> None:
         labelled = [_labelled_clef(clef) for clef in clefs]
         found = [_drawn_clef(symbol, evidence, index) for symbol in symbols]
         # Its place alone does not tell a late clef from one that follows an opening multi-bar rest.
-        is_late = len(found) > 1 and found[1:2] == labelled[:1] and symbols[1].x < evidence.opening_edge()
-        if len(found) > len(labelled) and is_late:
+        is_overruled = len(found) > max(len(labelled), 1) and found[1:2] == labelled[:1]
+        if is_overruled and symbols[1].x < evidence.opening_edge(index):
             found.pop(0)  # overruled before the first note, and so not labelled
         if len(found) > len(labelled) and symbols[-1].x > edge:
             found.pop()
