@@ -280,3 +280,9 @@ def test_a_late_clef_that_opens_a_later_system_is_labelled_without_the_old_one(t
 def test_a_clef_after_an_opening_long_rest_is_not_taken_for_a_late_one(late):
     score = tune("[K:clef=treble]Z4 | [K:clef=bass]D,E,F,G, | [K:clef=alto]DEFG |" * 6, key="D")
     assert labels(score, engraver="verovio", late_clefs=late, page_width=80).count("Z4") == 6
+
+
+def test_over_chord_symbols_a_tempo_word_and_its_metronome_mark_do_not_overprint():
+    score = printed('X:1\nM:4/4\nL:1/4\nQ:"Vivo" 1/4=84\nK:C\ncdef | "G"g4 |]\n')
+    (_, one), (_, other) = Picture("", score=score).places("text")
+    assert abs(one - other) > 1.5

@@ -288,11 +288,11 @@ class _ControlWriter:
         line = self._add(first, tag, **where) if words is None or words.tag == "harm" else words
         line.attrib.update({"tstamp2": f"{bars}m+{end}", **attributes})
 
-    def _over(self, staff: int, bar: int, tag: str, where: dict[str, str]) -> Element:
-        """Add an element for text above the staff."""
+    def _over(self, staff: int, bar: int, tag: str, where: dict[str, str], line: str = "") -> Element:
+        """Add an element for text above the staff. Over chords it has a `line`, which is by default its tag."""
         if staff in self._with_chords:
             # Verovio lifts chord symbols to one line last of all, even into words: so they get a line too.
-            return self._add(bar, "harm", n="words", type=tag, **where | {"place": "above"})
+            return self._add(bar, "harm", n=line or tag, type=tag, **where | {"place": "above"})
         return self._add(bar, tag, **where | {"place": "above"})
 
     def _text(self, staff: int, bar: int, mark: Mark) -> None:
@@ -308,7 +308,7 @@ class _ControlWriter:
                 self._words[staff, bar, mark.onset] = words
                 _add_text(add(words, "rend", fontstyle=style, fontweight=weight), mark.text)
             case MarkKind.TEMPO:
-                _add_text(self._over(staff, bar, "tempo", where), _metronome(mark.text))
+                _add_text(self._over(staff, bar, "tempo", where, "metronome"), _metronome(mark.text))
             case MarkKind.REHEARSAL:
                 # The box only makes room: the sheet draws the style's own frame.
                 _add_text(
