@@ -28,7 +28,7 @@ from rastrum.transcription.files import load_transcriber
 from rastrum.transcription.results import systems_of
 
 RULES = (
-    *("agree_on_barlines", "steady_keys", "steady_metres", "confirm_cues", "fit_bars"),
+    *("agree_on_barlines", "steady_keys", "steady_metres", "fit_bars"),
     *("join_cross_staff", "mend_lines", "mend_ties", "mend_slurs"),
 )
 VARIANTS = {rule: {rule: lambda *_: None} for rule in RULES} | {
