@@ -11,7 +11,7 @@ from rastrum.notation.abc.lexer import AnchorKind
 from rastrum.notation.durations import EIGHTH
 from rastrum.notation.labels import draft_system, label_system
 from rastrum.notation.model import Place
-from rastrum.tokenization.attributes import ATTRIBUTES, CLASSES, CUE_SIZE, FULL_SIZE
+from rastrum.tokenization.attributes import ATTRIBUTES, CLASSES, CUE_SIZE, FULL_SIZE, GRACE_SIZE
 from rastrum.transcription.assembly import assemble
 from rastrum.transcription.evidence import NoteReason
 from rastrum.transcription.results import ReadSystem
@@ -77,7 +77,12 @@ def test_a_gap_of_any_misread_length_gets_the_one_that_the_page_shows(seed):
 
 @pytest.mark.parametrize(
     ("attributes", "is_small"),
-    [(certain(size=FULL_SIZE), False), (certain(size=CUE_SIZE), True), (UNSURE, True)],
+    [
+        (certain(size=FULL_SIZE), False),
+        (certain(size=CUE_SIZE), True),
+        (certain(size=GRACE_SIZE), True),
+        (UNSURE, True),
+    ],
 )
 def test_notes_stay_cues_unless_their_heads_look_full_sized(attributes, is_small):
     result = read("!cue!c2 !cue!d2", "C2 D2", [[[0, 2]], [[0, 2]]], attributes=attributes)

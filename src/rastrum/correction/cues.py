@@ -1,7 +1,9 @@
 """Cue notes, which the decoder goes on writing to the end of a line once it has begun."""
 
+from numpy import logaddexp
+
 from rastrum.correction.piece import Piece
-from rastrum.tokenization.attributes import CUE_SIZE, FULL_SIZE
+from rastrum.tokenization.attributes import CUE_SIZE, FULL_SIZE, GRACE_SIZE
 
 
 def confirm_cues(piece: Piece) -> None:
@@ -10,6 +12,6 @@ def confirm_cues(piece: Piece) -> None:
         for bars in piece.systems:
             cues = [(bar, event) for bar in bars for event in staff.measures[bar].events() if event.cue]
             sizes = (piece.ink[bar, index].log_probabilities(event, "size") for bar, event in cues)
-            if sum(own[FULL_SIZE] - own[CUE_SIZE] for own in sizes if own) > 0:
+            if sum(own[FULL_SIZE] - logaddexp(own[CUE_SIZE], own[GRACE_SIZE]) for own in sizes if own) > 0:
                 for _, event in cues:
                     event.cue = False
